@@ -1,0 +1,111 @@
+// Package movie reads and writes the files in which emulators keep inputs, and
+// reel's own input script. It needs no store and no machine.
+//
+// In every format, frame N of a [Movie] is the input of the Nth step from the
+// start, which is a recording's entry N.
+package movie
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/emu/pad"
+)
+
+// A Format is a kind of movie file.
+type Format string
+
+// The formats. All can be read, and all but RetroArch written.
+const (
+	BizHawk     Format = "bizhawk"      // .bk2
+	StableRetro Format = "stable-retro" // .bk2
+	FCEUX       Format = "fceux"        // .fm2
+	RetroArch   Format = "retroarch"    // .replay
+	Script      Format = "script"       // .txt
+)
+
+// Limits on what is read.
+const (
+	// MaxSize bounds a text file, all that an archive expands to, and a start state.
+	MaxSize = 256 << 20
+	// MaxFrames bounds a movie's length.
+	MaxFrames = 1 << 40
+	// maxRuns is a change of input on every frame for three days.
+	maxRuns = 1 << 24
+)
+
+// Errors that reading wraps.
+var (
+	ErrNotMovie = errors.New("not a movie or an input script")
+	ErrCutOff   = errors.New("the file is cut off")
+	ErrTooLarge = errors.New("too large")
+)
+
+func tooLarge(what string) error {
+	return fmt.Errorf("%s is %w: the limit is %d MiB", what, ErrTooLarge, MaxSize>>20)
+}
+
+// A Movie is a run of inputs, and what its file says about them. It may be
+// read by several goroutines at once.
+type Movie struct {
+	Format Format
+	// System is "NES", "SNES", "GB", "GBC" or "GBA", another name as the file
+	// gives it, or empty.
+	System       string
+	Game, Author string
+	// Start is the libretro state before frame 1, or nil for power-on.
+	Start  []byte
+	Frames Frames
+
+	// lines gives a script's line for each frame that first uses a button.
+	lines map[int64]int
+}
+
+// add appends frames that were read from a file, within the limits.
+func (m *Movie) add(in pad.Input, count int64) error {
+	if count > MaxFrames-m.Frames.Len() {
+		return fmt.Errorf("the movie is %w: the limit is %d frames", ErrTooLarge, int64(MaxFrames))
+	}
+	if m.Frames.Add(in, count); len(m.Frames.runs) > maxRuns {
+		return fmt.Errorf("the movie is %w: the limit is %d changes of input", ErrTooLarge, maxRuns)
+	}
+	return nil
+}
+
+// Check returns an error if the movie uses a button or a pad that the machine
+// lacks. It names the first such frame, or line of a script. A machine that
+// lists no buttons or players is taken to have them all.
+func (m *Movie) Check(machine emu.Info) error {
+	if machine.InputFormat != "" && machine.InputFormat != pad.Format {
+		return fmt.Errorf("the machine takes %q inputs, and a movie holds those of a pad", machine.InputFormat)
+	}
+	buttons, count := ^pad.Buttons(0), pad.Players
+	if len(machine.Buttons) > 0 {
+		var err error
+		if buttons, err = pad.Named(machine.Buttons...); err != nil {
+			return fmt.Errorf("the machine's buttons: %w", err)
+		}
+	}
+	if machine.Players > 0 {
+		count = machine.Players
+	}
+	allowed := pads(count, buttons)
+	allowed.Reset, allowed.Power = true, true
+	frame, extra, found := m.Frames.outside(allowed)
+	if !found {
+		return nil
+	}
+	where, who := fmt.Sprintf("frame %d", frame), "the machine"
+	if line, ok := m.lines[frame]; ok {
+		where = fmt.Sprintf("line %d", line)
+	}
+	if machine.System != "" {
+		who = "the " + machine.System
+	}
+	if p := players(extra); p > count {
+		return fmt.Errorf("%s: %s has no player %d (it has %d)", where, who, p, count)
+	}
+	return fmt.Errorf("%s: %s has no button %q (its buttons are %s)", where, who, extra.Words()[0], strings.Join(buttons.Names(), " "))
+}
