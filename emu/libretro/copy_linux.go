@@ -1,0 +1,56 @@
+//go:build cgo
+
+package libretro
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+var copies atomic.Uint64
+
+// privateCopy returns a path from which the loader will take image for a
+// library that it has not seen. The copy is in memory, and so needs no disk.
+func privateCopy(image []byte) (path string, release func(), err error) {
+	if err := checkLibrary(image); err != nil {
+		return "", nil, err
+	}
+	fd, err := unix.MemfdCreate("libretro-core", unix.MFD_CLOEXEC)
+	if err != nil {
+		return "", nil, fmt.Errorf("making a copy in memory: %w", err)
+	}
+	f := os.NewFile(uintptr(fd), "libretro-core")
+	if _, err := f.Write(image); err != nil {
+		f.Close()
+		return "", nil, fmt.Errorf("making a copy in memory: %w", err)
+	}
+	// The loader knows a library by its path, and descriptors are reused. So
+	// each path spells out a serial number in steps that lead nowhere.
+	serial := strings.NewReplacer("0", "/", "1", "./").Replace(strconv.FormatUint(copies.Add(1), 2))
+	return "/proc/self/fd/" + serial + strconv.Itoa(fd), func() { f.Close() }, nil
+}
+
+// checkLibrary refuses a file that is cut short, on which the loader would crash.
+func checkLibrary(image []byte) error {
+	if !bytes.HasPrefix(image, []byte(elf.ELFMAG)) {
+		return errors.New("it is not a shared library for Linux")
+	}
+	f, err := elf.NewFile(bytes.NewReader(image))
+	if err != nil {
+		return fmt.Errorf("it is damaged or cut short: %w", err)
+	}
+	for _, p := range f.Progs {
+		if size := uint64(len(image)); p.Off > size || p.Filesz > size-p.Off {
+			return errors.New("it is cut short")
+		}
+	}
+	return nil
+}

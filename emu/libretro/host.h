@@ -1,0 +1,109 @@
+// The C half of a machine. Cores call back from their own coroutine stacks,
+// where Go code cannot run, so every callback stays in C and leaves what it
+// was given in a struct host for Go to read afterwards.
+#ifndef REEL_HOST_H
+#define REEL_HOST_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	HOST_PADS = 4,
+	HOST_LOG_BYTES = 1 << 16,
+	HOST_MAX_MAPS = 256,
+	HOST_MAX_OPTIONS = 1024,
+	HOST_MAX_SIDE = 8192,      // pixels
+	HOST_MAX_SAMPLES = 1 << 20 // in one frame
+};
+
+enum host_op {
+	HOST_START,       // initialise the core
+	HOST_LOAD,        // data is the ROM, which the host copies
+	HOST_CONNECT,     // size is a device, which goes into the first `ports` ports
+	HOST_RUN,
+	HOST_RESET,
+	HOST_STATE_SIZE,
+	HOST_SERIALIZE,
+	HOST_UNSERIALIZE,
+	HOST_FIND_MEMORY, // refresh system_ram and save_ram
+	HOST_STOP
+};
+
+// A host_option has the values that the core declared ("a|b|c", the default
+// first), the value that the user chose, or both.
+struct host_option {
+	char *key, *values, *fallback, *chosen;
+};
+
+struct host_memory {
+	uint8_t *data;
+	size_t size;
+	uint64_t address;
+};
+
+struct host_frame {
+	const uint8_t *pixels; // NULL until something is drawn
+	unsigned width, height;
+	size_t pitch;
+};
+
+struct host {
+	void *library;
+	struct core_api *api;
+	bool started, loaded;
+	bool thread_bound; // the library has thread-local data
+
+	const char *name, *version, *extensions;
+	bool needs_path;
+	char *rom_path, *system_dir, *save_dir;
+	void *rom;
+	struct host_option options[HOST_MAX_OPTIONS];
+	int option_count;
+
+	unsigned base_width, base_height;
+	double frame_rate, sample_rate;
+
+	unsigned ports;
+	uint16_t pads[HOST_PADS];
+
+	bool running; // inside retro_run
+	bool borrow_frame; // the core's picture stays where it is between frames
+	unsigned pixel_format;
+	struct host_frame frame;
+	uint8_t *frame_copy;
+	size_t frame_capacity;
+
+	int16_t *samples;
+	size_t sample_count, sample_capacity;
+
+	struct host_memory system_ram, save_ram, maps[HOST_MAX_MAPS];
+	int map_count;
+
+	int64_t now;     // what the core is told the time is, in microseconds
+	bool clock_read; // the core asked for it during a frame
+	uint32_t random;
+
+	int log_level; // the least level that is kept
+	size_t log_size;
+	char log[HOST_LOG_BYTES];
+};
+
+// host_current is the host whose core this thread is inside, or NULL.
+extern __thread struct host *host_current;
+
+// host_open loads the library at path. On failure it returns NULL and explains in why.
+struct host *host_open(const char *path, char *why, size_t why_size);
+void host_choose(struct host *h, const char *key, const char *value);
+size_t host_call(struct host *h, enum host_op op, void *data, size_t size);
+// host_keep_frame copies a borrowed picture, before the core may draw over it.
+void host_keep_frame(struct host *h);
+void host_close(struct host *h);
+
+bool host_environment(unsigned command, void *data);
+void host_vlog(int level, const char *format, va_list args);
+// host_isolate cuts the library off from the process's clock and output.
+bool host_isolate(struct host *h);
+
+#endif

@@ -1,0 +1,140 @@
+package libretro
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"io"
+	"maps"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/emu/pad"
+)
+
+var errClosed = errors.New("the libretro machine is closed")
+
+// A Machine is a game running on a core. It is not safe for concurrent use,
+// but may move between goroutines, and different machines share nothing.
+type Machine struct {
+	rom      ROM
+	romPath  string
+	corePath string
+	image    []byte // the core's file
+	options  map[string]string
+	log      io.Writer
+	system   *system
+	quirks   quirks
+	timing   timing
+	info     emu.Info
+
+	core    core // nil once closed
+	saveDir string
+	used    bool
+	bootSum uint64 // of RAM, which a caller can write without using the machine
+	clock   clock
+
+	bindings []binding
+	regions  []emu.Region
+	picture  *image.RGBA
+
+	ownHeader []byte // the start of one of this machine's states
+	stateRoom int    // enough for any state so far, if they give their own length
+}
+
+var _ interface {
+	emu.Machine
+	emu.Memory
+	emu.Display
+	emu.Speaker
+	emu.Restarter
+	emu.Describer
+	io.Closer
+} = (*Machine)(nil)
+
+// Info describes the core, the game and the console.
+func (m *Machine) Info() emu.Info {
+	info := m.info
+	info.Buttons = m.system.buttons.Names()
+	if len(m.options) > 0 {
+		info.Options = maps.Clone(m.options)
+	}
+	return info
+}
+
+// Step runs one frame with a [pad.Input] held. Buttons and pads that the
+// console lacks never reach the core, which might take them for turbo buttons.
+func (m *Machine) Step(input []byte) error {
+	if m.core == nil {
+		return errClosed
+	}
+	in, err := pad.Decode(input)
+	if err != nil {
+		return err
+	}
+	m.used = true
+	if in.Power {
+		if err := m.powerCycle(); err != nil {
+			return fmt.Errorf("switching the console off and on: %w", err)
+		}
+	}
+	m.core.setClock(m.clock.now(m.info.FrameRate))
+	if in.Reset {
+		m.core.reset()
+	}
+	var pads [pad.Players]pad.Buttons
+	for p := range m.system.players {
+		pads[p] = in.Pads[p] & m.system.buttons
+	}
+	m.clock.tick(m.core.run(pads))
+	if in.Reset || in.Power {
+		m.findRegions()
+	}
+	return nil
+}
+
+// powerCycle moves the battery save to a new core. Libretro has no power switch.
+func (m *Machine) powerCycle() error {
+	battery := bytes.Clone(m.battery())
+	m.shutDown()
+	if err := m.boot(); err != nil {
+		return err
+	}
+	copy(m.battery(), battery)
+	return nil
+}
+
+// Sound returns the last Step's samples, left and right interleaved, and how
+// many such pairs make a second. They are valid until the next call.
+func (m *Machine) Sound() (samples []int16, rate float64) {
+	if m.core != nil {
+		samples = m.core.sound()
+	}
+	return samples, m.timing.sampleRate
+}
+
+// Restart makes the machine what it was when it was opened, with a new copy of
+// the core if it has been stepped, snapshotted or restored. After an error the
+// machine is closed.
+func (m *Machine) Restart() error {
+	if m.core == nil {
+		return errClosed
+	}
+	if !m.used && m.ramSum() == m.bootSum {
+		return nil
+	}
+	m.shutDown()
+	if err := m.boot(); err != nil {
+		return err
+	}
+	m.findRegions()
+	m.used, m.clock, m.bootSum = false, 0, m.ramSum()
+	return nil
+}
+
+// Close unloads the core. It may be called again.
+func (m *Machine) Close() error {
+	m.shutDown()
+	m.image, m.rom.Data = nil, nil
+	return nil
+}

@@ -1,0 +1,83 @@
+package libretro
+
+import (
+	"encoding/binary"
+	"strings"
+)
+
+// plainPad is libretro's device number for a pad.
+const plainPad = 1
+
+// fourPadsOption is taken with the core's own options, so that recordings keep it.
+const fourPadsOption = "reel_four_pads"
+
+// quirks is what is known of one core. The zero value is safe for any.
+type quirks struct {
+	inexact bool
+	// steadyFrame says that the picture stays in the core's buffer after a
+	// frame, so that it need not be copied.
+	steadyFrame bool
+	// snapshotRuns says that the core runs on a little before it saves, and may draw.
+	snapshotRuns  bool
+	writesNoFiles bool
+	// mgbaSave says that the battery save needs the care described at restoreMGBA.
+	mgbaSave bool
+	// fourPads is the device that makes the core connect a pad whatever the game.
+	fourPads uint
+	// fixedOptions must keep their defaults.
+	fixedOptions []string
+	state        stateFormat
+}
+
+// A stateFormat is what can be told from the outside of a core's states.
+type stateFormat struct {
+	// kind is the part that all the core's states for one console share, and
+	// game the part that identifies the ROM.
+	kind, game span
+	// length returns the size that a state gives itself, or 0.
+	length func(state []byte) int
+	// fixedSize says that the core reads as many bytes as it writes, without looking.
+	fixedSize bool
+}
+
+// A span is a range within a state's first headerSize bytes.
+type span struct{ from, to int }
+
+const headerSize = 128
+
+func (s span) of(state []byte) string { return string(state[s.from:s.to]) }
+
+func quirksOf(a about) quirks {
+	switch strings.ToLower(a.name) {
+	case "nestopia":
+		return quirks{
+			steadyFrame: true, writesNoFiles: true, fourPads: 1<<8 | plainPad,
+			fixedOptions: []string{"nestopia_button_shift"}, // it would make A a turbo button
+			state:        stateFormat{kind: span{0, 4}, game: span{16, 20}, length: nestopiaLength},
+		}
+	case "bsnes-mercury":
+		return quirks{
+			inexact:     !strings.Contains(a.version, "Performance"),
+			steadyFrame: true, snapshotRuns: true, writesNoFiles: true,
+			state: stateFormat{kind: span{0, 8}, game: span{8, 72}, fixedSize: true},
+		}
+	case "mgba":
+		return quirks{
+			steadyFrame: true, writesNoFiles: true, mgbaSave: true,
+			state: stateFormat{kind: span{1, 4}, length: mgbaLength},
+		}
+	case "gambatte":
+		return quirks{inexact: true, writesNoFiles: true, state: stateFormat{kind: span{0, 2}, fixedSize: true}}
+	case "desmume":
+		return quirks{inexact: true}
+	}
+	return quirks{}
+}
+
+// nestopiaLength reads the size of the one chunk that holds all the others.
+func nestopiaLength(state []byte) int {
+	if len(state) < 8 {
+		return 0
+	}
+	return 8 + int(binary.LittleEndian.Uint32(state[4:])&(maxState-1))
+}
