@@ -8,6 +8,7 @@ package movie
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reel/reel/emu"
@@ -50,17 +51,65 @@ func tooLarge(what string) error {
 // A Movie is a run of inputs, and what its file says about them. It may be
 // read by several goroutines at once.
 type Movie struct {
-	Format Format
-	// System is "NES", "SNES", "GB", "GBC" or "GBA", another name as the file
-	// gives it, or empty.
-	System       string
-	Game, Author string
+	Meta
 	// Start is the libretro state before frame 1, or nil for power-on.
 	Start  []byte
 	Frames Frames
+	// Unplayable lists what the file holds and Frames and Start cannot, in
+	// order of frame. Without those things the run is not the one recorded.
+	Unplayable []Problem
+	// Notes are remarks for the user that do not stop the movie from playing.
+	Notes []string
 
 	// lines gives a script's line for each frame that first uses a button.
 	lines map[int64]int
+}
+
+// Meta is what a file says besides its inputs. Keep it, as JSON, with the
+// recording, and [Write] gives it back.
+type Meta struct {
+	Format Format `json:"format"`
+	// System is "NES", "SNES", "GB", "GBC" or "GBA", another name as the file
+	// gives it, or empty.
+	System string  `json:"system,omitempty"`
+	Game   string  `json:"game,omitempty"`
+	Author string  `json:"author,omitempty"`
+	ROM    ROMHash `json:"rom,omitzero"`
+
+	// The rest means something in Format only.
+
+	// Fields are the header's lines, in order.
+	Fields Fields `json:"fields,omitempty"`
+	// Files are an archive's other members, such as subtitles and settings.
+	Files map[string][]byte `json:"files,omitempty"`
+	// LogKey names a .bk2's columns, and Axes gives the resting value of each
+	// that is an axis.
+	LogKey string         `json:"log_key,omitempty"`
+	Axes   map[string]int `json:"axes,omitempty"`
+}
+
+// A Problem is something that cannot be played, or cannot be written.
+type Problem struct {
+	Frame int64  `json:"frame"` // where it first occurs; 0 is the start
+	What  string `json:"what"`
+}
+
+func (p Problem) Error() string { return fmt.Sprintf("frame %d: %s", p.Frame, p.What) }
+
+const maxProblems = 100
+
+// cannotPlay notes something in the frame that is being read, the first time.
+func (m *Movie) cannotPlay(what string) { m.cannotPlayAt(m.Frames.Len()+1, what) }
+
+func (m *Movie) cannotPlayAt(frame int64, what string) {
+	known := slices.ContainsFunc(m.Unplayable, func(p Problem) bool { return p.What == what })
+	if !known && len(m.Unplayable) < maxProblems {
+		m.Unplayable = append(m.Unplayable, Problem{frame, what})
+	}
+}
+
+func (m *Movie) note(format string, args ...any) {
+	m.Notes = append(m.Notes, fmt.Sprintf(format, args...))
 }
 
 // add appends frames that were read from a file, within the limits.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -25,7 +26,7 @@ func ParseScript(data []byte) (*Movie, error) {
 }
 
 func parseScript(t text) (*Movie, error) {
-	m := &Movie{Format: Script, lines: map[int64]int{}}
+	m := &Movie{Meta: Meta{Format: Script}, lines: map[int64]int{}}
 	var seen pad.Input
 	for number, line := range t.lines() {
 		if line, _, _ = strings.Cut(line, "#"); strings.TrimFunc(line, separates) == "" {
@@ -83,10 +84,11 @@ func parseScriptLine(line string) (count int64, in pad.Input, err error) {
 	return count, in, err
 }
 
-func writeScript(w *bufio.Writer, m *Movie) error {
+func writeScript(out io.Writer, m *Movie) error {
+	w := bufio.NewWriter(out)
 	w.WriteString("# frames, then the buttons held for them\n")
 	for _, r := range m.Frames.Runs() {
 		fmt.Fprintf(w, "%d %v\n", r.Count, r.Input)
 	}
-	return nil
+	return w.Flush()
 }
