@@ -1,0 +1,138 @@
+package ssh
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"sync"
+)
+
+// A conn is the client's end of a link: it matches replies to requests.
+type conn struct {
+	*link
+	host string
+	// hangUp closes the connection, once, and says why a link that ended with
+	// cause did so.
+	hangUp func(cause error) error
+	slots  chan struct{}
+
+	mu     sync.Mutex
+	lastID uint32
+	calls  map[uint32]*call
+}
+
+type call struct {
+	most  int64 // the largest body that the reply may have
+	reply *arrival
+	done  chan struct{}
+}
+
+// connect waits for the far side's greeting.
+func connect(ctx context.Context, l *link, host string, hangUp func(cause error, greeted bool) error) (*conn, error) {
+	c := &conn{link: l, host: host, slots: make(chan struct{}, maxRequests), calls: map[uint32]*call{}}
+	greeted := make(chan struct{})
+	go func() {
+		_, err := l.greet()
+		if err == nil {
+			close(greeted)
+			err = l.receive(c.handle)
+		}
+		l.fail(err)
+	}()
+	select {
+	case <-greeted:
+		ended := sync.OnceValue(func() error { return hangUp(l.err(), true) })
+		c.hangUp = func(cause error) error {
+			l.fail(cause)
+			return ended()
+		}
+		context.AfterFunc(l.ctx, func() { _ = ended() })
+		return c, nil
+	case <-ctx.Done():
+		l.fail(ctx.Err())
+	case <-l.ctx.Done():
+	}
+	return nil, hangUp(l.err(), false)
+}
+
+func (c *conn) handle(f frame) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	call := c.calls[f.id]
+	switch {
+	case call == nil || f.kind == cancelFrame || f.kind == headFrame && call.reply != nil:
+		err = violation("it answered request %d, which awaits no answer", f.id)
+	case f.kind == headFrame:
+		call.reply, err = parseHead(f.payload, func(code) int64 { return call.most })
+	default:
+		err = call.reply.add(f.payload)
+	}
+	if err == nil && call.reply.missing == 0 {
+		c.forget(f.id)
+		close(call.done)
+	}
+	return err
+}
+
+// forget needs c.mu held.
+func (c *conn) forget(id uint32) {
+	if c.calls[id] != nil {
+		delete(c.calls, id)
+		<-c.slots
+	}
+}
+
+// ask sends a request and returns the reply, whose body has at most most bytes.
+func (c *conn) ask(ctx context.Context, q message, most int64) (message, error) {
+	m, _, err := c.askWithID(ctx, q, most)
+	return m, err
+}
+
+func (c *conn) askWithID(ctx context.Context, q message, most int64) (message, uint32, error) {
+	if ctx.Err() != nil || c.ctx.Err() != nil {
+		return message{}, 0, c.interrupted(ctx)
+	}
+	select {
+	case c.slots <- struct{}{}:
+	case <-ctx.Done():
+		return message{}, 0, ctx.Err()
+	case <-c.ctx.Done():
+		return message{}, 0, c.interrupted(ctx)
+	}
+	pending := &call{most: most, done: make(chan struct{})}
+	c.mu.Lock()
+	c.lastID++
+	id := c.lastID
+	c.calls[id] = pending
+	c.mu.Unlock()
+
+	if c.sendFrame(ctx, frame{headFrame, id, q.head()}) != nil {
+		c.mu.Lock()
+		c.forget(id)
+		c.mu.Unlock()
+		return message{}, 0, c.interrupted(ctx)
+	}
+	if c.sendBody(ctx, id, q.body) == nil {
+		select {
+		case <-pending.done:
+			return pending.reply.message, id, pending.reply.err(c.host)
+		case <-ctx.Done():
+		case <-c.ctx.Done():
+		}
+	}
+	go func() { _ = c.sendFrame(c.ctx, frame{kind: cancelFrame, id: id}) }()
+	return message{}, 0, c.interrupted(ctx)
+}
+
+// interrupted says which of ctx and the link has ended, and why.
+func (c *conn) interrupted(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return c.hangUp(nil)
+}
+
+func (c *conn) Close() error {
+	_ = c.hangUp(fmt.Errorf("the connection: %w", fs.ErrClosed))
+	return nil
+}
