@@ -23,3 +23,6 @@ func privateCopy(image []byte) (path string, release func(), err error) {
 	}
 	return f.Name(), release, nil
 }
+
+// memoryFile is never opened on macOS, where a core's imports are left alone.
+func memoryFile([]byte) (path string, release func(), err error) { return "", func() {}, nil }

@@ -23,12 +23,17 @@ func privateCopy(image []byte) (path string, release func(), err error) {
 	if err := checkLibrary(image); err != nil {
 		return "", nil, err
 	}
+	return memoryFile(image)
+}
+
+// memoryFile returns a path at which data can be read until release is called.
+func memoryFile(data []byte) (path string, release func(), err error) {
 	fd, err := unix.MemfdCreate("libretro-core", unix.MFD_CLOEXEC)
 	if err != nil {
 		return "", nil, fmt.Errorf("making a copy in memory: %w", err)
 	}
 	f := os.NewFile(uintptr(fd), "libretro-core")
-	if _, err := f.Write(image); err != nil {
+	if _, err := f.Write(data); err != nil {
 		f.Close()
 		return "", nil, fmt.Errorf("making a copy in memory: %w", err)
 	}

@@ -53,7 +53,9 @@ type game struct {
 	systemDir, saveDir string
 	options            map[string]string
 	borrowFrame        bool
-	log                io.Writer
+	// database is what nestopia finds when it opens its database of games.
+	database []byte
+	log      io.Writer
 }
 
 type timing struct {

@@ -117,6 +117,14 @@ func (l *library) load(g game) (timing, error) {
 		C.free(unsafe.Pointer(k))
 		C.free(unsafe.Pointer(v))
 	}
+	if g.database != nil {
+		path, release, err := memoryFile(g.database)
+		if err != nil {
+			return timing{}, err
+		}
+		defer release()
+		h.stand_in_for, h.stand_in = C.CString(g.systemDir+"/NstDatabase.xml"), C.CString(path)
+	}
 	// With nowhere to log, warnings are still gathered: they explain a refusal.
 	l.log, h.log_level = g.log, logInfo
 	if g.log == nil {

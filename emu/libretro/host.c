@@ -123,16 +123,16 @@ static bool bind(struct host *h, char *why, size_t why_size) {
 		snprintf(why, why_size, "it has version %u of the API, not %d", h->api->api_version(), API_VERSION);
 		return false;
 	}
-	if (!host_isolate(h)) {
-		snprintf(why, why_size, "its imports cannot be redirected");
-		return false;
-	}
 	struct system_info info = {0};
 	h->api->get_system_info(&info);
 	h->name = info.name;
 	h->version = info.version;
 	h->extensions = info.extensions;
 	h->needs_path = info.needs_path;
+	if (!host_isolate(h)) {
+		snprintf(why, why_size, "its imports cannot be redirected");
+		return false;
+	}
 	return true;
 }
 
@@ -245,6 +245,8 @@ void host_close(struct host *h) {
 	free(h->system_dir);
 	free(h->save_dir);
 	free(h->rom);
+	free(h->stand_in_for);
+	free(h->stand_in);
 	free(h->frame_copy);
 	free(h->samples);
 	free(h->api);

@@ -59,6 +59,8 @@ struct host {
 	bool needs_path;
 	char *rom_path, *system_dir, *save_dir;
 	void *rom;
+	// While the game loads, a C++ file stream that opens stand_in_for gets stand_in.
+	char *stand_in_for, *stand_in;
 	struct host_option options[HOST_MAX_OPTIONS];
 	int option_count;
 

@@ -104,6 +104,15 @@ static void open_log_stream(void) {
 	else log_stream = stderr;
 }
 
+#define FILEBUF_OPEN "_ZNSt13basic_filebufIcSt11char_traitsIcEE4openEPKcSt13_Ios_Openmode"
+
+static void *own_filebuf_open(void *self, const char *path, int mode) {
+	struct host *h = host_current;
+	void *(*real)(void *, const char *, int) = h ? dlsym(h->library, FILEBUF_OPEN) : NULL;
+	if (!real) return NULL;
+	return real(self, !h->loaded && h->stand_in && !strcmp(path, h->stand_in_for) ? h->stand_in : path, mode);
+}
+
 static void *replacement(struct host *h, const char *name) {
 	static const struct { const char *name; void *own; } table[] = {
 		{"time", own_time}, {"gettimeofday", own_gettimeofday},
@@ -116,6 +125,7 @@ static void *replacement(struct host *h, const char *name) {
 	};
 	for (size_t i = 0; i < sizeof table / sizeof *table; i++)
 		if (!strcmp(name, table[i].name)) return table[i].own;
+	if (!strcmp(name, FILEBUF_OPEN) && !strcmp(h->name ? h->name : "", "Nestopia")) return own_filebuf_open;
 	if (!strcmp(name, "_ZSt4cout")) return dlsym(h->library, "_ZSt4cerr"); // std::cout, std::cerr
 	return NULL;
 }

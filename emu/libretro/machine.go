@@ -73,6 +73,11 @@ func (m *Machine) Step(input []byte) error {
 		return err
 	}
 	m.used = true
+	if (in.Reset || in.Power) && m.quirks.mgbaSave {
+		if err := m.saveCartridgeClock(); err != nil {
+			return err
+		}
+	}
 	if in.Power {
 		if err := m.powerCycle(); err != nil {
 			return fmt.Errorf("switching the console off and on: %w", err)
@@ -101,6 +106,9 @@ func (m *Machine) powerCycle() error {
 		return err
 	}
 	copy(m.battery(), battery)
+	if m.quirks.mgbaSave {
+		m.core.reset() // which is when the core reads a cartridge's clock from the save
+	}
 	return nil
 }
 

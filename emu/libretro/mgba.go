@@ -1,6 +1,9 @@
 package libretro
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"fmt"
+)
 
 // mgbaSaveSize is the size of the core's buffer for the battery save, whatever
 // part of it the game uses.
@@ -69,4 +72,29 @@ func (m *Machine) restoreMGBA(state []byte) bool {
 		}
 	}
 	return true
+}
+
+// saveCartridgeClock writes a Game Boy cartridge's clock after the battery save,
+// where a reset reads it from. The core writes it there too, but at times that
+// its state does not record.
+func (m *Machine) saveCartridgeClock() error {
+	const cartridgeType, registers, lastRead, recordSize = 0x147, 0x17f, 0x184, 48
+	if m.system.name != "GB" || m.rom.Data[cartridgeType] != 0x0f && m.rom.Data[cartridgeType] != 0x10 {
+		return nil
+	}
+	state, err := m.serialize(nil)
+	if err != nil {
+		return fmt.Errorf("reading the cartridge's clock: %w", err)
+	}
+	console := parseMGBA(state).console
+	saveSize := len(m.core.memory().save)
+	record := m.battery()[saveSize:]
+	if console == nil || len(record) < recordSize {
+		return nil
+	}
+	for i := range 10 { // the five registers as they run, then as they were latched
+		binary.LittleEndian.PutUint32(record[4*i:], uint32(console[registers+i%5]))
+	}
+	copy(record[40:recordSize], console[lastRead:])
+	return nil
 }

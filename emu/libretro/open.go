@@ -122,6 +122,9 @@ func (m *Machine) loadGame() error {
 	if err := m.giveFiles(&g, about.needsPath); err != nil {
 		return err
 	}
+	if m.quirks.ownDatabase {
+		g.database = nestopiaDatabase(m.image)
+	}
 	m.core.setClock(epoch)
 	var err error
 	if m.timing, err = m.core.load(g); err != nil {

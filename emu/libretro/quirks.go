@@ -1,6 +1,7 @@
 package libretro
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strings"
 )
@@ -22,6 +23,8 @@ type quirks struct {
 	writesNoFiles bool
 	// mgbaSave says that the battery save needs the care described at restoreMGBA.
 	mgbaSave bool
+	// ownDatabase says that the core is handed nestopiaDatabase.
+	ownDatabase bool
 	// fourPads is the device that makes the core connect a pad whatever the game.
 	fourPads uint
 	// fixedOptions must keep their defaults.
@@ -51,7 +54,7 @@ func quirksOf(a about) quirks {
 	switch strings.ToLower(a.name) {
 	case "nestopia":
 		return quirks{
-			steadyFrame: true, writesNoFiles: true, fourPads: 1<<8 | plainPad,
+			steadyFrame: true, writesNoFiles: true, ownDatabase: true, fourPads: 1<<8 | plainPad,
 			fixedOptions: []string{"nestopia_button_shift"}, // it would make A a turbo button
 			state:        stateFormat{kind: span{0, 4}, game: span{16, 20}, length: nestopiaLength},
 		}
@@ -80,4 +83,18 @@ func nestopiaLength(state []byte) int {
 		return 0
 	}
 	return 8 + int(binary.LittleEndian.Uint32(state[4:])&(maxState-1))
+}
+
+// nestopiaDatabase returns the database of games that is built into the core,
+// or nil. The core leaks a megabyte each time that it falls back on that copy,
+// and none when it reads the same text from a file. Standing in for the file
+// also keeps a user's own database from changing a run.
+func nestopiaDatabase(image []byte) []byte {
+	const first, last = "<?xml", "</database>"
+	end := bytes.Index(image, []byte(last))
+	start := bytes.LastIndex(image[:max(end, 0)], []byte(first))
+	if start < 0 || bytes.IndexByte(image[start:end], 0) >= 0 {
+		return nil
+	}
+	return image[start : end+len(last)]
 }
