@@ -36,6 +36,7 @@ type Machine struct {
 
 	bindings []binding
 	regions  []emu.Region
+	ports    []byte // a Game Boy's registers, on mgba
 	picture  *image.RGBA
 
 	ownHeader []byte // the start of one of this machine's states
@@ -73,7 +74,7 @@ func (m *Machine) Step(input []byte) error {
 		return err
 	}
 	m.used = true
-	if (in.Reset || in.Power) && m.quirks.mgbaSave {
+	if (in.Reset || in.Power) && m.quirks.mgba {
 		if err := m.saveCartridgeClock(); err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func (m *Machine) powerCycle() error {
 		return err
 	}
 	copy(m.battery(), battery)
-	if m.quirks.mgbaSave {
+	if m.quirks.mgba {
 		m.core.reset() // which is when the core reads a cartridge's clock from the save
 	}
 	return nil

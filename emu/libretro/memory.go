@@ -86,6 +86,9 @@ func (m *Machine) chooseRegions() {
 // restore may move. A region that the core no longer shows reads as zeros.
 func (m *Machine) findRegions() {
 	mem := m.core.memory()
+	if m.quirks.mgba && m.system.name == "GB" {
+		m.ports = mapped(mem.maps, 0xff00, 0x80)
+	}
 	for i, b := range m.bindings {
 		data := b.place.find(mem)
 		if len(data) < b.size {
@@ -114,7 +117,7 @@ func (m *Machine) ramSum() (sum uint64) {
 // battery returns the memory that outlives a power cycle.
 func (m *Machine) battery() []byte {
 	save := m.core.memory().save
-	if m.quirks.mgbaSave && save != nil {
+	if m.quirks.mgba && save != nil {
 		return unsafe.Slice(unsafe.SliceData(save), mgbaSaveSize)
 	}
 	return save

@@ -3,6 +3,8 @@ package libretro
 import (
 	"encoding/binary"
 	"fmt"
+	"image"
+	"image/color"
 )
 
 // mgbaSaveSize is the size of the core's buffer for the battery save, whatever
@@ -97,4 +99,22 @@ func (m *Machine) saveCartridgeClock() error {
 	}
 	copy(record[40:recordSize], console[lastRead:])
 	return nil
+}
+
+// screenOff says that a Game Boy game has switched its screen off. The core
+// then shows a colour, or an old picture, that its state does not record.
+func (m *Machine) screenOff() bool {
+	const control, on = 0x40, 0x80
+	return m.ports != nil && m.ports[control]&on == 0
+}
+
+// blankScreen gives the screen, within any border, the core's usual white.
+func blankScreen(picture *image.RGBA) {
+	screen := image.Rect(0, 0, 160, 144)
+	screen = screen.Add(picture.Rect.Size().Sub(screen.Size()).Div(2))
+	for y := screen.Min.Y; y < screen.Max.Y; y++ {
+		for x := screen.Min.X; x < screen.Max.X; x++ {
+			picture.SetRGBA(x, y, color.RGBA{R: 255, G: 251, B: 255, A: 255})
+		}
+	}
 }

@@ -138,7 +138,7 @@ func (m *Machine) loadGame() error {
 		device = m.quirks.fourPads
 	}
 	m.core.connect(m.system.players, device)
-	if m.quirks.mgbaSave {
+	if m.quirks.mgba {
 		m.core.stateSize() // the core attaches its save memory on first use
 	}
 	return nil

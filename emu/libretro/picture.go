@@ -3,6 +3,7 @@ package libretro
 import (
 	"encoding/binary"
 	"image"
+	"math/bits"
 )
 
 type pixelFormat int
@@ -42,43 +43,64 @@ func (m *Machine) Picture() *image.RGBA {
 		m.picture = image.NewRGBA(size)
 	}
 	f.convert(m.picture)
+	if f.pixels != nil && m.screenOff() {
+		blankScreen(m.picture)
+	}
 	return m.picture
 }
 
+const opaque = 0xff << 24
+
 func (f frame) convert(dst *image.RGBA) {
-	const opaque = 0xff << 24
-	put := binary.LittleEndian.PutUint32
 	for y := range f.height {
 		out := dst.Pix[y*dst.Stride:][:4*f.width]
-		if f.pixels == nil {
-			for ; len(out) >= 4; out = out[4:] {
-				put(out, opaque)
+		switch {
+		case f.pixels == nil:
+			for x := range f.width {
+				binary.LittleEndian.PutUint32(out[4*x:], opaque)
 			}
-			continue
-		}
-		in := f.pixels[y*f.pitch:]
-		switch f.format {
-		case xrgb8888:
-			for ; len(out) >= 4 && len(in) >= 4; out, in = out[4:], in[4:] {
-				p := binary.NativeEndian.Uint32(in)
-				put(out, p>>16&0xff|p&0xff00|p&0xff<<16|opaque)
-			}
-		case rgb565:
-			for ; len(out) >= 4 && len(in) >= 2; out, in = out[4:], in[2:] {
-				p := uint32(binary.NativeEndian.Uint16(in))
-				put(out, widen(p>>11, 5)|widen(p>>5, 6)<<8|widen(p, 5)<<16|opaque)
-			}
-		case rgb555:
-			for ; len(out) >= 4 && len(in) >= 2; out, in = out[4:], in[2:] {
-				p := uint32(binary.NativeEndian.Uint16(in))
-				put(out, widen(p>>10, 5)|widen(p>>5, 5)<<8|widen(p, 5)<<16|opaque)
-			}
+		case f.format == xrgb8888:
+			convert32(out, f.pixels[y*f.pitch:][:len(out)])
+		case f.format == rgb565:
+			table565.convert(out, f.pixels[y*f.pitch:][:len(out)/2])
+		default:
+			table555.convert(out, f.pixels[y*f.pitch:][:len(out)/2])
 		}
 	}
 }
 
-// widen stretches the low bits of v to eight, so that full stays full.
-func widen(v, bits uint32) uint32 {
-	v &= 1<<bits - 1
-	return v<<(8-bits) | v>>(2*bits-8)
+func convert32(out, in []byte) {
+	for i := 0; i+4 <= len(in); i += 4 {
+		p := binary.NativeEndian.Uint32(in[i : i+4 : i+4])
+		binary.LittleEndian.PutUint32(out[i:i+4:i+4], bits.ReverseBytes32(p)>>8|opaque)
+	}
+}
+
+// A colourTable gives what the low and the high byte of a 16-bit pixel each add to its colour.
+type colourTable [2][256]uint32
+
+var table555, table565 = newColourTable(5), newColourTable(6)
+
+func newColourTable(green uint32) *colourTable {
+	var t colourTable
+	for half := range t {
+		for b := range t[half] {
+			p := uint32(b) << (8 * half)
+			t[half][b] = widen(p>>(5+green), 5) | widen(p>>5, green)<<8 | widen(p, 5)<<16 | opaque
+		}
+	}
+	return &t
+}
+
+func (t *colourTable) convert(out, in []byte) {
+	for i := 0; i+2 <= len(in); i += 2 {
+		p := binary.NativeEndian.Uint16(in[i : i+2 : i+2])
+		binary.LittleEndian.PutUint32(out[2*i:2*i+4:2*i+4], t[0][p&0xff]|t[1][p>>8])
+	}
+}
+
+// widen stretches the low n bits of v to eight, so that full stays full.
+func widen(v, n uint32) uint32 {
+	v &= 1<<n - 1
+	return v<<(8-n) | v>>(2*n-8)
 }

@@ -21,8 +21,8 @@ type quirks struct {
 	// snapshotRuns says that the core runs on a little before it saves, and may draw.
 	snapshotRuns  bool
 	writesNoFiles bool
-	// mgbaSave says that the battery save needs the care described at restoreMGBA.
-	mgbaSave bool
+	// mgba says that the core needs the care taken in mgba.go.
+	mgba bool
 	// ownDatabase says that the core is handed nestopiaDatabase.
 	ownDatabase bool
 	// fourPads is the device that makes the core connect a pad whatever the game.
@@ -48,7 +48,7 @@ type span struct{ from, to int }
 
 const headerSize = 128
 
-func (s span) of(state []byte) string { return string(state[s.from:s.to]) }
+func (s span) equal(a, b []byte) bool { return bytes.Equal(a[s.from:s.to], b[s.from:s.to]) }
 
 func quirksOf(a about) quirks {
 	switch strings.ToLower(a.name) {
@@ -66,7 +66,7 @@ func quirksOf(a about) quirks {
 		}
 	case "mgba":
 		return quirks{
-			steadyFrame: true, writesNoFiles: true, mgbaSave: true,
+			steadyFrame: true, writesNoFiles: true, mgba: true,
 			state: stateFormat{kind: span{1, 4}, length: mgbaLength},
 		}
 	case "gambatte":

@@ -81,7 +81,7 @@ func (m *Machine) Restore(snapshot []byte) error {
 	m.core.setClock(clock.now(m.info.FrameRate))
 	m.core.forget()
 	var ok bool
-	if m.quirks.mgbaSave {
+	if m.quirks.mgba {
 		ok = m.restoreMGBA(state)
 	} else {
 		ok = m.core.unserialize(state)
@@ -105,13 +105,13 @@ func (m *Machine) checkState(state []byte) error {
 	if err := m.learnHeader(); err != nil {
 		return err
 	}
-	if len(state) < headerSize || format.kind.of(state) != format.kind.of(m.ownHeader) {
+	if len(state) < headerSize || !format.kind.equal(state, m.ownHeader) {
 		return errors.New("the state is not one of this core's, for this console")
 	}
-	if m.quirks.mgbaSave {
+	if m.quirks.mgba {
 		format.game = parseMGBA(state).game
 	}
-	if format.game.of(state) != format.game.of(m.ownHeader) {
+	if !format.game.equal(state, m.ownHeader) {
 		return errors.New("the state is from another game")
 	}
 	if format.length != nil {
