@@ -145,8 +145,13 @@ type bizHawkLog struct {
 	columns    []column
 	cells      []cell
 	firstWidth int
-	resting    map[int]int // by column, for each axis
+	axes       map[int]*axis // by column
 	reported   [maxColumns]bool
+}
+
+type axis struct {
+	rest  int
+	blank int64 // the last frame on which it was 0 and not at rest
 }
 
 func (l *bizHawkLog) keys(line string) (err error) {
@@ -231,28 +236,47 @@ func (l *bizHawkLog) frame(line string) (err error) {
 			in.Power = true
 		case c.name == eitherSwitch && (cell.letter == 'R' || cell.letter == 'r'):
 			in.Reset = true
-		case !l.reported[i]:
-			l.reported[i] = true
-			l.m.cannotPlay(fmt.Sprintf("the input %q, which a pad does not have", cmp.Or(excerpt(c.name), fmt.Sprint("column ", i+1))))
+		default:
+			l.report(i, c, l.m.Frames.Len()+1)
 		}
 	}
 	return l.m.add(in, 1)
 }
 
-// atRest reports whether an axis is unused. Tilt sensors and sticks rest at 0.
-// Others, such as a light sensor, rest wherever the movie first has them.
-func (l *bizHawkLog) atRest(i int, c column, value int) bool {
-	rest, known := l.resting[i]
-	if !known {
-		if l.resting == nil {
-			l.resting, l.m.Axes = map[int]int{}, map[string]int{}
-		}
-		if name := strings.ToLower(c.name); !strings.Contains(name, "tilt") && !strings.Contains(name, "axis") {
-			rest = value
-		}
-		l.resting[i], l.m.Axes[c.name] = rest, rest
+func (l *bizHawkLog) report(i int, c column, frame int64) {
+	if !l.reported[i] {
+		l.reported[i] = true
+		name := cmp.Or(excerpt(c.name), fmt.Sprint("column ", i+1))
+		l.m.cannotPlayAt(frame, fmt.Sprintf("the input %q, which a pad does not have", name))
 	}
-	return value == rest
+}
+
+// atRest reports whether an axis is unused. Tilt sensors and sticks rest at 0.
+// Others, such as a light sensor, rest wherever the movie first has them, except
+// for a lone 0, as in a blank frame that was put in with an editor.
+func (l *bizHawkLog) atRest(i int, c column, value int) bool {
+	a := l.axes[i]
+	if a == nil {
+		if l.axes == nil {
+			l.axes, l.m.Axes = map[int]*axis{}, map[string]int{}
+		}
+		a = new(axis)
+		if name := strings.ToLower(c.name); !strings.Contains(name, "tilt") && !strings.Contains(name, "axis") {
+			a.rest = value
+		}
+		l.axes[i], l.m.Axes[c.name] = a, a.rest
+	}
+	if value == a.rest || value != 0 {
+		return value == a.rest
+	}
+	frame := l.m.Frames.Len() + 1
+	if a.blank == frame-1 {
+		l.report(i, c, a.blank)
+	} else if a.blank == 0 {
+		l.m.note("frame %d: %q drops from %d to 0, which is not played", frame, excerpt(c.name), a.rest)
+	}
+	a.blank = frame
+	return true
 }
 
 // appendFrame appends the line for one frame.

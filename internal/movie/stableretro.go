@@ -52,6 +52,7 @@ func (l *retroLog) frame(line string) error {
 	if strings.Trim(switches, ".rRpP") != "" {
 		l.m.cannotPlay("a console switch other than reset and power")
 	}
+	const lowerCase = 'a' - 'A'
 	player, at := 0, 0
 	for _, letter := range []byte(rest) {
 		switch {
@@ -59,7 +60,7 @@ func (l *retroLog) frame(line string) error {
 			player++
 			continue
 		case letter == '.':
-		case at < len(l.position) && l.position[at].input != pad.Input{}:
+		case at < len(l.position) && letter > ' ' && l.position[at].letter|lowerCase == letter|lowerCase:
 			in = union(in, l.position[at].input)
 		case player >= pad.Players:
 			l.m.cannotPlay(fmt.Sprintf("more than %d players", pad.Players))

@@ -1,0 +1,106 @@
+package statefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// folderOf makes files from "name=content", or from a name alone for a state.
+func folderOf(t *testing.T, files ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for _, file := range files {
+		name, content, ok := strings.Cut(file, "=")
+		if !ok {
+			content = string(state)
+		}
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func describe(p Plan) string {
+	var parts []string
+	for _, s := range p.States {
+		parts = append(parts, fmt.Sprint(s.Name, "@", s.Frame))
+	}
+	for _, sub := range p.Folders {
+		parts = append(parts, filepath.Base(sub.Dir)+"("+describe(sub)+")")
+	}
+	for _, s := range p.Skipped {
+		parts = append(parts, "["+s.Name+": "+s.Why+"]")
+	}
+	return strings.Join(parts, " ")
+}
+
+func TestPlans(t *testing.T) {
+	for want, files := range map[string][]string{
+		"": {},
+		"0.state@0 90.STATE@90 000000000120.state@120":    {"000000000120.state", "0.state", "90.STATE"},
+		"05.state@0 5.state@1":                            {"5.state", "05.state"},
+		"5.state@0 last.state@1":                          {"5.state", "last.state"},
+		"G.state@0 G.state.auto@1 G.state2@2 g.state10@3": {"g.state10", "G.state2", "G.state.auto", "G.state"},
+		"a.json@0 b.json@1 [README: text]":                {"a.json={}", "b.json={}", "README=hi"},
+		"a.bin@0 b.bin@1 c.txt@2 [run.json: text]":        {"a.bin", "b.bin=text", "c.txt", "run.json={}"},
+		"7.state@7 8.state@8":                             {"7.state=NES\x1a", "8.state=text"},
+		"7.state@7 [old: a folder among states]":          {"7.state", "old/1.state"},
+		"ep2(30.state@30) ep10(x@0 [deep: a folder among states]) [.reel: a hidden folder] [info.yaml: text] [pics: a folder without states of its own]": {
+			"ep10/x", "ep10/deep/y", "ep2/30.state", "pics/a.png", ".reel/manifest", "info.yaml=a: b",
+		},
+	} {
+		if p, err := PlanFolder(folderOf(t, files...)); err != nil || describe(p) != want {
+			t.Errorf("%v\n got %s\nwant %s", err, describe(p), want)
+		}
+	}
+	if _, err := PlanFolder(filepath.Join(t.TempDir(), "missing")); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a missing folder: %v", err)
+	}
+}
+
+func TestFilesThatAreNotStatesAreSkippedWithAReason(t *testing.T) {
+	for file, want := range map[string]string{
+		"1.state.png":                  "a picture",
+		"shot=\x89PNG\r\n\x1a\n":       "a picture",
+		".DS_Store":                    "the system",
+		"Thumbs.db":                    "the system",
+		"._1.state":                    "the system",
+		"notes.txt=\xff\xfeh\x00i\x00": "text",
+		"1.state=":                     "empty",
+		"game.bin=NES\x1a":             "a ROM",
+		"game.SFC":                     "a ROM",
+		"game.srm":                     "a battery save",
+		"run=version 3\r\n":            "a movie",
+		"run.bk2":                      "a movie",
+		"Q.State=PK\x03\x04BizState":   "a BizHawk state",
+	} {
+		dir := folderOf(t, file, "30.state="+string(gzipOf(state)))
+		p, err := PlanFolder(dir)
+		if err != nil || len(p.States) != 1 || !p.Numbered || len(p.Skipped) != 1 || !strings.Contains(p.Skipped[0].Why, want) {
+			t.Fatalf("%q: %s, %v", file, describe(p), err)
+		}
+		if _, _, err := ReadFile(filepath.Join(dir, p.Skipped[0].Name)); !errors.Is(err, ErrNotState) {
+			t.Errorf("reading %q: %v", file, err)
+		}
+		if got, _, err := ReadFile(filepath.Join(dir, p.States[0].Name)); err != nil || !bytes.Equal(got, state) {
+			t.Errorf("reading the state: %v", err)
+		}
+	}
+}
+
+func FuzzNaturalOrder(f *testing.F) {
+	f.Add("a2", "A10", "a010")
+	f.Fuzz(func(t *testing.T, a, b, c string) {
+		ab := compareNatural(a, b)
+		if ab != -compareNatural(b, a) || (ab == 0) != (a == b) || ab < 0 && compareNatural(b, c) < 0 && compareNatural(a, c) >= 0 {
+			t.Errorf("%q, %q and %q have no one order", a, b, c)
+		}
+	})
+}
