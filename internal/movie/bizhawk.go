@@ -270,9 +270,10 @@ func (l *bizHawkLog) atRest(i int, c column, value int) bool {
 		return value == a.rest
 	}
 	frame := l.m.Frames.Len() + 1
-	if a.blank == frame-1 {
+	switch a.blank {
+	case frame - 1:
 		l.report(i, c, a.blank)
-	} else if a.blank == 0 {
+	case 0:
 		l.m.note("frame %d: %q drops from %d to 0, which is not played", frame, excerpt(c.name), a.rest)
 	}
 	a.blank = frame

@@ -60,7 +60,7 @@ func TestIrregularLogsReadAsTheCleanOne(t *testing.T) {
 	wantSummary(t, "zipped again", zipOf("m.bk2", string(bk2Of(nesHeader, nesLog)), "__MACOSX/._m.bk2", "x"), nesWant)
 	var b bytes.Buffer
 	z := gzip.NewWriter(&b)
-	z.Write(bk2Of(nesHeader, nesLog))
+	_, _ = z.Write(bk2Of(nesHeader, nesLog))
 	z.Close()
 	wantSummary(t, "gzipped", b.Bytes(), nesWant)
 }
@@ -108,12 +108,12 @@ func TestALoneBlankFrameIsNotUseOfTheLightSensor(t *testing.T) {
 func TestBadFilesGetClearErrors(t *testing.T) {
 	var bomb bytes.Buffer
 	z := zip.NewWriter(&bomb)
-	z.CreateRaw(&zip.FileHeader{Name: bk2Log, Method: zip.Deflate, UncompressedSize64: 1 << 32})
+	_, _ = z.CreateRaw(&zip.FileHeader{Name: bk2Log, Method: zip.Deflate, UncompressedSize64: 1 << 32})
 	z.Close()
 	var liar bytes.Buffer
 	z = zip.NewWriter(&liar)
 	w, _ := z.CreateRaw(&zip.FileHeader{Name: bk2Log, UncompressedSize64: 1, CompressedSize64: uint64(len(nesLog))})
-	w.Write([]byte(nesLog))
+	_, _ = w.Write([]byte(nesLog))
 	z.Close()
 	for want, data := range map[string][]byte{
 		"limit is 256 MiB":        bomb.Bytes(),

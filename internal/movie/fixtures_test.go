@@ -18,7 +18,7 @@ func zipOf(members ...string) []byte {
 	z := zip.NewWriter(&b)
 	for m := range slices.Chunk(members, 2) {
 		w, _ := z.Create(m[0])
-		w.Write([]byte(m[1]))
+		_, _ = w.Write([]byte(m[1]))
 	}
 	z.Close()
 	return b.Bytes()
@@ -87,6 +87,7 @@ var savings = map[string]func(string) string{
 	"blank lines":      func(s string) string { return "\n" + strings.ReplaceAll(s, "\n", "\n \n") },
 	"trailing spaces":  func(s string) string { return strings.ReplaceAll(s, "\n", " \t\u00a0\n") },
 	"no final newline": func(s string) string { return strings.TrimSuffix(s, "\n") },
+	"no-break spaces":  func(s string) string { return strings.ReplaceAll(s, " ", "\u00a0") },
 	"upper case":       strings.ToUpper,
 	"lower case":       strings.ToLower,
 }

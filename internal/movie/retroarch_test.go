@@ -42,11 +42,11 @@ func checkpointOf(compression, encoding byte, size int, encoded string) string {
 		b.WriteString(encoded)
 	case 1:
 		z := zlib.NewWriter(&b)
-		z.Write([]byte(encoded))
+		_, _ = z.Write([]byte(encoded))
 		z.Close()
 	default:
 		z, _ := zstd.NewWriter(&b)
-		z.Write([]byte(encoded))
+		_, _ = z.Write([]byte(encoded))
 		z.Close()
 	}
 	return string([]byte{compression, encoding}) + u32(size) + u32(len(encoded)) + u32(b.Len()) + b.String()

@@ -86,7 +86,7 @@ func parseScriptLine(line string) (count int64, in pad.Input, err error) {
 
 func writeScript(out io.Writer, m *Movie) error {
 	w := bufio.NewWriter(out)
-	w.WriteString("# frames, then the buttons held for them\n")
+	fmt.Fprintln(w, "# frames, then the buttons held for them")
 	for _, r := range m.Frames.Runs() {
 		fmt.Fprintf(w, "%d %v\n", r.Count, r.Input)
 	}

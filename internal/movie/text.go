@@ -75,6 +75,7 @@ func (t text) lines() iter.Seq2[int, string] {
 			if !utf8.ValidString(line) {
 				line, _ = charmap.Windows1252.NewDecoder().String(line) // every byte decodes
 			}
+			line = strings.ReplaceAll(line, "\u00a0", " ")
 			if line = strings.TrimFunc(line, blank); line != "" && !yield(number, line) {
 				return
 			}

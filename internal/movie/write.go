@@ -67,7 +67,7 @@ func (l textLog) check(m *Movie) error {
 
 func (l textLog) write(out io.Writer, frames Frames) error {
 	w := bufio.NewWriter(out)
-	w.WriteString(l.head)
+	fmt.Fprint(w, l.head)
 	var line []byte
 	for _, r := range frames.Runs() {
 		line = l.line(line[:0], r.Input)
@@ -77,7 +77,7 @@ func (l textLog) write(out io.Writer, frames Frames) error {
 			}
 		}
 	}
-	w.WriteString(l.foot)
+	fmt.Fprint(w, l.foot)
 	return w.Flush()
 }
 
@@ -204,7 +204,7 @@ func fm2Header(m *Movie, count int, rom []byte) Fields {
 	// FCEUX ties save states to a movie by its guid.
 	id := md5.New()
 	for _, r := range m.Frames.Runs() {
-		fmt.Fprint(id, r.Count, r.Input.Append(nil))
+		fmt.Fprintf(id, "%d %x\n", r.Count, r.Input.Append(nil))
 	}
 	g := id.Sum(nil)
 	fs.fallBack("guid", fmt.Sprintf("%X-%X-%X-%X-%X", g[:4], g[4:6], g[6:8], g[8:10], g[10:]))

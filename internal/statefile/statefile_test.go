@@ -19,7 +19,7 @@ func gzipOf(data []byte) []byte {
 	var b bytes.Buffer
 	z := gzip.NewWriter(&b)
 	z.Name = "Level1"
-	z.Write(data)
+	_, _ = z.Write(data)
 	z.Close()
 	return b.Bytes()
 }
@@ -30,11 +30,11 @@ func rzipOf(version byte, data []byte) []byte {
 		var b bytes.Buffer
 		if version == 1 {
 			z := zlib.NewWriter(&b)
-			z.Write(chunk)
+			_, _ = z.Write(chunk)
 			z.Close()
 		} else {
 			z, _ := zstd.NewWriter(&b)
-			z.Write(chunk)
+			_, _ = z.Write(chunk)
 			z.Close()
 		}
 		out = append(le.AppendUint32(out, uint32(b.Len())), b.Bytes()...)
