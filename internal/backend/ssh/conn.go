@@ -10,11 +10,11 @@ import (
 // A conn is the client's end of a link: it matches replies to requests.
 type conn struct {
 	*link
-	host string
-	// hangUp closes the connection, once, and says why a link that ended with
-	// cause did so.
-	hangUp func(cause error) error
-	slots  chan struct{}
+	host  string
+	slots chan struct{}
+
+	closed chan struct{}
+	why    error // set before closed is
 
 	mu     sync.Mutex
 	lastID uint32
@@ -27,9 +27,10 @@ type call struct {
 	done  chan struct{}
 }
 
-// connect waits for the far side's greeting.
-func connect(ctx context.Context, l *link, host string, hangUp func(cause error, greeted bool) error) (*conn, error) {
-	c := &conn{link: l, host: host, slots: make(chan struct{}, maxRequests), calls: map[uint32]*call{}}
+// connect waits for the far side's greeting. When the link ends, shut closes
+// what is under it and explains the cause.
+func connect(ctx context.Context, l *link, host string, shut func(cause error, greeted bool) error) (*conn, error) {
+	c := &conn{link: l, host: host, slots: make(chan struct{}, maxRequests), closed: make(chan struct{}), calls: map[uint32]*call{}}
 	greeted := make(chan struct{})
 	go func() {
 		_, err := l.greet()
@@ -41,18 +42,23 @@ func connect(ctx context.Context, l *link, host string, hangUp func(cause error,
 	}()
 	select {
 	case <-greeted:
-		ended := sync.OnceValue(func() error { return hangUp(l.err(), true) })
-		c.hangUp = func(cause error) error {
-			l.fail(cause)
-			return ended()
-		}
-		context.AfterFunc(l.ctx, func() { _ = ended() })
+		context.AfterFunc(l.ctx, func() {
+			c.why = shut(l.err(), true)
+			close(c.closed)
+		})
 		return c, nil
 	case <-ctx.Done():
 		l.fail(ctx.Err())
 	case <-l.ctx.Done():
 	}
-	return nil, hangUp(l.err(), false)
+	return nil, shut(l.err(), false)
+}
+
+// hangUp ends the connection, unless it has ended, and says why it did.
+func (c *conn) hangUp(cause error) error {
+	c.fail(cause)
+	<-c.closed
+	return c.why
 }
 
 func (c *conn) handle(f frame) (err error) {
@@ -115,13 +121,17 @@ func (c *conn) askWithID(ctx context.Context, q message, most int64) (message, u
 	if c.sendBody(ctx, id, q.body) == nil {
 		select {
 		case <-pending.done:
-			return pending.reply.message, id, pending.reply.err(c.host)
 		case <-ctx.Done():
 		case <-c.ctx.Done():
 		}
 	}
-	go func() { _ = c.sendFrame(c.ctx, frame{kind: cancelFrame, id: id}) }()
-	return message{}, 0, c.interrupted(ctx)
+	select {
+	case <-pending.done:
+		return pending.reply.message, id, pending.reply.err(c.host)
+	default:
+		go func() { _ = c.sendFrame(c.ctx, frame{kind: cancelFrame, id: id}) }()
+		return message{}, 0, c.interrupted(ctx)
+	}
 }
 
 // interrupted says which of ctx and the link has ended, and why.

@@ -49,7 +49,7 @@ func dial(ctx context.Context, a Address) (*conn, error) {
 		// Not wrapped: fs.ErrNotExist would say that there is no store.
 		return nil, fmt.Errorf("cannot run the ssh program (install an OpenSSH client, or name one in $REEL_SSH): %s", err.Error())
 	}
-	return connect(ctx, newLink(context.Background(), p.out, p.in, patience, timeout), a.Host, p.hangUp)
+	return connect(ctx, newLink(context.Background(), p.out, p.in, patience, timeout), a.Host, p.shut)
 }
 
 // compound matches a shell command that "exec" cannot be put before.
@@ -90,14 +90,14 @@ func (p *process) start() error {
 		return errors.Join(err, in.Close(), out.Close())
 	}
 	go func() {
-		_ = p.cmd.Wait() // hangUp reads the status
+		_ = p.cmd.Wait() // shut reads the status
 		close(p.exited)
 	}()
 	return nil
 }
 
-// hangUp ends ssh, and explains cause with the help of what ssh said.
-func (p *process) hangUp(cause error, greeted bool) error {
+// shut ends ssh, and explains cause with the help of what ssh said.
+func (p *process) shut(cause error, greeted bool) error {
 	left := errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF)
 	_ = p.in.Close()
 	if left || errors.Is(cause, fs.ErrClosed) {
