@@ -75,17 +75,18 @@ func raceLZ4(b *testing.B, rom string) {
 	}
 	rng := rand.New(rand.NewPCG(1, 1))
 	r, rival := ring.NewRewind(0), new(lz4History)
-	var state, first, input []byte
+	var in pad.Input
+	var state, first []byte
 	var times [2][]time.Duration
 	for frame := range frames {
 		if frame%10 == 0 {
-			held := pad.Buttons(rng.Uint32()) &^ (pad.Start | pad.Select)
-			if frame == 120 { // past the title screen
-				held = pad.Start
-			}
-			input = pad.Input{Pads: [pad.Players]pad.Buttons{held}}.Append(input[:0])
+			in.Pads[0] = pad.Buttons(rng.Uint32()) &^ (pad.Start | pad.Select)
 		}
-		must(m.Step(input))
+		// A new game every 20 seconds, since random play soon ends in a still screen.
+		if in.Reset = frame > 0 && frame%1200 == 0; frame%1200 == 120 {
+			in.Pads[0] = pad.Start
+		}
+		must(m.Step(in.Append(nil)))
 		state, err = m.Snapshot(state[:0])
 		must(err)
 		if frame == 0 {
