@@ -1,77 +1,157 @@
-// Package delta describes one byte string by how it differs from another.
+// Package delta describes one byte string, the target, by how it differs from
+// another, the base: runs of new bytes between stretches copied from the base.
+// A copy normally comes from the same offset, and from another where data has
+// moved. docs/pack.md has the byte tables.
 package delta
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
+	"iter"
+	"slices"
 )
 
 // ErrMalformed reports a delta that cannot be applied to the base given.
 var ErrMalformed = errors.New("malformed delta")
 
-func prefix(a, b []byte) int {
-	n := min(len(a), len(b))
-	i := 0
-	for i+256 <= n && bytes.Equal(a[i:i+256], b[i:i+256]) {
-		i += 256
-	}
-	for ; i+8 <= n; i += 8 {
-		if x := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); x != 0 {
-			return i + bits.TrailingZeros64(x)/8
-		}
-	}
-	for i < n && a[i] == b[i] {
-		i++
-	}
-	return i
+// A Delta keeps its instructions apart from its new bytes, because many deltas
+// compress better when like is put with like.
+type Delta struct {
+	Size  int    // of the target
+	Ops   []byte // where the new bytes go, and where the rest comes from
+	Bytes []byte // the new bytes
+	Moves bool   // whether anything is copied from another offset
 }
 
-// Append appends to dst a delta that turns base into target.
+// Diff sets d to a delta from base to target, reusing d's slices.
+func (d *Delta) Diff(base, target []byte) {
+	d.Size = len(target)
+	d.Ops, d.Moves = appendOps(d.Ops[:0], base, target)
+	d.Bytes = appendBytes(d.Bytes[:0], d.Ops, target)
+}
+
+// Runs yields the start and end, in the target, of each run of new bytes.
+func (d Delta) Runs() iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for c := (cursor{ops: d.Ops, size: d.Size}); c.next(); {
+			if c.fresh < c.end && !yield(c.fresh, c.end) {
+				return
+			}
+		}
+	}
+}
+
+// Append appends to dst a self-contained delta from base to target. The base
+// may be nil or of another length. It allocates only if dst must grow.
 func Append(dst, base, target []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(target)))
-	base = base[:min(len(base), len(target))]
-	for pos := 0; pos < len(target); {
-		same := prefix(base[pos:], target[pos:])
-		pos += same
-		end := pos
-		for end < len(target) && (end+4 > len(base) || !bytes.Equal(base[end:end+4], target[end:end+4])) {
-			end++
-		}
-		dst = binary.AppendUvarint(dst, uint64(same))
-		dst = binary.AppendUvarint(dst, uint64(end-pos))
-		dst = append(dst, target[pos:end]...)
-		pos = end
+	at := len(dst)
+	dst, _ = appendOps(dst, base, target)
+	var buf [binary.MaxVarintLen64]byte
+	count := binary.AppendUvarint(buf[:0], uint64(len(dst)-at))
+	dst = append(dst, count...)
+	copy(dst[at+len(count):], dst[at:])
+	copy(dst[at:], count)
+	return appendBytes(dst, dst[at+len(count):], target)
+}
+
+func appendBytes(dst, ops, target []byte) []byte {
+	for c := (cursor{ops: ops, size: len(target)}); c.next(); {
+		dst = append(dst, target[c.fresh:c.end]...)
 	}
 	return dst
 }
 
-// Apply appends to dst the target that delta describes, of at most maxSize bytes.
+// Apply appends to dst the target of a delta made by [Append], refusing one of
+// more than maxSize bytes. The spare capacity of dst must not overlap base.
+// After an error, which wraps [ErrMalformed], dst is returned as it was.
 func Apply(dst, base, delta []byte, maxSize int) ([]byte, error) {
 	size, n := binary.Uvarint(delta)
-	if n <= 0 || size > uint64(max(maxSize, 0)) {
-		return dst, fmt.Errorf("%w: size %d, limit %d", ErrMalformed, size, maxSize)
+	if n <= 0 {
+		return dst, fmt.Errorf("%w: no size", ErrMalformed)
 	}
-	delta = delta[n:]
-	out := dst
-	for pos := uint64(0); pos < size; {
-		same, n := binary.Uvarint(delta)
-		if n <= 0 || same > size-pos || pos+same > uint64(len(base)) {
-			return dst, ErrMalformed
+	if size > uint64(max(maxSize, 0)) {
+		return dst, fmt.Errorf("%w: a target of %d bytes is over the limit of %d", ErrMalformed, size, maxSize)
+	}
+	count, m := binary.Uvarint(delta[n:])
+	if m <= 0 || count > uint64(len(delta)-n-m) {
+		return dst, fmt.Errorf("%w: its instructions are cut short", ErrMalformed)
+	}
+	delta = delta[n+m:]
+	d := Delta{Size: int(size), Ops: delta[:count], Bytes: delta[count:]}
+	if err := d.check(len(base)); err != nil {
+		return dst, err
+	}
+	dst = slices.Grow(dst, d.Size)
+	target := dst[len(dst):][:d.Size]
+	for c := (cursor{ops: d.Ops, size: d.Size}); c.next(); {
+		kept := target[c.start:c.fresh]
+		clear(kept[copy(kept, base[min(c.start+c.shift, len(base)):]):])
+		d.Bytes = d.Bytes[copy(target[c.fresh:c.end], d.Bytes):]
+	}
+	return dst[:len(dst)+d.Size], nil
+}
+
+// check reports whether d fits a base of the given size.
+func (d Delta) check(baseSize int) error {
+	c := cursor{ops: d.Ops, size: d.Size}
+	fresh := 0
+	for c.next() {
+		if !c.within(baseSize) {
+			return errOutside
 		}
-		fresh, m := binary.Uvarint(delta[n:])
-		if m <= 0 || fresh > size-pos-same || fresh > uint64(len(delta)-n-m) {
-			return dst, ErrMalformed
+		fresh += c.end - c.fresh
+	}
+	if c.bad || fresh != len(d.Bytes) {
+		return errMismatch
+	}
+	return nil
+}
+
+var (
+	errOutside  = fmt.Errorf("%w: it copies from outside its base", ErrMalformed)
+	errMismatch = fmt.Errorf("%w: its instructions do not match its size and bytes", ErrMalformed)
+)
+
+// A Patcher applies deltas in place, in time that follows what changed and not
+// the size of the whole. The zero value is ready. It is not safe for concurrent use.
+type Patcher struct {
+	moved []byte
+}
+
+// Patch turns buf from d's base into d's target, and returns it resized. The
+// caller bounds d.Size. After an error, buf's contents are undefined.
+func (p *Patcher) Patch(buf []byte, d Delta) ([]byte, error) {
+	baseSize := len(buf)
+	if d.Size > baseSize {
+		buf = append(buf, make([]byte, d.Size-baseSize)...)
+	}
+	// Moved stretches are set aside first, as writing may overwrite their source.
+	p.moved = p.moved[:0]
+	if d.Moves {
+		for c := (cursor{ops: d.Ops, size: d.Size}); c.next(); {
+			if !c.within(baseSize) {
+				return buf, errOutside
+			}
+			if c.shift != 0 {
+				p.moved = append(p.moved, buf[c.start+c.shift:c.fresh+c.shift]...)
+			}
 		}
-		delta = delta[n+m:]
-		out = append(append(out, base[pos:pos+same]...), delta[:fresh]...)
-		delta = delta[fresh:]
-		pos += same + fresh
 	}
-	if len(delta) != 0 {
-		return dst, ErrMalformed
+	moved := p.moved
+	c := cursor{ops: d.Ops, size: d.Size}
+	for c.next() {
+		if c.end-c.fresh > len(d.Bytes) || c.shift != 0 && !d.Moves {
+			return buf, errMismatch
+		}
+		if c.shift != 0 {
+			moved = moved[copy(buf[c.start:c.fresh], moved):]
+		}
+		d.Bytes = d.Bytes[copy(buf[c.fresh:c.end], d.Bytes):]
 	}
-	return out, nil
+	if c.bad || len(d.Bytes) != 0 {
+		return buf, errMismatch
+	}
+	return buf[:d.Size], nil
 }

@@ -1,0 +1,210 @@
+package pack
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sort"
+
+	"github.com/reel/reel/internal/delta"
+)
+
+const maxMembers = 4096
+
+// A block is the unit of compression, in decoded form. It does not change once
+// it has been parsed or sealed.
+type block struct {
+	members           []member // by ascending ordinal
+	links, ops, bytes []byte   // the members' own, one after another
+	table             table
+}
+
+// A member is one object in a block: its links, and its body as a delta.
+type member struct {
+	ordinal int
+	base    int // an earlier ordinal, or none for a delta from nothing
+	size    int
+	moves   bool
+	ends    streamEnds
+}
+
+// streamEnds says where a member's part of each of its block's streams ends.
+type streamEnds struct{ links, ops, bytes int }
+
+const none = -1
+
+func (b *block) add(ordinal, base int, links []byte, d delta.Delta) {
+	b.links = append(b.links, links...)
+	b.ops = append(b.ops, d.Ops...)
+	b.bytes = append(b.bytes, d.Bytes...)
+	b.members = append(b.members, member{ordinal, base, d.Size, d.Moves, streamEnds{len(b.links), len(b.ops), len(b.bytes)}})
+}
+
+// A slot is a member by its position in its block.
+type slot struct {
+	*block
+	i int
+}
+
+func (b *block) find(ordinal int) (slot, bool) {
+	i := sort.Search(len(b.members), func(i int) bool { return b.members[i].ordinal >= ordinal })
+	return slot{b, i}, i < len(b.members) && b.members[i].ordinal == ordinal
+}
+
+func (s slot) member() *member { return &s.members[s.i] }
+
+func (s slot) starts() streamEnds {
+	if s.i == 0 {
+		return streamEnds{}
+	}
+	return s.members[s.i-1].ends
+}
+
+func (s slot) delta() delta.Delta {
+	m, from := s.member(), s.starts()
+	return delta.Delta{Size: m.size, Moves: m.moves, Ops: s.ops[from.ops:m.ends.ops], Bytes: s.bytes[from.bytes:m.ends.bytes]}
+}
+
+func (s slot) encodedLinks() []byte { return s.links[s.starts().links:s.member().ends.links] }
+
+// footprint is about how much memory b holds.
+func (b *block) footprint() int {
+	const memberSize = 56
+	return len(b.members)*memberSize + cap(b.links) + cap(b.ops) + cap(b.bytes) + cap(b.table.rows) + 16*cap(b.table.spans)
+}
+
+// appendTo appends b as it is stored.
+func (b *block) appendTo(dst []byte, c *compressor) ([]byte, error) {
+	start := len(dst)
+	dst, err := c.appendSections(append(dst, codecZstd), b.list(), b.ops, b.bytes, b.table.encode())
+	if err != nil {
+		return nil, err
+	}
+	return appendChecksum(dst, start), nil
+}
+
+// list encodes the members a field at a time, since most fields repeat, and then their links.
+func (b *block) list() []byte {
+	var columns [6][]byte
+	last := member{ordinal: none}
+	for _, m := range b.members {
+		back := 0
+		if m.base != none {
+			back = m.ordinal - m.base
+		}
+		for i, v := range [len(columns)]int{
+			m.ordinal - last.ordinal - 1, back<<1 | bit(m.moves), m.size,
+			m.ends.links - last.ends.links, m.ends.ops - last.ends.ops, m.ends.bytes - last.ends.bytes,
+		} {
+			columns[i] = appendNumbers(columns[i], v)
+		}
+		last = m
+	}
+	list := appendNumbers(nil, len(b.members))
+	for _, column := range columns {
+		list = append(list, column...)
+	}
+	return append(list, b.links...)
+}
+
+// parseBlock decodes a stored block whose checksum has been removed.
+func parseBlock(stored []byte) (*block, error) {
+	f := fields{rest: stored}
+	if codec := f.number(0x7f); !f.bad && codec != codecZstd {
+		return nil, fmt.Errorf("codec %d: %w", codec, ErrNewerFormat)
+	}
+	var sections [4][]byte
+	for i := range sections {
+		var err error
+		if sections[i], err = takeSection(&f); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.end("block"); err != nil {
+		return nil, err
+	}
+	b := &block{ops: sections[1], bytes: sections[2]}
+	if err := b.parseList(sections[0]); err != nil {
+		return nil, err
+	}
+	var err error
+	b.table, err = parseTable(sections[3], len(b.members))
+	return b, err
+}
+
+func (b *block) parseList(list []byte) error {
+	f := fields{rest: list}
+	members := make([]member, f.number(min(maxMembers, len(list))))
+	ordinal := none
+	for i := range members {
+		ordinal += 1 + f.number(maxObjects-ordinal-1)
+		members[i].ordinal = ordinal
+	}
+	for i := range members {
+		m := &members[i]
+		v := f.number(m.ordinal<<1 | 1)
+		m.base, m.moves = m.ordinal-v>>1, v&1 != 0
+		if m.base == m.ordinal {
+			m.base = none
+		}
+	}
+	for i := range members {
+		members[i].size = f.number(MaxBody)
+	}
+	var ends streamEnds
+	for i := range members {
+		ends.links += f.number(len(list) - ends.links)
+		members[i].ends.links = ends.links
+	}
+	for i := range members {
+		ends.ops += f.number(len(b.ops) - ends.ops)
+		members[i].ends.ops = ends.ops
+	}
+	for i := range members {
+		ends.bytes += f.number(len(b.bytes) - ends.bytes)
+		members[i].ends.bytes = ends.bytes
+	}
+	b.members, b.links = members, f.bytes(ends.links)
+	return f.end("list of members")
+}
+
+// A Link is an object's reference to another, as its pack holds it.
+type Link struct {
+	Ordinal int // -1 unless the target was added to this pack before the object
+	ID      ID  // set only when Ordinal is -1
+}
+
+// appendLinks encodes links. Those in the pack are the distance from the one
+// before, so that a table of consecutive objects compresses to nearly nothing.
+func appendLinks(dst []byte, ordinal int, links []ID, ordinals map[ID]int) []byte {
+	for _, id := range links {
+		target, ok := ordinals[id]
+		if !ok {
+			dst = append(append(dst, 0), id[:]...)
+			continue
+		}
+		step := int64(target - ordinal)
+		dst = binary.AppendUvarint(dst, uint64(step<<1^step>>63)+1)
+		ordinal = target
+	}
+	return dst
+}
+
+func parseLinks(encoded []byte, ordinal int) ([]Link, error) {
+	var links []Link
+	f := fields{rest: encoded}
+	for target := ordinal; len(f.rest) > 0 && len(links) < MaxLinks; {
+		link := Link{Ordinal: none}
+		if v := f.number(2*maxObjects) - 1; v < 0 {
+			copy(link.ID[:], f.bytes(idSize))
+		} else if target += v>>1 ^ -(v & 1); target >= 0 && target < ordinal {
+			link.Ordinal = target
+		} else {
+			f.fail()
+		}
+		links = append(links, link)
+	}
+	if err := f.end("links"); err != nil {
+		return nil, err
+	}
+	return links, nil
+}

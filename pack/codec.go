@@ -1,0 +1,95 @@
+package pack
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// codecZstd is the only codec so far: each section is a zstd frame, or is left
+// as it is where that is no longer.
+const codecZstd = 1
+
+const (
+	maxSection = MaxBody + MaxBody/4
+	// maxExpansion is the most that zstd achieves: 128 KiB from four bytes.
+	maxExpansion = 1 << 15
+)
+
+// A compressor lends out encoders of one level. They are pooled because one
+// takes from 1 to 40 MB, which an idle process should get back.
+type compressor struct {
+	level zstd.EncoderLevel
+	pool  sync.Pool
+}
+
+var (
+	quick     = &compressor{level: zstd.SpeedDefault}
+	careful   = &compressor{level: zstd.SpeedBetterCompression}
+	strongest = &compressor{level: zstd.SpeedBestCompression}
+)
+
+// appendSections appends each section's size, its stored size and its stored bytes.
+func (c *compressor) appendSections(dst []byte, sections ...[]byte) ([]byte, error) {
+	const tooShort = 48 // to gain from a frame of its own
+	var enc *zstd.Encoder
+	var frame []byte
+	for _, raw := range sections {
+		stored := raw
+		if len(raw) > tooShort {
+			if enc == nil {
+				var err error
+				if enc, err = c.encoder(); err != nil {
+					return nil, fmt.Errorf("start zstd: %w", err)
+				}
+				defer c.pool.Put(enc)
+			}
+			if frame = enc.EncodeAll(raw, frame[:0]); len(frame) < len(raw) {
+				stored = frame
+			}
+		}
+		dst = append(appendNumbers(dst, len(raw), len(stored)), stored...)
+	}
+	return dst, nil
+}
+
+func (c *compressor) encoder() (*zstd.Encoder, error) {
+	if enc, ok := c.pool.Get().(*zstd.Encoder); ok {
+		return enc, nil
+	}
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(c.level), zstd.WithWindowSize(1<<20),
+		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true),
+		zstd.WithAllLitEntropyCompression(true))
+}
+
+// The decoder writes no further than the capacity of the buffer it is given.
+var decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true),
+		zstd.WithDecoderMaxMemory(maxSection))
+})
+
+// takeSection undoes one section of appendSections.
+func takeSection(f *fields) ([]byte, error) {
+	size := f.number(maxSection)
+	stored := f.bytes(f.number(size))
+	switch {
+	case f.bad || size/maxExpansion > len(stored):
+		return nil, corrupt("malformed section")
+	case len(stored) == size:
+		return stored, nil
+	}
+	dec, err := decoder()
+	if err != nil {
+		return nil, fmt.Errorf("start zstd: %w", err)
+	}
+	const slack = 64 // lets the decoder copy in whole words
+	raw, err := dec.DecodeAll(stored, make([]byte, 0, size+slack))
+	if err != nil {
+		return nil, corrupt("zstd: %v", err)
+	}
+	if len(raw) != size {
+		return nil, corrupt("a section of %d bytes claims %d", len(raw), size)
+	}
+	return raw, nil
+}

@@ -1,0 +1,181 @@
+package pack
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+)
+
+// ids returns a page of IDs. A damaged one is worked out again from its
+// objects, or else a flipped bit in a keyframe's ID would take with it every
+// object on the page and every object that links to one.
+func (r *Reader) ids(n int) (rawPage, error) {
+	page, damage := r.storedIDs(n)
+	if !errors.Is(damage, ErrCorrupt) {
+		return page, damage
+	}
+	where := r.dir.idPage(n)
+	// The stored page's key is left alone, so that Verify still sees the damage.
+	key := partKey{r.chains.owner, extent{where.offset, 0}}
+	page, ok := r.chains.cache.get(key).(rawPage)
+	if !ok {
+		var err error
+		if page, err = r.rehash(n); err != nil && !errors.Is(err, ErrCorrupt) {
+			return nil, err
+		}
+		r.chains.cache.put(key, page)
+	}
+	if page == nil {
+		return nil, damage
+	}
+	return page, nil
+}
+
+// rehash rebuilds a page of IDs. The result must agree with what is left of
+// the stored page: with its checksum, or failing that with all of its IDs.
+func (r *Reader) rehash(n int) (rawPage, error) {
+	stored, err := r.readAt(r.dir.idPage(n))
+	if err != nil {
+		return nil, err
+	}
+	size := len(stored) - checksumSize
+	page := make([]byte, 0, len(stored))
+	earlier := func(ordinal int) (ID, error) {
+		from, err := page, error(nil)
+		if ordinal/idsPerPage != n {
+			if from, err = r.storedIDs(ordinal / idsPerPage); err != nil {
+				return ID{}, err
+			}
+		}
+		return ID(from[ordinal%idsPerPage*idSize:]), nil
+	}
+	var o Object
+	for i := range size / idSize {
+		if o, err = r.unverified(n*idsPerPage+i, o.Body, earlier); err != nil {
+			return nil, err
+		}
+		id := o.ID()
+		page = append(page, id[:]...)
+	}
+	page = appendChecksum(page, 0)
+	if !bytes.Equal(page[size:], stored[size:]) && !bytes.Equal(page[:size], stored[:size]) {
+		return nil, corrupt("the objects do not match their IDs")
+	}
+	return page[:size], nil
+}
+
+// Damage is one fault that Verify found.
+type Damage struct {
+	Ordinal int // of an object that cannot be read, or -1 for the file's own structure
+	ID      ID  // zero if there is no object, or its ID is lost too
+	Err     error
+}
+
+// Verify checks every byte of the file and the hash of every object, reading
+// them afresh whatever is cached. Its error is for I/O, for ctx and for a newer
+// format, never for damage.
+func (r *Reader) Verify(ctx context.Context) ([]Damage, error) {
+	const cacheSize = 32 << 20
+	v := verifier{blocks: map[extent]bool{}}
+	var err error
+	v.Reader, err = NewReader(r.file, int64(r.size), ReaderOptions{r.name, NewCache(cacheSize)})
+	if err != nil {
+		err = v.note(none, ID{}, err)
+		return v.found, err
+	}
+	if err := v.index(ctx); err != nil {
+		return v.found, err
+	}
+	if err := v.objects(ctx); err != nil {
+		return v.found, err
+	}
+	if len(v.found) == 0 {
+		err = v.note(none, ID{}, v.named(v.coverage()))
+	}
+	return v.found, err
+}
+
+type verifier struct {
+	*Reader
+	found  []Damage
+	blocks map[extent]bool
+}
+
+// note records err if it is damage, and returns it if it is anything else.
+func (v *verifier) note(ordinal int, id ID, err error) error {
+	if !errors.Is(err, ErrCorrupt) {
+		return err
+	}
+	v.found = append(v.found, Damage{ordinal, id, err})
+	return nil
+}
+
+func (v *verifier) index(ctx context.Context) error {
+	for _, kind := range []struct {
+		count int
+		load  func(n int) error
+	}{
+		{pages(v.Len(), idsPerPage), func(n int) error { _, err := v.storedIDs(n); return err }},
+		{v.shape.buckets, func(n int) error { _, err := v.bucket(n); return err }},
+		{pages(v.Len(), placesPerPage), func(n int) error {
+			page, err := v.places(n)
+			for _, r := range page {
+				v.blocks[r.block] = true
+			}
+			return err
+		}},
+	} {
+		for n := range kind.count {
+			if err := cmp.Or(ctx.Err(), v.note(none, ID{}, v.named(kind.load(n)))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (v *verifier) objects(ctx context.Context) error {
+	indexSound := len(v.found) == 0
+	var buf []byte
+	for ordinal := range v.Len() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		id, _ := v.id(ordinal) // Read reports a failure
+		o, err := v.Read(ordinal, buf)
+		if err == nil {
+			buf = o.Body
+			if indexSound {
+				err = v.findable(ordinal, id)
+			}
+		}
+		if err := v.note(ordinal, id, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *verifier) findable(ordinal int, id ID) error {
+	got, err := v.find(id)
+	if err == nil && got != ordinal {
+		err = corrupt("the index does not lead to it")
+	}
+	return v.objectError(ordinal, err)
+}
+
+// coverage checks that no byte lies between blocks, where no checksum would see it.
+func (v *verifier) coverage() error {
+	at := 0
+	byOffset := func(a, b extent) int { return cmp.Compare(a.offset, b.offset) }
+	for _, b := range append(slices.SortedFunc(maps.Keys(v.blocks), byOffset), extent{offset: v.dir.blocksEnd}) {
+		if b.offset != at {
+			return corrupt("blocks do not meet at byte %d", at)
+		}
+		at = b.end()
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package pack
+
+import (
+	"slices"
+
+	"github.com/reel/reel/internal/delta"
+)
+
+const (
+	// membersPerBlock bounds what one damaged block takes with it, where deltas are tiny.
+	membersPerBlock = 384
+	maxOpenBlocks   = 12
+)
+
+// A draft is a block as its Writer sees it: open to more members, then sealed.
+type draft struct {
+	lane   lane
+	open   *block // nil once sealed
+	where  extent // once sealed
+	weight int    // the cost of reading it, see weigh
+	limit  int    // the most it may come to weigh
+
+	// Its weight and compressed size when estimate last tried compressing it.
+	triedWeight, triedSize int
+}
+
+// weigh estimates the cost of decompressing and applying d. The unit is one
+// new byte, which takes about a nanosecond.
+func weigh(d delta.Delta) int { return len(d.Bytes) + 3*len(d.Ops) }
+
+// What a member and a block weigh over and above their deltas.
+const (
+	memberWeight = 32
+	blockWeight  = 16 << 10
+)
+
+// cost is the most that reading d will ever weigh.
+func (d *draft) cost() int {
+	if d.open != nil {
+		return d.limit
+	}
+	return d.weight
+}
+
+// estimate guesses an open block's stored size. It measures again whenever the
+// block has grown by half, unless the block is small beside those sealed.
+func (d *draft) estimate(sealed int) int {
+	if d.weight > d.triedWeight*3/2+1024 && d.weight > sealed/8 {
+		if stored, err := d.open.appendTo(nil, quick); err == nil {
+			d.triedWeight, d.triedSize = d.weight, len(stored)
+		}
+	}
+	if d.triedWeight == 0 {
+		return d.weight / 2
+	}
+	return share(d.triedSize, 0, d.weight, d.triedWeight)
+}
+
+func (w *Writer) openIn(l lane) *draft {
+	for _, d := range w.open {
+		if d.lane == l {
+			return d
+		}
+	}
+	return nil
+}
+
+// draftFor returns the open block that is to take an object, sealing and opening as needed.
+func (w *Writer) draftFor(p plan, weight int) (*draft, error) {
+	d := w.openIn(p.lane)
+	room, join := w.room(p.lane, p.base, weight, p.budget)
+	if !join {
+		if d == nil && len(w.open) == maxOpenBlocks {
+			d = w.open[0]
+		}
+		if d != nil {
+			if err := w.seal(d); err != nil {
+				return nil, err
+			}
+			room, _ = w.room(p.lane, p.base, weight, p.budget)
+		}
+		d = &draft{lane: p.lane, open: new(block), limit: room}
+	}
+	d.limit = min(d.limit, room)
+	w.unlist(d)
+	w.open = append(w.open, d)
+	return d, nil
+}
+
+func (w *Writer) unlist(d *draft) {
+	w.open = slices.DeleteFunc(w.open, func(other *draft) bool { return other == d })
+}
+
+// compressor picks the level. The strongest takes longer to start than the
+// rest of a small pack's work, for a gain of about 3%.
+func (w *Writer) compressor() *compressor {
+	const worthStrongest = 32 << 20
+	switch {
+	case !w.options.Best:
+		return quick
+	case w.added < worthStrongest && len(w.data) < worthStrongest/32:
+		return careful
+	}
+	return strongest
+}
+
+func (w *Writer) seal(d *draft) error {
+	b := d.open
+	if w.options.Best && d.lane.tier == leaf {
+		var err error
+		if b, err = w.tabulate(b); err != nil {
+			return err
+		}
+	}
+	data, err := b.appendTo(w.data, w.compressor())
+	if err != nil {
+		return err
+	}
+	d.where = extent{len(w.data), len(data) - len(w.data)}
+	w.data = data
+	last := d.open.members[len(d.open.members)-1]
+	whole, before := last.ends.total()+len(d.open.members), 0
+	for i, m := range d.open.members {
+		after := m.ends.total() + i + 1
+		w.entries[m.ordinal].stored = share(d.where.size, before, after, whole)
+		before = after
+	}
+	// What compresses well is quick to decompress.
+	d.weight = min(d.weight, d.weight/4+d.where.size*5/2+2*len(b.ops)+memberWeight*len(b.members))
+	if d.lane.tier != loose {
+		w.chains.cache.put(partKey{w.chains.owner, d.where}, d.open)
+	}
+	d.open = nil
+	w.unlist(d)
+	return nil
+}
+
+func (e streamEnds) total() int { return e.links + e.ops + e.bytes }

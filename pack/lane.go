@@ -1,0 +1,87 @@
+package pack
+
+// A read decodes every block that its chain of deltas passes through. To bound
+// that without storing a whole state in each block, chains are laid out as a
+// tree: a slowly growing trunk, with one leaf block at the end of a chain.
+type tier uint8
+
+const (
+	loose tier = iota // small objects, and those that resemble nothing
+	trunk             // the states that leaves start from
+	leaf              // most deltas
+	twig              // near copies of a state in any other tier
+)
+
+// A lane is a series of blocks, of which one at most is open.
+type lane struct {
+	tier   tier
+	spare  bool
+	family int // the object that the chain began with, so that games do not mix
+}
+
+// Limits on the weight of blocks and of chains: see weigh.
+const (
+	looseLimit = 16 << 10
+	twigLimit  = 32 << 10
+
+	// A chain's budget is minBudget, unless its states or their changes are so
+	// large that too few would fit.
+	minBudget = 544 << 10
+	maxBudget = 64 << 20
+	minSteps  = 32
+
+	// A chain may grow by this many deltas for each tier, however light they are.
+	depthPerTier = 512
+)
+
+// budgetFor returns the most that a chain's blocks may weigh, given the weight
+// of the block it starts in and of an ordinary change.
+func budgetFor(root, pace int) int {
+	return max(minBudget, minSteps*min(pace, maxBudget/minSteps), root/2*5)
+}
+
+// chainCost is the most that the blocks on the chain of an object will weigh, but for one.
+func (w *Writer) chainCost(ordinal int, except *draft) int {
+	cost := 0
+	for ; ordinal != none; ordinal = w.entries[ordinal].via {
+		if d := w.entries[ordinal].block; d != except {
+			cost += d.cost() + blockWeight
+		}
+	}
+	return cost
+}
+
+// room returns the most that a block may weigh if it is to take a delta from
+// base, and whether the lane's open block can be that block. No room at all
+// means that the delta cannot go in that lane.
+func (w *Writer) room(l lane, base, weight, budget int) (room int, join bool) {
+	if base != none && w.entries[base].depth >= int(l.tier)*depthPerTier {
+		return 0, false
+	}
+	within := func(others int) int {
+		switch {
+		case l.tier == loose:
+			return looseLimit
+		case l.tier == twig && (others > budget+twigLimit || weight > twigLimit/4):
+			return 0
+		case l.tier == twig:
+			return twigLimit
+		case l.tier == leaf && budget-others >= max(budget/4, weight):
+			return min(budget-others, maxBudget)
+		case l.tier == trunk && (base == none || others+max(budget/6, weight) <= budget*2/3):
+			return min(budget/6, maxBudget)
+		}
+		return 0
+	}
+	d := w.openIn(l)
+	others := w.chainCost(base, d)
+	if d != nil {
+		if room = min(within(others), d.limit); d.weight+weight <= room {
+			return room, true
+		}
+		if others != w.chainCost(base, nil) {
+			others += d.weight + blockWeight
+		}
+	}
+	return within(others), false
+}

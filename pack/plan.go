@@ -1,0 +1,241 @@
+package pack
+
+import (
+	"github.com/reel/reel/internal/delta"
+)
+
+// A lineage is what planning needs to know of an object's ancestry.
+type lineage struct {
+	base   int
+	via    int      // the nearest ancestor in another block, or none
+	family int      // see lane
+	depth  int      // the number of its ancestors
+	root   int      // the ancestor that has no base
+	steps  [3]int32 // the weights of the latest changes, newest first
+}
+
+// pace is the weight of an ordinary change, as against a scene being loaded.
+func (l lineage) pace() int { return int(min(l.steps[0], l.steps[1], l.steps[2])) }
+
+// A plan says how to store one object.
+type plan struct {
+	lineage
+	lane   lane
+	delta  delta.Delta
+	budget int // the most that its chain's blocks may weigh
+}
+
+const (
+	// minStateSize is the least that is taken for a state without a hint that it is one.
+	minStateSize = 4 << 10
+	// tinyWeight is that of a delta between near copies.
+	tinyWeight = 64
+	// A change is novel, as when a scene loads, if it weighs both of these.
+	novelWeight = 8 << 10
+	novelPaces  = 4
+	// detourPaces is how many ordinary changes a delta may weigh, to stay off the trunk.
+	detourPaces = 5
+)
+
+// plan chooses an object's base and lane. The delta is valid until the next call.
+func (w *Writer) plan(body []byte, t traits, like []ID) (plan, error) {
+	ordinal := len(w.entries)
+	p := plan{lineage: lineage{base: none, family: ordinal, root: ordinal}, lane: lane{spare: t.spare}}
+	if t.structural() || !t.spare && len(body) < minStateSize && len(like) == 0 {
+		p.delta = literal(body)
+		return p, nil
+	}
+	sketch := sketchOf(body)
+	s := search{Writer: w, plan: p, target: body}
+	if err := s.run(w.candidates(t, like, &sketch)); err != nil {
+		return p, err
+	}
+	s.delta = w.best
+	w.likeness.added(ordinal, &sketch, s.lane.tier <= trunk)
+	return s.plan, nil
+}
+
+// literal is the delta that is nothing but body.
+func literal(body []byte) delta.Delta {
+	if len(body) == 0 {
+		return delta.Delta{}
+	}
+	return delta.Delta{Size: len(body), Ops: appendNumbers(nil, 0, len(body)<<1), Bytes: body}
+}
+
+// A search improves a plan. The plan's delta is in the Writer's best.
+type search struct {
+	*Writer
+	plan
+	target  []byte
+	placed  bool // whether the plan is within its budget
+	nearest int  // the most alike of those tried, within budget or not
+}
+
+// try makes a delta from an earlier object, or from none, and returns its weight.
+func (s *search) try(base int) (weight int, err error) {
+	s.scratch = s.scratch[:0]
+	if base != none {
+		if s.scratch, err = s.body(base, s.scratch); err != nil {
+			return 0, err
+		}
+	}
+	s.trial.Diff(s.scratch, s.target)
+	return weigh(s.trial), nil
+}
+
+// keep adopts the delta last tried.
+func (s *search) keep(base int, t tier) {
+	s.best, s.trial = s.trial, s.best
+	s.base, s.lane = base, s.laneOf(t)
+	s.root, s.depth = len(s.entries), 0
+	if base != none {
+		s.root, s.depth = s.entries[base].root, s.entries[base].depth+1
+	}
+}
+
+func (s *search) laneOf(t tier) lane {
+	if t == loose {
+		return lane{spare: s.lane.spare}
+	}
+	return lane{t, s.lane.spare, s.family}
+}
+
+func (s *search) fits(t tier, base, weight int) bool {
+	room, _ := s.room(s.laneOf(t), base, weight+memberWeight, s.budget)
+	return room > 0
+}
+
+// run plans from candidate bases, of which the first is taken as the state before.
+func (s *search) run(candidates []int) error {
+	if len(candidates) == 0 {
+		return s.alone()
+	}
+	before := candidates[0]
+	step, err := s.try(before)
+	if err != nil {
+		return err
+	}
+	s.follow(before, step)
+	s.keep(before, leaf)
+	s.placed, s.nearest = s.fits(leaf, before, step), before
+
+	features := featuresOf(s.best, s.target)
+	if err := s.compare(s.rivals(candidates, &features, s.lane.spare), step); err != nil || s.lane.tier == twig {
+		return err
+	}
+	s.likeness.changed(len(s.entries), before, &features)
+
+	weight := weigh(s.best)
+	if weight >= novelPaces*s.pace() && weight >= len(s.target)/16 || weight > len(s.target)/2 {
+		whole, err := s.try(none)
+		if err != nil {
+			return err
+		}
+		if weight >= whole-whole/10 {
+			return s.alone()
+		}
+	}
+	switch {
+	case s.placed && weight < max(novelWeight, novelPaces*s.pace()):
+		return nil
+	case !s.placed && weight < tinyWeight && s.fits(twig, before, weight):
+		s.lane = s.laneOf(twig)
+		return nil
+	}
+	return s.branch()
+}
+
+// compare tries other bases than the state before, whose delta weighed step.
+func (s *search) compare(rivals []rival, step int) error {
+	lightest := step
+	for _, r := range rivals {
+		weight := weigh(s.best)
+		ordinary := s.placed && step < novelPaces*s.pace()
+		if !r.twin && (ordinary && !s.options.Best || !s.fits(leaf, r.ordinal, weight/2)) {
+			continue
+		}
+		tried, err := s.try(r.ordinal)
+		if err != nil {
+			return err
+		}
+		if tried < lightest/2 && s.entries[r.ordinal].family != s.family {
+			s.follow(r.ordinal, tried) // the state before was another game's
+		}
+		fits := s.fits(leaf, r.ordinal, tried)
+		if tried < step/8 && (tried < tinyWeight || !fits) && s.fits(twig, r.ordinal, tried) {
+			s.keep(r.ordinal, twig)
+			return nil
+		}
+		if tried < lightest/2 {
+			s.nearest, lightest = r.ordinal, tried
+		}
+		// Deltas from the state before resemble each other, so a rival must win clearly.
+		better := tried < weight-weight/10 || !s.placed && tried < detourPaces*step
+		if better && fits {
+			s.keep(r.ordinal, leaf)
+			s.placed = true
+		}
+	}
+	return nil
+}
+
+// follow takes up the lineage of the state before.
+func (s *search) follow(before, step int) {
+	e := &s.entries[before]
+	s.family = e.family
+	s.steps = [3]int32{int32(min(step, maxBudget)), e.steps[0], e.steps[1]}
+	s.budget = budgetFor(s.entries[e.root].block.cost(), s.pace())
+	if s.lane.spare && !e.spare && e.block.open != nil {
+		// A start state's block must leave room for the keyframes that follow from it.
+		e.block.limit = min(e.block.limit, max(e.block.weight, s.budget/4))
+	}
+}
+
+// alone stores the object with no base, as the start of a family.
+func (s *search) alone() error {
+	s.family, s.steps = len(s.entries), [3]int32{}
+	_, err := s.try(none)
+	s.keep(none, loose)
+	return err
+}
+
+// branch goes back to the trunk, because the leaf is full, or because the
+// change is large and so should be stored once for all later leaves.
+func (s *search) branch() error {
+	anchor := s.nearest
+	for s.entries[anchor].block.lane.tier > trunk {
+		anchor = s.entries[anchor].via
+	}
+	tried, err := s.try(anchor)
+	if err != nil {
+		return err
+	}
+	switch {
+	case s.placed:
+		if tried < weigh(s.best)/2*3 && s.fits(trunk, anchor, tried) {
+			s.keep(anchor, trunk)
+		}
+		return nil
+	case tried < detourPaces*s.pace() && s.fits(leaf, anchor, tried):
+		s.keep(anchor, leaf)
+		return nil
+	case s.fits(trunk, anchor, tried):
+		s.keep(anchor, trunk)
+		return nil
+	}
+
+	// The trunk is full too. Start another, from low on this one or from nothing.
+	whole, err := s.try(none)
+	if err != nil {
+		return err
+	}
+	s.keep(none, trunk)
+	for s.entries[anchor].via != none && s.chainCost(anchor, nil) > s.budget/3 {
+		anchor = s.entries[anchor].via
+	}
+	if tried, err = s.try(anchor); err == nil && tried < whole/2 && s.fits(trunk, anchor, tried) {
+		s.keep(anchor, trunk)
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package pack
+
+import (
+	"slices"
+
+	"github.com/reel/reel/internal/delta"
+)
+
+// tableTrials are the tables worth trying: each takes the offsets that change
+// in over one member in so many.
+var tableTrials = []struct {
+	oneIn    int
+	byColumn bool
+}{{32, false}, {3, true}}
+
+const minTableMembers = 16
+
+// tabulate returns the smallest of b and its rewritings with a table.
+func (w *Writer) tabulate(b *block) (*block, error) {
+	if len(b.members) < minTableMembers || slices.ContainsFunc(b.members, func(m member) bool { return m.base == none }) {
+		return b, nil
+	}
+	changes, err := w.countChanges(b)
+	if err != nil {
+		return nil, err
+	}
+	var trials []*block
+	for _, trial := range tableTrials {
+		t := table{byColumn: trial.byColumn}
+		least := len(b.members) / trial.oneIn
+		for offset, n := range changes {
+			if int(n) > least {
+				t.include(offset)
+			}
+		}
+		// A table is read whole, so it must not make the block much slower to read.
+		cells := t.width * len(b.members)
+		if t.width > 0 && cells < 2*weigh(delta.Delta{Ops: b.ops, Bytes: b.bytes}) && len(t.spans) <= maxSpans {
+			trials = append(trials, &block{table: t})
+		}
+	}
+	if len(trials) == 0 {
+		return b, nil
+	}
+	if err := w.rewrite(b, trials); err != nil {
+		return nil, err
+	}
+	var smallest *block
+	var size int
+	var stored []byte
+	for _, trial := range append(trials, b) {
+		if stored, err = trial.appendTo(stored[:0], quick); err != nil {
+			return nil, err
+		}
+		if smallest == nil || len(stored) <= size {
+			smallest, size = trial, len(stored)
+		}
+	}
+	return smallest, nil
+}
+
+// countChanges counts, for each offset that all of b's members and their bases
+// have, the members that give it a new value. It gives up on data that moves
+// about, where an offset means little.
+func (w *Writer) countChanges(b *block) ([]uint16, error) {
+	moving := 0
+	for _, m := range b.members {
+		moving += bit(m.moves)
+	}
+	if moving > len(b.members)/2 && b.members[0].size != b.members[len(b.members)-1].size {
+		return nil, nil
+	}
+	changes := make([]uint16, b.members[0].size)
+	for i, m := range b.members {
+		var err error
+		if w.scratch, err = w.body(m.base, w.scratch); err != nil {
+			return nil, err
+		}
+		changes = changes[:min(len(changes), len(w.scratch), m.size)]
+		d := slot{b, i}.delta()
+		for start, end := range d.Runs() {
+			for offset := start; offset < min(end, len(changes)); offset++ {
+				changes[offset] += uint16(bit(w.scratch[offset] != d.Bytes[offset-start]))
+			}
+			d.Bytes = d.Bytes[end-start:]
+		}
+	}
+	return changes, nil
+}
+
+// rewrite adds b's members to each trial: a row, and a delta for what is left.
+func (w *Writer) rewrite(b *block, trials []*block) error {
+	var body, patched []byte
+	var rest delta.Delta
+	var patcher delta.Patcher
+	for i, m := range b.members {
+		var err error
+		if w.scratch, err = w.body(m.base, w.scratch); err != nil {
+			return err
+		}
+		s := slot{b, i}
+		if body, err = s.patch(&patcher, append(body[:0], w.scratch...), true); err != nil {
+			return err
+		}
+		for _, trial := range trials {
+			patched = append(patched[:0], w.scratch...)
+			trial.table.appendRow(body)
+			trial.table.writeRow(patched, i)
+			rest.Diff(patched, body)
+			trial.add(m.ordinal, m.base, s.encodedLinks(), rest)
+		}
+	}
+	return nil
+}
