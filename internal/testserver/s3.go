@@ -40,8 +40,8 @@ func S3Env(endpoint string) Env {
 	}
 }
 
-// S3 starts SeaweedFS. That takes seconds, so share it among subtests, each
-// with a prefix of its own.
+// S3 starts SeaweedFS. That takes up to 20 seconds, so share it among
+// subtests, each with a prefix of its own.
 func S3(tb testing.TB) *S3Server {
 	tb.Helper()
 	weed := needs.Program(tb, "weed", "micromamba install -c conda-forge 'seaweedfs>=4.18'")
@@ -65,6 +65,8 @@ func S3(tb testing.TB) *S3Server {
 		ports := freePorts(tb, 8)
 		for i, part := range []string{"s3", "master", "volume", "filer"} {
 			args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[i+4]))
+			socket := fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[i+4]) // no flag moves it
+			tb.Cleanup(func() { _ = os.Remove(socket) })
 		}
 		address = loopback(ports[0])
 		cmd := exec.Command(weed, args...)
@@ -84,15 +86,18 @@ func makeBucket(address, bucket string) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	if exists, _ := client.BucketExists(ctx, bucket); !exists {
 		if err := client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{}); err != nil {
 			return err
 		}
 	}
-	if _, err := client.PutObject(ctx, bucket, "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{}); err != nil {
-		return err
+	// SeaweedFS 4.18 takes one write, then holds the next until it is 15 seconds old.
+	for range 2 {
+		if _, err := client.PutObject(ctx, bucket, "ready", strings.NewReader("ready"), 5, minio.PutObjectOptions{}); err != nil {
+			return err
+		}
 	}
 	return client.RemoveObject(ctx, bucket, "ready", minio.RemoveObjectOptions{})
 }

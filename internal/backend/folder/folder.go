@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/spf13/afero"
 
@@ -83,10 +84,13 @@ var _ backend.Local = (*store)(nil)
 
 func (s *store) path(name string) string { return filepath.Join(s.root, filepath.FromSlash(name)) }
 
-// explain marks the failures that come of a full disk.
+// explain marks the failures that come of a full or read-only disk.
 func explain(err error) error {
 	if isDiskFull(err) && !errors.Is(err, backend.ErrDiskFull) {
 		return fmt.Errorf("%w: %w", backend.ErrDiskFull, err)
+	}
+	if errors.Is(err, syscall.EROFS) && !errors.Is(err, backend.ErrReadOnly) {
+		return fmt.Errorf("%w: %w", backend.ErrReadOnly, err)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package folder_test
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -72,6 +73,14 @@ func TestReadingNeedsNoWrites(t *testing.T) {
 	_, err = b.Tail(ctx, "journals/a", 0)
 	bt.Must(t, err)
 	bt.Is(t, b.Update(ctx, bt.Set("no")), os.ErrPermission)
+
+	fsys.Inject(func(op faultfs.Op) error {
+		if op.Kind == faultfs.Create {
+			return syscall.EROFS
+		}
+		return nil
+	})
+	bt.Is(t, writer.Update(ctx, bt.Set("no")), backend.ErrReadOnly)
 }
 
 func TestOtherPlacesAreNotLittered(t *testing.T) {

@@ -94,7 +94,7 @@ func (l *kernelLocks) lock(ctx context.Context, id lockID) (func(), error) {
 		return unlock, nil
 	case <-ctx.Done():
 		go func() { // the system call cannot be called off
-			<-locked
+			_ = <-locked
 			unlock()
 		}()
 		return nil, ctx.Err()

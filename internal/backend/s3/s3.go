@@ -4,7 +4,8 @@
 // Credentials come from $AWS_ACCESS_KEY_ID, $AWS_SECRET_ACCESS_KEY and
 // $AWS_SESSION_TOKEN, or else from the static keys of $AWS_PROFILE in the AWS
 // credentials or config file. The endpoint comes from $AWS_ENDPOINT_URL_S3,
-// $AWS_ENDPOINT_URL or the profile, and no other server is ever contacted.
+// $AWS_ENDPOINT_URL or the profile, and is Amazon's otherwise. No metadata or
+// sign-on service is ever contacted.
 package s3
 
 import (

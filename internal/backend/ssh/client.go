@@ -128,7 +128,8 @@ func (c *client) List(ctx context.Context, prefix string) ([]backend.FileInfo, e
 	}
 	files, err := parseListing(m.body, prefix)
 	if err != nil {
-		return nil, c.hangUp(err)
+		_ = c.hangUp(err)
+		return nil, fmt.Errorf("%s: %w", c.host, err)
 	}
 	return files, nil
 }
