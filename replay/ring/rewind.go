@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-
-	"github.com/reel/reel/internal/delta"
 )
 
 // DefaultBudget is a Rewind's budget in bytes unless another is given.
@@ -14,8 +12,8 @@ const DefaultBudget = 32 << 20
 
 const maxState = 1 << 30
 
-// Each older state is a record in the history: the delta's length, the frame,
-// the delta, and its length again, so that it can be found from either end.
+// Each older state is a record in the history: the undo's length, the frame,
+// the undo, and its length again, so that it can be found from either end.
 const (
 	lengthSize = 4
 	headerSize = lengthSize + 8
@@ -23,7 +21,7 @@ const (
 
 // A Rewind is a stack of states that forgets the oldest to stay within a budget.
 // It holds the newest whole, and each other one as its difference from the next.
-// States may change length.
+// States may change length, but data that moves within them counts as changed.
 //
 // The budget covers all the buffers that the ring keeps. It takes memory as it
 // fills, and once it is full and has seen its largest state and largest change,
@@ -35,7 +33,7 @@ type Rewind struct {
 	count   int
 	frame   int64  // of newest
 	newest  []byte // with room for any state in the history
-	scratch []byte // with room for any delta in the history
+	scratch []byte // with room for any undo in the history
 	history deque
 }
 
@@ -58,7 +56,7 @@ func (r *Rewind) Push(frame int64, state []byte) error {
 		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, len(state), limit)
 	}
 	if r.count > 0 {
-		r.scratch = delta.Append(r.scratch[:0], state, r.newest)
+		r.scratch = appendUndo(r.scratch[:0], r.newest, state)
 	}
 	if len(state) > cap(r.newest) {
 		// The slack spares a growing state a new buffer on every frame.
@@ -88,7 +86,7 @@ func (r *Rewind) Push(frame int64, state []byte) error {
 // room returns the part of the budget that is left for the history.
 func (r *Rewind) room() int { return r.budget - cap(r.newest) - cap(r.scratch) }
 
-// archive adds the delta in scratch to the history.
+// archive adds the undo in scratch to the history.
 func (r *Rewind) archive() {
 	var header [headerSize]byte
 	binary.LittleEndian.PutUint32(header[:], uint32(len(r.scratch)))
@@ -121,10 +119,7 @@ func (r *Rewind) Pop(dst []byte) (state []byte, frame int64, err error) {
 	r.history.popBack(r.scratch)
 	r.history.popBack(header[:])
 	r.frame = int64(binary.LittleEndian.Uint64(header[lengthSize:]))
-	if r.newest, err = delta.Apply(r.newest[:0], state[len(dst):], r.scratch, maxState); err != nil {
-		r.Clear()
-		return dst, 0, fmt.Errorf("rewinding from frame %d: %w", frame, err)
-	}
+	r.newest = applyUndo(r.newest, r.scratch)
 	return state, frame, nil
 }
 
