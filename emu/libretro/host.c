@@ -241,6 +241,7 @@ void host_close(struct host *h) {
 		free(o->fallback);
 		free(o->chosen);
 	}
+	for (int i = 0; i < HOST_MAX_BLOCKS; i++) free(h->blocks[i]);
 	free(h->rom_path);
 	free(h->system_dir);
 	free(h->save_dir);

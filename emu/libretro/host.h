@@ -13,6 +13,7 @@ enum {
 	HOST_PADS = 4,
 	HOST_LOG_BYTES = 1 << 16,
 	HOST_MAX_MAPS = 256,
+	HOST_MAX_BLOCKS = 64,
 	HOST_MAX_OPTIONS = 1024,
 	HOST_MAX_SIDE = 8192,      // pixels
 	HOST_MAX_SAMPLES = 1 << 20 // in one frame
@@ -86,6 +87,8 @@ struct host {
 	int64_t now;     // what the core is told the time is, in microseconds
 	bool clock_read; // the core asked for it during a frame
 	uint32_t random;
+
+	void *blocks[HOST_MAX_BLOCKS]; // what the core has yet to free, where that is followed
 
 	int log_level; // the least level that is kept
 	size_t log_size;

@@ -104,6 +104,38 @@ static void open_log_stream(void) {
 	else log_stream = stderr;
 }
 
+// bsnes-mercury never frees its coroutines' stacks. It has one thread and hands
+// no memory to another library, so its large blocks can be freed after it.
+
+enum { LARGE_BLOCK = 1 << 16 };
+
+static void swap_block(void *old, void *new) {
+	struct host *h = host_current;
+	for (int i = 0; h && i < HOST_MAX_BLOCKS; i++)
+		if (h->blocks[i] == old) {
+			h->blocks[i] = new;
+			return;
+		}
+}
+
+static void *own_malloc(size_t size) {
+	void *block = malloc(size);
+	if (size >= LARGE_BLOCK) swap_block(NULL, block);
+	return block;
+}
+
+static void *own_realloc(void *block, size_t size) {
+	swap_block(block, NULL);
+	return realloc(block, size);
+}
+
+static void own_free(void *block) {
+	swap_block(block, NULL);
+	free(block);
+}
+
+// nestopia reads its database through a C++ file stream: see nestopiaDatabase.
+
 #define FILEBUF_OPEN "_ZNSt13basic_filebufIcSt11char_traitsIcEE4openEPKcSt13_Ios_Openmode"
 
 static void *own_filebuf_open(void *self, const char *path, int mode) {
@@ -114,7 +146,7 @@ static void *own_filebuf_open(void *self, const char *path, int mode) {
 }
 
 static void *replacement(struct host *h, const char *name) {
-	static const struct { const char *name; void *own; } table[] = {
+	static const struct { const char *name; void *own; const char *only_core; } table[] = {
 		{"time", own_time}, {"gettimeofday", own_gettimeofday},
 		{"localtime", own_localtime}, {"localtime_r", gmtime_r}, {"mktime", timegm},
 		{"rand", own_rand}, {"srand", own_srand},
@@ -122,10 +154,13 @@ static void *replacement(struct host *h, const char *name) {
 		{"vprintf", own_vprintf}, {"__vprintf_chk", own_vprintf_chk},
 		{"puts", own_puts}, {"putchar", own_putchar}, {"write", own_write},
 		{"stdout", &log_stream}, {"stderr", &log_stream},
+		{"malloc", own_malloc, "bsnes-mercury"}, {"realloc", own_realloc, "bsnes-mercury"},
+		{"free", own_free, "bsnes-mercury"}, {FILEBUF_OPEN, own_filebuf_open, "Nestopia"},
 	};
-	for (size_t i = 0; i < sizeof table / sizeof *table; i++)
-		if (!strcmp(name, table[i].name)) return table[i].own;
-	if (!strcmp(name, FILEBUF_OPEN) && !strcmp(h->name ? h->name : "", "Nestopia")) return own_filebuf_open;
+	for (size_t i = 0; i < sizeof table / sizeof *table; i++) {
+		const char *core = table[i].only_core;
+		if (!strcmp(name, table[i].name) && (!core || (h->name && !strcmp(h->name, core)))) return table[i].own;
+	}
 	if (!strcmp(name, "_ZSt4cout")) return dlsym(h->library, "_ZSt4cerr"); // std::cout, std::cerr
 	return NULL;
 }

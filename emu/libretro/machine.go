@@ -32,7 +32,7 @@ type Machine struct {
 	saveDir string
 	used    bool
 	bootSum uint64 // of RAM, which a caller can write without using the machine
-	clock   clock
+	trailer trailer
 
 	bindings []binding
 	regions  []emu.Region
@@ -84,7 +84,7 @@ func (m *Machine) Step(input []byte) error {
 			return fmt.Errorf("switching the console off and on: %w", err)
 		}
 	}
-	m.core.setClock(m.clock.now(m.info.FrameRate))
+	m.core.setClock(m.trailer.now(m.info.FrameRate))
 	if in.Reset {
 		m.core.reset()
 	}
@@ -92,7 +92,10 @@ func (m *Machine) Step(input []byte) error {
 	for p := range m.system.players {
 		pads[p] = in.Pads[p] & m.system.buttons
 	}
-	m.clock.tick(m.core.run(pads))
+	if clockRead := m.core.run(pads); clockRead || m.trailer.clock > 0 {
+		m.trailer.clock++
+	}
+	m.trailer.warmingUp = in.Reset && m.quirks.warmsUp
 	if in.Reset || in.Power {
 		m.findRegions()
 	}
@@ -137,7 +140,7 @@ func (m *Machine) Restart() error {
 		return err
 	}
 	m.findRegions()
-	m.used, m.clock, m.bootSum = false, 0, m.ramSum()
+	m.used, m.trailer, m.bootSum = false, trailer{}, m.ramSum()
 	return nil
 }
 

@@ -23,6 +23,9 @@ type quirks struct {
 	writesNoFiles bool
 	// mgba says that the core needs the care taken in mgba.go.
 	mgba bool
+	// warmsUp says that the picture unit ignores writes for a frame after a
+	// reset, as a real NES does, and that states neither save nor clear this.
+	warmsUp bool
 	// ownDatabase says that the core is handed nestopiaDatabase.
 	ownDatabase bool
 	// fourPads is the device that makes the core connect a pad whatever the game.
@@ -54,7 +57,8 @@ func quirksOf(a about) quirks {
 	switch strings.ToLower(a.name) {
 	case "nestopia":
 		return quirks{
-			steadyFrame: true, writesNoFiles: true, ownDatabase: true, fourPads: 1<<8 | plainPad,
+			steadyFrame: true, writesNoFiles: true, warmsUp: true, ownDatabase: true,
+			fourPads:     1<<8 | plainPad,
 			fixedOptions: []string{"nestopia_button_shift"}, // it would make A a turbo button
 			state:        stateFormat{kind: span{0, 4}, game: span{16, 20}, length: nestopiaLength},
 		}

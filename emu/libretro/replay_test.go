@@ -106,7 +106,7 @@ func (k take) replay(tb testing.TB, m *libretro.Machine, from, to int) error {
 	}
 	for f := from + 1; f <= min(to, len(k.Views)-1); f++ {
 		hold(tb, m, k.Inputs[f], 1)
-		if k.States[f] != nil {
+		if len(k.States[f]) > 0 {
 			snapshot(tb, m)
 		}
 		if got, want := look(m), k.Views[f]; got != want {
@@ -129,10 +129,12 @@ func checkReplays(t *testing.T, rom string, seed uint64, frames, switchEvery int
 		if k.States[from] == nil {
 			continue
 		}
+		// What a core forgets to restore shows most when it has just been reset.
+		hold(t, used, pad.Input{Reset: i%2 == 0}, 1)
 		if err := k.replay(t, used, from, from+35); err != nil {
 			t.Errorf("used machine: %v", err)
 		}
-		if i%3 == 0 {
+		if i%5 == 0 {
 			fresh := open(t, rom)
 			if err := k.replay(t, fresh, from, from+35); err != nil {
 				t.Errorf("fresh machine: %v", err)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/reel/reel/emu/pad"
 )
 
 // maxState bounds a snapshot.
@@ -27,12 +29,12 @@ func (m *Machine) Snapshot(dst []byte) ([]byte, error) {
 	if state := out[len(dst):]; m.ownHeader == nil && len(state) >= headerSize {
 		m.ownHeader = bytes.Clone(state[:headerSize])
 	}
-	return m.clock.appendTo(out), nil
+	return m.trailer.appendTo(out), nil
 }
 
 func (m *Machine) serialize(dst []byte) ([]byte, error) {
 	room := func(size int) []byte {
-		dst = slices.Grow(dst, size+clockTrailer)
+		dst = slices.Grow(dst, size+trailerSize)
 		return dst[len(dst) : len(dst)+size]
 	}
 	// Cores whose states vary in size answer the question by saving one. Where
@@ -69,7 +71,7 @@ func (m *Machine) Restore(snapshot []byte) error {
 	if m.core == nil {
 		return errClosed
 	}
-	state, clock := splitClock(snapshot)
+	state, rest := splitTrailer(snapshot)
 	fresh := !m.used
 	if err := m.checkState(state); err != nil {
 		if fresh && m.used {
@@ -77,8 +79,15 @@ func (m *Machine) Restore(snapshot []byte) error {
 		}
 		return fmt.Errorf("cannot restore %s on %s: %w", m.rom.Name, stem(m.corePath), err)
 	}
-	m.used, m.clock = true, clock
-	m.core.setClock(clock.now(m.info.FrameRate))
+	if rest.warmingUp != m.trailer.warmingUp && m.quirks.warmsUp {
+		// The only way into that condition, or out of it, is to play a frame.
+		if rest.warmingUp {
+			m.core.reset()
+		}
+		m.core.run([pad.Players]pad.Buttons{})
+	}
+	m.used, m.trailer = true, rest
+	m.core.setClock(rest.now(m.info.FrameRate))
 	m.core.forget()
 	var ok bool
 	if m.quirks.mgba {

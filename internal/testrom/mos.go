@@ -58,6 +58,9 @@ func nes() []byte {
 		wait := p.here()
 		p.abs(bitAbs, status)
 		p.branch(bpl, wait)
+		p.poke(address, 0x3f) // after a reset, the first try at this is ignored
+		p.poke(address, 0x00)
+		p.poke(data, 0x21)
 	}
 	p.poke(0x4015, 0x01) // a square wave
 	p.poke(0x4000, 0xbf)
