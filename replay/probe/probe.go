@@ -30,7 +30,7 @@ type Options struct {
 	// the wall clock: a little over a second by default.
 	Pause time.Duration
 	// Patience bounds the extra trials that are run when a replay leaves
-	// different bytes in the snapshot but looks the same: 15 seconds by default.
+	// different bytes in the snapshot but looks the same: 10 seconds by default.
 	Patience time.Duration
 	// SecondProcess runs [Serve] in a new process, on the same kind of machine,
 	// gives it request and returns what it wrote. When it is nil a second
@@ -51,6 +51,7 @@ type prober struct {
 
 	// opening is the start of straight play, and latest its last stretch.
 	opening, latest *take
+	whole           take  // all of it
 	switched        *take // play with resets, if that was tested
 	unstable        offsets
 }
@@ -64,7 +65,7 @@ func Run(ctx context.Context, newMachine func() (emu.Machine, error), o Options)
 	}
 	o.Trials = cmp.Or(o.Trials, 300)
 	o.Pause = cmp.Or(o.Pause, 1100*time.Millisecond)
-	o.Patience = cmp.Or(o.Patience, 15*time.Second)
+	o.Patience = cmp.Or(o.Patience, 10*time.Second)
 	p := &prober{ctx: ctx, newMachine: newMachine, Options: o}
 	p.report.Seed, p.report.Notes = o.Seed, []string{}
 	stages := []struct {

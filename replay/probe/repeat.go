@@ -58,9 +58,16 @@ func Serve(ctx context.Context, newMachine func() (emu.Machine, error), in io.Re
 			if err != nil {
 				return err
 			}
-			err = r.Take.record(s)
-			results = append(results, result{r.Take.views, s.state})
-			return err
+			views := []view{s.look(false, true)}
+			for i := 1; i < len(r.Take.Inputs); i++ {
+				v, err := s.frame(r.Take.Inputs[i], r.Take.Marked[i])
+				if err != nil {
+					return err
+				}
+				views = append(views, v)
+			}
+			results = append(results, result{views, s.state})
+			return nil
 		})
 		if err != nil {
 			return err
@@ -69,12 +76,12 @@ func Serve(ctx context.Context, newMachine func() (emu.Machine, error), in io.Re
 	return gob.NewEncoder(out).Encode(results)
 }
 
-// testRepeat has another machine play the opening from power-on and from the
-// start state, and a later stretch from its snapshot.
+// testRepeat has other machines play the opening from power-on, the whole run
+// from its start state, and the last stretch from its snapshot.
 func (p *prober) testRepeat() error {
 	runs := []run{
 		{Take: p.opening},
-		{Take: p.opening, Restore: true, State: p.opening.states[0]},
+		{Take: &p.whole, Restore: true, State: p.opening.states[0]},
 		{Take: p.latest, Restore: true, State: p.latest.states[0]},
 	}
 	results, err := p.elsewhere(runs)
@@ -97,12 +104,15 @@ func (p *prober) testRepeat() error {
 			failures[i] = r.Take.restored(0, failures[i])
 		}
 	}
-	if failures[0] != "" && failures[1] == "" {
-		p.note("Two machines do not start alike (%s). That does no harm to a recording, which keeps its start state.", failures[0])
-		failures = failures[1:]
+	powerOn, fromStart, fromLater := failures[0], failures[1], failures[2]
+	if powerOn != "" && fromStart == "" {
+		p.note("Two machines do not start alike (%s). That does no harm to a recording, which keeps its start state.", powerOn)
+	} else {
+		p.report.Repeat.add(because(where, powerOn))
 	}
-	for _, failure := range failures {
-		p.report.Repeat.add(because(where, failure))
+	p.report.Repeat.add(because(where, fromStart))
+	if p.report.Repeat.Status == Pass {
+		p.report.Restore.add(because(where, fromLater))
 	}
 	p.report.Unstable = p.unstable.summary(p.exact())
 	return nil

@@ -68,6 +68,7 @@ func (p *prober) restoreTrials(straight, used *subject) error {
 		}
 		if found.Trials < p.Trials {
 			p.latest = k
+			p.whole.extend(k)
 		}
 		err := p.trials(k, used, found, &unstable, func() { p.progress(stageRestore, found.Trials, total+1) })
 		if err != nil {

@@ -100,6 +100,20 @@ func (k *take) record(s *subject) (err error) {
 	return nil
 }
 
+// extend adds the take that follows k. Only the first and last snapshots are kept.
+func (k *take) extend(next *take) {
+	if len(k.Inputs) == 0 {
+		*k = take{Inputs: [][]byte{nil}, Marked: []bool{true}, views: []view{next.views[0]}, states: [][]byte{next.states[0]}}
+	} else {
+		k.states[len(k.states)-1] = nil
+	}
+	k.Inputs = append(k.Inputs, next.Inputs[1:]...)
+	k.Marked = append(k.Marked, next.Marked[1:]...)
+	k.views = append(k.views, next.views[1:]...)
+	k.states = append(k.states, make([][]byte, len(next.states)-1)...)
+	k.states[len(k.states)-1] = next.states[len(next.states)-1]
+}
+
 // follow plays from index from to index to, with the take's snapshots, and
 // describes the first difference from it.
 func (k *take) follow(s *subject, from, to int) (failure string, err error) {
