@@ -1,0 +1,181 @@
+package objects
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/pack"
+)
+
+// CollectOptions say how far a collection goes.
+type CollectOptions struct {
+	// Until, if positive, stops the collection once the store is this small.
+	Until int64
+	// Waste is the part of a pack, from 0 to 1, that may stay garbage because
+	// freeing it is not worth copying the rest.
+	Waste float64
+	// Unfinished also removes what resumable transactions have delivered within
+	// the last day. That costs them a resend and nothing else.
+	Unfinished bool
+	// Repack rewrites every pack, as small as it gets.
+	Repack bool
+	// Order lists objects whose descendants should lie together in that order.
+	Order []ID
+	// Skipped is told of each pack that stays as it is because it is damaged,
+	// or because there is no room to copy what is live in it.
+	Skipped func(error)
+}
+
+// Collect removes unreachable objects, in steps that each replace a few packs.
+// It runs beside readers, writers and other collectors, and deletes nothing if
+// it cannot follow every link from the root.
+func (s *Store) Collect(ctx context.Context, o CollectOptions) error {
+	if err := s.removeOrphans(ctx); err != nil {
+		return err
+	}
+	return s.retry(ctx, func(v *view) error { return s.sweep(ctx, v, o) })
+}
+
+// retry runs work on the latest view until no other collector gets in its way.
+func (s *Store) retry(ctx context.Context, work func(*view) error) error {
+	for try := 1; ; try++ {
+		v, err := s.reload(ctx)
+		if err != nil {
+			return err
+		}
+		err = work(v)
+		if errors.Is(err, ErrMissing) {
+			if latest, loadErr := s.reload(ctx); loadErr == nil && latest.generation != v.generation {
+				err = errStale
+			}
+		}
+		if !errors.Is(err, errStale) {
+			return err
+		}
+		if try == maxTries {
+			return fmt.Errorf("other collectors keep changing %s; try again later: %w", s.at, err)
+		}
+		select {
+		case <-time.After(rand.N(time.Duration(try) * 5 * time.Millisecond)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *Store) sweep(ctx context.Context, v *view, o CollectOptions) error {
+	m := newMarks(v)
+	if err := m.advance(ctx, v); err != nil {
+		return err
+	}
+	steps, err := s.plan(ctx, m, o)
+	if err != nil {
+		return err
+	}
+	for len(steps) > 0 {
+		if o.Until > 0 {
+			if size, err := s.Size(ctx); err != nil || size <= o.Until {
+				return err
+			}
+		}
+		step := steps[0]
+		steps = steps[1:]
+		err := s.rewrite(ctx, s.view(), m, step, o.Repack, o.Order)
+		damaged, markErr := s.noteDamage(ctx, err)
+		switch {
+		case markErr != nil:
+			return markErr
+		case err == nil:
+			continue
+		case damaged != "":
+			if rest := slices.DeleteFunc(step, func(p packInfo) bool { return p.name == damaged }); len(rest) > 0 {
+				steps = append(steps, rest)
+			}
+		case !errors.Is(err, backend.ErrDiskFull) && !isOverLimit(err):
+			return err
+		case len(step) > 1:
+			steps = append(steps, step[:len(step)/2], step[len(step)/2:])
+			continue
+		}
+		if o.Skipped != nil {
+			o.Skipped(fmt.Errorf("a pack was left as it is: %w", err))
+		}
+	}
+	return nil
+}
+
+// noteDamage records in the manifest the pack that made a rewrite fail, if one did.
+func (s *Store) noteDamage(ctx context.Context, failure error) (name string, err error) {
+	var bad *sourceError
+	if !errors.As(failure, &bad) || !errors.Is(failure, pack.ErrCorrupt) {
+		return "", nil
+	}
+	return bad.name, s.swap(ctx, func(_ *view, next *manifest) error {
+		p := next.entry(bad.name)
+		if p == nil {
+			return errStale
+		}
+		p.damaged = true
+		return nil
+	})
+}
+
+// plan groups the packs that are worth rewriting into steps, the most
+// rewarding first.
+func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packInfo, error) {
+	b := s.budget()
+	var empty, chosen, small []packInfo
+	for _, p := range m.view.packs {
+		count, _ := m.live(p.name)
+		switch {
+		case p.held() && !o.Unfinished:
+		case count == 0:
+			empty = append(empty, p)
+		case o.Repack || float64(m.dead(p)) > o.Waste*float64(p.size):
+			chosen = append(chosen, p)
+		case p.size < b.Pack()/4 && !p.damaged:
+			small = append(small, p)
+		}
+	}
+	stepBytes := b.Pack()
+	if o.Repack {
+		// The more packs a step sees, the more related states it brings together.
+		size, err := s.Size(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if stepBytes = size * 2; b.Cap > 0 {
+			stepBytes = max(b.Pack(), (b.Packs()-size)*3/4)
+		}
+	} else {
+		slices.SortStableFunc(chosen, func(p, q packInfo) int {
+			return cmp.Compare(float64(m.dead(q))/float64(q.size), float64(m.dead(p))/float64(p.size))
+		})
+	}
+	// Each pack starts with whole states, so joining small ones frees space too.
+	if len(small) > 1 {
+		chosen = append(chosen, small...)
+	}
+	var steps [][]packInfo
+	if len(empty) > 0 {
+		steps = append(steps, empty) // needs no room, and makes some for the rest
+	}
+	for len(chosen) > 0 {
+		n, bytes := 1, chosen[0].size-m.dead(chosen[0])
+		for ; n < len(chosen); n++ {
+			if bytes += chosen[n].size - m.dead(chosen[n]); bytes > stepBytes {
+				break
+			}
+		}
+		steps, chosen = append(steps, chosen[:n:n]), chosen[n:]
+	}
+	return steps, nil
+}
+
+func (p packInfo) held() bool { return p.heldUntil > time.Now().Unix() }

@@ -1,0 +1,191 @@
+package objects
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/pack"
+)
+
+const (
+	manifestMagic = "REELSTOR"
+	formatVersion = 1
+	// recentSwaps is how many swaps may follow one whose answer was lost
+	// before its writer can no longer tell that it went through.
+	recentSwaps = 128
+)
+
+// A manifest is the one mutable file of a store.
+type manifest struct {
+	generation int64 // counts swaps
+	sweeps     int64 // counts the swaps that dropped objects
+	cap        int64 // 0 is no cap
+	root       ID
+	packs      []packInfo // oldest first
+	pending    []pendingWriter
+	recent     []string // nonces of the last swaps made without a lock
+	unknown    wire.Fields
+	sum        uint64 // of the file that this was decoded from
+}
+
+// packInfo is the manifest's entry for a pack.
+type packInfo struct {
+	name    string // within backend.Packs
+	size    int64
+	objects int64
+	best    bool // written with the best compression
+	damaged bool // some read of it has failed
+	// heldUntil, in Unix seconds, asks collectors to leave alone a pack that an
+	// unfinished transfer delivered. Ignoring it costs a resend and nothing else.
+	heldUntil int64
+}
+
+// A pendingWriter announces packs that are about to be uploaded, on a backend
+// where nobody can tell whether a writer is alive.
+type pendingWriter struct {
+	session string
+	since   int64 // Unix seconds
+}
+
+const (
+	tagGeneration wire.Tag = iota + 1
+	tagSweeps
+	tagCap
+	tagRoot
+	tagPack
+	tagPending
+	tagRecent
+)
+
+const (
+	packBest = 1 << iota
+	packDamaged
+)
+
+func (m *manifest) encode() []byte {
+	f := wire.Fields(binary.LittleEndian.AppendUint32([]byte(manifestMagic), formatVersion))
+	f.Int(tagGeneration, m.generation)
+	f.Int(tagSweeps, m.sweeps)
+	f.Int(tagCap, m.cap)
+	f.Raw(tagRoot, m.root[:])
+	for _, p := range m.packs {
+		var flags int64
+		if p.best {
+			flags |= packBest
+		}
+		if p.damaged {
+			flags |= packDamaged
+		}
+		b := wire.AppendBytes(nil, p.name)
+		for _, n := range []int64{p.size, p.objects, flags, p.heldUntil} {
+			b = wire.AppendInt(b, n)
+		}
+		f.Raw(tagPack, b)
+	}
+	for _, w := range m.pending {
+		f.Raw(tagPending, wire.AppendInt(wire.AppendBytes(nil, w.session), w.since))
+	}
+	for _, nonce := range m.recent {
+		f.Text(tagRecent, nonce)
+	}
+	f = append(f, m.unknown...)
+	return binary.LittleEndian.AppendUint64(f, xxh3.Hash(f))
+}
+
+func decodeManifest(data []byte) (*manifest, error) {
+	const head, tail = len(manifestMagic) + 4, 8
+	if len(data) < head+tail || string(data[:len(manifestMagic)]) != manifestMagic {
+		return nil, fmt.Errorf("%w: the file named manifest is not a store's manifest", pack.ErrCorrupt)
+	}
+	m := &manifest{sum: binary.LittleEndian.Uint64(data[len(data)-tail:])}
+	data = data[:len(data)-tail]
+	if xxh3.Hash(data) != m.sum {
+		return nil, fmt.Errorf("%w: the manifest fails its checksum", pack.ErrCorrupt)
+	}
+	if version := binary.LittleEndian.Uint32(data[head-4:]); version > formatVersion {
+		return nil, fmt.Errorf("%w: the store has format %d and this program reads up to %d; upgrade it",
+			pack.ErrNewerFormat, version, formatVersion)
+	}
+	var err error
+	if m.unknown, err = wire.ReadFields(data[head:], m.readField); err != nil {
+		return nil, fmt.Errorf("%w: the manifest: %w", pack.ErrCorrupt, err)
+	}
+	return m, nil
+}
+
+func (m *manifest) readField(tag wire.Tag, r *wire.Reader) bool {
+	switch tag {
+	case tagGeneration:
+		m.generation = r.Int(1 << 62)
+	case tagSweeps:
+		m.sweeps = r.Int(1 << 62)
+	case tagCap:
+		m.cap = r.Int64()
+	case tagRoot:
+		copy(m.root[:], r.Take(len(m.root)))
+	case tagPack:
+		p := packInfo{name: r.Text(), size: r.Int(1 << 40), objects: r.Int(1 << 40)}
+		flags := r.Int64()
+		p.best, p.damaged, p.heldUntil = flags&packBest != 0, flags&packDamaged != 0, r.Int64()
+		r.Fail(backend.CheckName(backend.Packs + p.name))
+		if p.objects > p.size {
+			r.Fail(errors.New("a pack has more objects than bytes"))
+		}
+		m.packs = append(m.packs, p)
+	case tagPending:
+		m.pending = append(m.pending, pendingWriter{session: r.Text(), since: r.Int64()})
+	case tagRecent:
+		m.recent = append(m.recent, string(r.Rest()))
+	default:
+		return false
+	}
+	return true
+}
+
+// successor returns a copy of m in the next generation.
+func (m *manifest) successor() *manifest {
+	next := *m
+	next.generation++
+	next.packs, next.pending, next.recent = slices.Clone(m.packs), slices.Clone(m.pending), slices.Clone(m.recent)
+	return &next
+}
+
+func (m *manifest) holds(nonce string) bool { return slices.Contains(m.recent, nonce) }
+
+func (m *manifest) remember(nonce string) {
+	m.recent = append(m.recent[max(0, len(m.recent)+1-recentSwaps):], nonce)
+}
+
+// entry returns the named pack's entry, or nil if it is not listed.
+func (m *manifest) entry(name string) *packInfo {
+	if i := slices.IndexFunc(m.packs, func(p packInfo) bool { return p.name == name }); i >= 0 {
+		return &m.packs[i]
+	}
+	return nil
+}
+
+func (m *manifest) packBytes() (total int64) {
+	for _, p := range m.packs {
+		total += p.size
+	}
+	return total
+}
+
+func (m *manifest) isPending(session string) bool {
+	return slices.ContainsFunc(m.pending, func(w pendingWriter) bool { return w.session == session })
+}
+
+// randomName returns 16 random hexadecimal digits.
+func randomName() string {
+	var b [8]byte
+	_, _ = rand.Read(b[:]) // documented never to fail
+	return hex.EncodeToString(b[:])
+}

@@ -1,0 +1,200 @@
+package objects
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reel/reel/pack"
+)
+
+// An owner says who reaches a copy of an object: nobody (0), one group of roots
+// (from 1), or several.
+type owner int32
+
+const several owner = -1
+
+// marks records which copies of objects are reachable. It takes four bytes an
+// object and holds no IDs, since most links are ordinals within their pack.
+type marks struct {
+	view   *view
+	sweeps int64 // of the manifests that these marks hold for
+	packs  map[string]*packMarks
+	ownNew map[string]bool // packs written from marked objects, which need no walk
+}
+
+type packMarks struct {
+	owners []owner
+	count  int   // of marked objects
+	live   int64 // their share of the file
+}
+
+func newMarks(v *view) *marks {
+	return &marks{view: v, sweeps: v.sweeps, packs: map[string]*packMarks{}, ownNew: map[string]bool{}}
+}
+
+func (m *marks) of(at place) *packMarks {
+	p := m.packs[at.name]
+	if p == nil {
+		p = &packMarks{owners: make([]owner, at.reader.Len())}
+		m.packs[at.name] = p
+	}
+	return p
+}
+
+func (m *marks) has(at place) bool {
+	p := m.packs[at.name]
+	return p != nil && p.owners[at.ordinal] != 0
+}
+
+// live returns how many of a pack's objects are marked, and their bytes.
+func (m *marks) live(name string) (count int, bytes int64) {
+	if p := m.packs[name]; p != nil {
+		return p.count, p.live
+	}
+	return 0, 0
+}
+
+// advance marks what a later manifest's root reaches.
+func (m *marks) advance(ctx context.Context, v *view) error {
+	m.view = v
+	if err := m.reach(ctx, v.root, 1, nil); err != nil {
+		return fmt.Errorf("cannot tell what is still in use, so nothing is collected: %w", err)
+	}
+	return nil
+}
+
+// reach marks all that id reaches for a group. Changed is told of each object
+// whose owner changes, with the owner that it had.
+func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was owner, bytes int64)) error {
+	if id.IsZero() {
+		return nil
+	}
+	start, err := m.resolve(id)
+	if err != nil {
+		return err
+	}
+	for stack, n := []place{start}, 0; len(stack) > 0; n++ {
+		at := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if n%1024 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if m.ownNew[at.name] {
+			continue
+		}
+		p := m.of(at)
+		was := p.owners[at.ordinal]
+		if was == group || was == several {
+			continue
+		}
+		info, err := at.reader.Stat(at.ordinal)
+		if err != nil {
+			return err
+		}
+		if p.owners[at.ordinal] = several; was == 0 {
+			p.owners[at.ordinal] = group
+			p.count++
+			p.live += info.Stored
+		}
+		if changed != nil {
+			changed(was, info.Stored)
+		}
+		if info.HasLinks {
+			if stack, err = m.pushLinks(stack, at); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *marks) pushLinks(stack []place, at place) ([]place, error) {
+	links, err := at.reader.Links(at.ordinal)
+	if err != nil {
+		return nil, err
+	}
+	entry := m.view.entry(at.name)
+	for _, link := range links {
+		next := place{at.handle, at.reader, link.Ordinal}
+		if link.Ordinal >= 0 && entry != nil && entry.damaged {
+			if link.ID, err = at.reader.ID(link.Ordinal); err != nil {
+				return nil, err
+			}
+		}
+		if !link.ID.IsZero() || link.Ordinal < 0 {
+			if next, err = m.resolve(link.ID); err != nil {
+				return nil, err
+			}
+		}
+		stack = append(stack, next)
+	}
+	return stack, nil
+}
+
+// resolve picks the copy of an object to keep: one in a sound pack if there is
+// one, so that a repaired object outlives its damaged twin.
+func (m *marks) resolve(id ID) (place, error) {
+	var chosen place
+	err := m.view.search(id, func(at place) error {
+		if chosen = at; m.view.entry(at.name).damaged {
+			return errNext
+		}
+		return nil
+	})
+	if errors.Is(err, pack.ErrCorrupt) && chosen.handle != nil {
+		err = nil
+	}
+	return chosen, err
+}
+
+// Usage says what takes the space in a store's packs, in bytes. The share of a
+// single object is an estimate, since objects are compressed together.
+type Usage struct {
+	// Alone is, for each group, what no other group reaches.
+	Alone []int64
+	// Added is, for each group, what no earlier group reaches.
+	Added []int64
+	// Shared is what several groups reach.
+	Shared int64
+	// Unreachable is what neither the groups nor the root reach.
+	Unreachable int64
+}
+
+// Measure walks from each group of objects in turn. Call it within [Store.Read].
+func (s *Store) Measure(ctx context.Context, groups [][]ID) (Usage, error) {
+	u := Usage{Alone: make([]int64, len(groups)), Added: make([]int64, len(groups))}
+	m := newMarks(s.view())
+	for i, group := range groups {
+		for _, id := range group {
+			err := m.reach(ctx, id, owner(i+1), func(was owner, bytes int64) {
+				if was == 0 {
+					u.Alone[i] += bytes
+					u.Added[i] += bytes
+				} else {
+					u.Alone[was-1] -= bytes
+					u.Shared += bytes
+				}
+			})
+			if err != nil {
+				return Usage{}, err
+			}
+		}
+	}
+	if err := m.reach(ctx, m.view.root, owner(len(groups)+1), nil); err != nil {
+		return Usage{}, err
+	}
+	for _, p := range m.view.packs {
+		u.Unreachable += m.dead(p)
+	}
+	return u, nil
+}
+
+// dead returns the bytes of a pack that hold unmarked objects.
+func (m *marks) dead(p packInfo) int64 {
+	count, live := m.live(p.name)
+	if int64(count) == p.objects {
+		return 0
+	}
+	return max(1, p.size-live)
+}

@@ -1,0 +1,104 @@
+package objects
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/pack"
+)
+
+const (
+	// A merge waits for this many packs. Across a network it waits for more,
+	// since every byte comes down and goes up again.
+	localMergeCount  = 4
+	remoteMergeCount = 24
+	// A merge drops garbage too, if marking the store takes about as long as
+	// the merge: when it has few objects, or few for each one merged.
+	cheapMarkObjects = 20_000
+	cheapMarkRatio   = 32
+)
+
+// Merge joins small packs until their sizes grow geometrically, so that a store
+// has few packs and each byte is rewritten only a few times. It is cheap when
+// there is nothing to do, and safe beside all other work. If most is positive,
+// no merge reads more bytes than that.
+func (s *Store) Merge(ctx context.Context, most int64) error {
+	return s.retry(ctx, func(v *view) error {
+		packs := s.mergeable(v, most)
+		if len(packs) == 0 {
+			return nil
+		}
+		if err := s.removeOrphans(ctx); err != nil {
+			return err
+		}
+		for ; len(packs) > 0; packs = s.mergeable(v, most) {
+			m, err := s.markIfCheap(ctx, v, packs)
+			if err != nil {
+				return err
+			}
+			err = s.rewrite(ctx, v, m, packs, false, nil)
+			if damaged, markErr := s.noteDamage(ctx, err); markErr != nil {
+				return markErr
+			} else if damaged == "" && err != nil {
+				return err
+			}
+			if v = s.view(); len(s.mergeable(v, most)) >= len(packs) {
+				break // no progress, or others write as fast as this merges
+			}
+		}
+		return nil
+	})
+}
+
+// mergeable returns the smallest packs, up to the last one that is no larger
+// than those before it together.
+func (s *Store) mergeable(v *view, most int64) []packInfo {
+	limit := s.budget().Pack()
+	if most > 0 {
+		limit = min(limit, most)
+	}
+	packs := slices.DeleteFunc(slices.Clone(v.packs), func(p packInfo) bool {
+		return p.size > limit/2 || p.damaged || p.held()
+	})
+	slices.SortStableFunc(packs, func(p, q packInfo) int { return cmp.Compare(p.size, q.size) })
+	count, sum := 0, int64(0)
+	for i, p := range packs {
+		if sum+p.size > limit {
+			break
+		}
+		if p.size <= sum {
+			count = i + 1
+		}
+		sum += p.size
+	}
+	least := remoteMergeCount
+	if _, local := s.backend.(backend.Local); local {
+		least = localMergeCount
+	}
+	if count < least {
+		return nil
+	}
+	return packs[:count]
+}
+
+// markIfCheap returns nil if the merge should keep every object.
+func (s *Store) markIfCheap(ctx context.Context, v *view, merging []packInfo) (*marks, error) {
+	count := func(packs []packInfo) (n int64) {
+		for _, p := range packs {
+			n += p.objects
+		}
+		return n
+	}
+	if _, local := s.backend.(backend.Local); !local || count(v.packs) > max(cheapMarkObjects, cheapMarkRatio*count(merging)) {
+		return nil, nil
+	}
+	m := newMarks(v)
+	err := m.advance(ctx, v)
+	if errors.Is(err, pack.ErrCorrupt) {
+		return nil, nil
+	}
+	return m, err
+}

@@ -1,0 +1,306 @@
+package objects
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reel/reel/pack"
+)
+
+// maxDescent bounds the copier's recursion. What lies deeper is copied later.
+const maxDescent = 24
+
+// A rewrite is one bounded step of collection: it copies what is worth keeping
+// from some packs, its sources, into new ones, and then drops the sources.
+type rewrite struct {
+	store   *Store
+	session *session
+	marks   *marks // nil keeps every object
+	sources []*source
+	best    bool
+	writer  *pack.Writer
+	written []packInfo
+	scratch []byte
+}
+
+type source struct {
+	*handle
+	copied []bool
+	count  int // of copied objects
+}
+
+// A sourceError says which pack could not be read.
+type sourceError struct {
+	name string
+	err  error
+}
+
+func (e *sourceError) Error() string { return e.err.Error() }
+func (e *sourceError) Unwrap() error { return e.err }
+
+// rewrite replaces packs of v. The objects that order reaches are copied first.
+func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo, best bool, order []ID) error {
+	r := &rewrite{store: s, session: s.newSession(), marks: m, best: best}
+	defer r.session.close(ctx)
+	var names []string
+	var total, inBest int64
+	for i, p := range v.packs {
+		if slices.ContainsFunc(packs, func(q packInfo) bool { return q.name == p.name }) {
+			r.sources, names = append(r.sources, &source{handle: v.handles[i]}), append(names, p.name)
+			if total += p.size; p.best {
+				inBest += p.size
+			}
+		}
+	}
+	if len(names) != len(packs) {
+		return errStale
+	}
+	r.best = best || 2*inBest > total
+	for _, id := range order {
+		if err := r.follow(ctx, id, ID{}, 0); err != nil {
+			return err
+		}
+	}
+	if err := r.commit(ctx); err != nil {
+		return err
+	}
+	return s.removePacks(ctx, names)
+}
+
+// errRevived means that a commit has reached into a source since it was copied.
+var errRevived = errors.New("objects came back into use")
+
+// commit copies, and swaps the new packs in once nothing is left to copy.
+func (r *rewrite) commit(ctx context.Context) error {
+	for range maxTries {
+		if err := r.copyRest(ctx); err != nil {
+			return err
+		}
+		// Most of what was committed meanwhile is marked outside the lock.
+		v, err := r.store.reload(ctx)
+		if err == nil {
+			err = r.catchUp(ctx, v)
+		}
+		if err == nil {
+			err = r.store.withReserve(ctx, func() error { return r.swap(ctx) })
+		}
+		if !errors.Is(err, errRevived) {
+			return err
+		}
+	}
+	return errStale
+}
+
+func (r *rewrite) swap(ctx context.Context) error {
+	err := r.store.swap(ctx, func(v *view, next *manifest) error {
+		if err := r.catchUp(ctx, v); err != nil {
+			return err
+		}
+		next.packs = slices.DeleteFunc(next.packs, func(p packInfo) bool { return r.source(p.name) != nil })
+		if r.marks != nil {
+			next.sweeps++
+		}
+		err := r.session.list(next, r.written)
+		r.session.withdraw(next)
+		return err
+	})
+	if err == nil && r.marks != nil {
+		for _, p := range r.written {
+			r.marks.ownNew[p.name] = true
+		}
+		r.marks.sweeps++
+	}
+	return err
+}
+
+// catchUp checks that the sources can be dropped from v.
+func (r *rewrite) catchUp(ctx context.Context, v *view) error {
+	for _, src := range r.sources {
+		if v.entry(src.name) == nil {
+			return errStale
+		}
+	}
+	if r.marks == nil {
+		return nil
+	}
+	// Another collector may have dropped the very copies that these marks keep.
+	if v.sweeps != r.marks.sweeps {
+		return errStale
+	}
+	if err := r.marks.advance(ctx, v); err != nil {
+		return err
+	}
+	for _, src := range r.sources {
+		if count, _ := r.marks.live(src.name); count != src.count {
+			return errRevived
+		}
+	}
+	return nil
+}
+
+func (r *rewrite) source(name string) *source {
+	if i := slices.IndexFunc(r.sources, func(s *source) bool { return s.name == name }); i >= 0 {
+		return r.sources[i]
+	}
+	return nil
+}
+
+// unwanted reports whether nothing at all is to be kept of a source. Such a
+// pack is never opened, so it can be dropped however damaged it is.
+func (r *rewrite) unwanted(src *source) bool {
+	if r.marks == nil {
+		return false
+	}
+	count, _ := r.marks.live(src.name)
+	return count == src.count
+}
+
+// copyRest copies all that is wanted and not yet copied. Objects with links go
+// first, and bring their children in the order of the links: that is the order
+// of history, which puts like next to like.
+func (r *rewrite) copyRest(ctx context.Context) error {
+	for _, parents := range []bool{true, false} {
+		for _, src := range r.sources {
+			if r.unwanted(src) {
+				continue
+			}
+			reader, err := src.open()
+			if err != nil {
+				return &sourceError{src.name, err}
+			}
+			for ordinal := range reader.Len() {
+				at := place{src.handle, reader, ordinal}
+				if !r.wants(src, at) {
+					continue
+				}
+				info, err := reader.Stat(ordinal)
+				if err != nil {
+					return &sourceError{src.name, err}
+				}
+				if info.HasLinks == parents {
+					if err := r.copy(ctx, src, at, ID{}, 0); err != nil {
+						return err
+					}
+				}
+			}
+		}
+	}
+	return r.flush(ctx)
+}
+
+func (r *rewrite) wants(src *source, at place) bool {
+	if src.copied == nil {
+		src.copied = make([]bool, at.reader.Len())
+	}
+	return !src.copied[at.ordinal] && (r.marks == nil || r.marks.has(at))
+}
+
+// follow copies an object if a source has a wanted copy of it.
+func (r *rewrite) follow(ctx context.Context, id, like ID, depth int) error {
+	for _, src := range r.sources {
+		if r.unwanted(src) {
+			continue
+		}
+		at, ok, err := src.find(id)
+		if err != nil {
+			return &sourceError{src.name, err}
+		}
+		if ok && r.wants(src, at) {
+			return r.copy(ctx, src, at, like, depth)
+		}
+	}
+	return nil
+}
+
+// copy copies an object's children and then the object.
+func (r *rewrite) copy(ctx context.Context, src *source, at place, like ID, depth int) error {
+	src.copied[at.ordinal] = true
+	src.count++
+	o, hint, links, err := r.read(at)
+	if err != nil {
+		return &sourceError{src.name, err}
+	}
+	if len(links) == 0 && !like.IsZero() {
+		hint.Like = []ID{like}
+	}
+	var before ID
+	for i, link := range links {
+		if depth == maxDescent {
+			break
+		}
+		if child := (place{at.handle, at.reader, link.Ordinal}); link.Ordinal < 0 {
+			err = r.follow(ctx, link.ID, before, depth+1)
+		} else if r.wants(src, child) {
+			err = r.copy(ctx, src, child, before, depth+1)
+		}
+		if err != nil {
+			return err
+		}
+		before = o.Links[i]
+	}
+	if r.writer == nil {
+		r.writer = pack.NewWriter(pack.WriterOptions{Best: r.best})
+	}
+	if _, err := r.writer.Add(o, hint); err != nil {
+		return err
+	}
+	if r.writer.Size() >= r.store.budget().Pack() {
+		return r.flush(ctx)
+	}
+	return ctx.Err()
+}
+
+// read returns an object with all that is needed to write it again. The body
+// of an object without links is valid until the next read.
+func (r *rewrite) read(at place) (o pack.Object, hint pack.Hint, links []pack.Link, err error) {
+	info, err := at.reader.Stat(at.ordinal)
+	if err != nil {
+		return o, hint, nil, err
+	}
+	hint.Spare = info.Spare
+	if hint.ID, err = at.reader.ID(at.ordinal); err != nil {
+		return o, hint, nil, err
+	}
+	if !info.HasLinks {
+		o, err = at.reader.Read(at.ordinal, r.scratch[:0])
+		r.scratch = o.Body
+		return o, hint, nil, err
+	}
+	if links, err = at.reader.Links(at.ordinal); err != nil {
+		return o, hint, nil, err
+	}
+	o, err = at.reader.Read(at.ordinal, nil)
+	return o, hint, links, err
+}
+
+// flush writes the pack under construction, once all of it has been decoded
+// and hashed again.
+func (r *rewrite) flush(ctx context.Context) error {
+	if r.writer == nil {
+		return nil
+	}
+	d, err := finish(r.writer)
+	if r.writer, d.best = nil, r.best; err != nil {
+		return err
+	}
+	reader, err := pack.NewReader(bytes.NewReader(d.data), int64(len(d.data)), pack.ReaderOptions{Name: "a new pack"})
+	if err != nil {
+		return err
+	}
+	if damage, err := reader.Verify(ctx); err != nil {
+		return err
+	} else if len(damage) > 0 {
+		return fmt.Errorf("a repacked object does not read back, so the old packs are kept: %w", damage[0].Err)
+	}
+	if err := r.session.claim(ctx); err != nil {
+		return err
+	}
+	p, err := r.session.putUrgently(ctx, d)
+	if err == nil {
+		r.written = append(r.written, p)
+	}
+	return err
+}

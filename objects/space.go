@@ -1,0 +1,86 @@
+package objects
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/budget"
+)
+
+const (
+	// DefaultCap is the cap of a new store, in bytes.
+	DefaultCap = 1 << 30
+	// NoCap stands for the cap of a store that may grow without limit.
+	NoCap = -1
+)
+
+// Cap returns the store's cap in bytes, or NoCap, as of the last read or write.
+func (s *Store) Cap() int64 {
+	if c := s.view().cap; c > 0 {
+		return c
+	}
+	return NoCap
+}
+
+// SetCap durably changes the cap. It removes nothing, and works on a full disk.
+func (s *Store) SetCap(ctx context.Context, bytes int64) error {
+	if bytes <= 0 && bytes != NoCap {
+		return fmt.Errorf("a cap must be more than 0 bytes, not %d", bytes)
+	}
+	err := s.withReserve(ctx, func() error {
+		return s.swap(ctx, func(_ *view, next *manifest) error {
+			next.cap = max(bytes, 0)
+			return nil
+		})
+	})
+	if err == nil {
+		_ = s.keepReserve(ctx) // the next ordinary write insists on it
+	}
+	return err
+}
+
+// Size returns all the bytes that the store's files take.
+func (s *Store) Size(ctx context.Context) (int64, error) {
+	files, err := s.backend.List(ctx, "")
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+	return size, err
+}
+
+func (s *Store) budget() budget.Budget { return budget.Of(s.view().cap, s.backend) }
+
+// keepReserve sets aside the space that rm and gc need on a full disk. A store
+// at its cap goes without until a collection has made room.
+func (s *Store) keepReserve(ctx context.Context) error {
+	local, ok := s.backend.(backend.Local)
+	if !ok {
+		return nil
+	}
+	b := s.budget()
+	err := local.SetReserve(ctx, b.Reserve(), b.Packs())
+	if isOverLimit(err) {
+		return nil
+	}
+	return err
+}
+
+// withReserve runs a write that leads to more free space. If the disk is full
+// it gives up the reserve and runs the write again.
+func (s *Store) withReserve(ctx context.Context, write func() error) error {
+	err := write()
+	if local, ok := s.backend.(backend.Local); ok && errors.Is(err, backend.ErrDiskFull) {
+		if err = local.SetReserve(ctx, 0, 0); err == nil {
+			err = write()
+		}
+	}
+	return err
+}
+
+func isOverLimit(err error) bool {
+	var over *backend.LimitError
+	return errors.As(err, &over)
+}

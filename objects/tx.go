@@ -1,0 +1,253 @@
+package objects
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/pack"
+)
+
+// TxOptions say how a transaction takes space.
+type TxOptions struct {
+	// MakeRoom is called, with no lock held, when need more bytes would bring
+	// the store too near its cap. It returns the size that the store may reach
+	// on the next try, or 0 for any size. Without it the write fails.
+	MakeRoom func(ctx context.Context, need int64) (limit int64, err error)
+	// Frees marks a small write that leads to more free space, such as the
+	// removal of a ref. It works at the cap and on a full disk.
+	Frees bool
+	// Resumable lists each pack as soon as it is finished, and makes packs
+	// small. If the transaction fails, the next one finds their objects stored.
+	Resumable bool
+}
+
+const (
+	// sharedPackBytes is the most that is written under the commit's lock.
+	sharedPackBytes    = 128 << 10
+	resumablePackBytes = 1 << 20
+	// holdFor is how long the packs of a failed transfer wait for the next one.
+	holdFor = 24 * time.Hour
+	// maxTries bounds how often work starts again after losing to other writers.
+	maxTries = 50
+)
+
+// A Tx adds objects to a store and moves its root. It is not safe for
+// concurrent use.
+//
+// Collectors run beside it, so there is one rule. Each link of an object that
+// is Put must be to an object that this Tx has Put or found with Has, or that is
+// reachable from the root which Commit's edit is given. To link to something
+// read earlier, check in edit that the ref which led to it has not moved.
+type Tx struct {
+	store     *Store
+	options   TxOptions
+	session   *session
+	writer    *pack.Writer
+	written   []packInfo
+	own       []*handle       // readers of written
+	listed    int             // how many of written are in the manifest
+	found     map[string][]ID // objects that were not written, by the pack that had them
+	damaged   []string
+	reuse     bool // whether to look for objects in the store
+	editing   bool
+	committed bool
+	lost      error // why some objects that were Put are gone, which rules out a commit
+	scratch   []byte
+}
+
+// Update calls write with a new transaction, and discards what it did not
+// commit. If a collection removed something that the transaction relied on,
+// write runs again with another.
+func (s *Store) Update(ctx context.Context, o TxOptions, write func(*Tx) error) error {
+	if _, err := s.reload(ctx); err != nil {
+		return err
+	}
+	if !o.Frees {
+		if err := s.keepReserve(ctx); err != nil {
+			return fmt.Errorf("write to %s: %w", s.at, err)
+		}
+	}
+	for try := 0; ; try++ {
+		began := s.view().generation
+		tx := &Tx{store: s, options: o, session: s.newSession(), found: map[string][]ID{}, reuse: try < 2}
+		tx.options.Resumable = o.Resumable && tx.reuse
+		err := write(tx)
+		tx.session.close(ctx)
+		overtaken := errors.Is(err, errStale) || errors.Is(err, ErrMissing) && s.view().generation != began
+		if !overtaken || tx.committed || try == maxTries {
+			return err
+		}
+	}
+}
+
+// Written returns the size of the packs that the transaction has finished.
+func (tx *Tx) Written() (size int64) {
+	for _, p := range tx.written {
+		size += p.size
+	}
+	return size
+}
+
+// Get returns an object of the transaction or of the store.
+func (tx *Tx) Get(ctx context.Context, id ID) (pack.Object, error) {
+	if tx.writer != nil && tx.writer.Has(id) {
+		return tx.writer.Get(id)
+	}
+	if at, ok, err := tx.findOwn(id); err != nil {
+		return pack.Object{}, err
+	} else if ok {
+		return at.reader.Read(at.ordinal, nil)
+	}
+	return tx.store.Get(ctx, id)
+}
+
+func (tx *Tx) findOwn(id ID) (place, bool, error) {
+	for _, h := range tx.own {
+		if at, ok, err := h.find(id); ok || err != nil {
+			return at, ok, err
+		}
+	}
+	return place{}, false, nil
+}
+
+// Has reports whether Put would find the object stored, and if so lets the
+// transaction link to it. That says nothing of the object's own links. Spare is
+// as in [pack.Hint].
+func (tx *Tx) Has(id ID, spare bool) (bool, error) {
+	return tx.has(id, spare, nil)
+}
+
+// has compares a stored copy with o, if there is one to compare with.
+func (tx *Tx) has(id ID, spare bool, o *pack.Object) (bool, error) {
+	if tx.writer != nil && tx.writer.Has(id) {
+		return true, nil
+	}
+	if _, ok, err := tx.findOwn(id); ok || err != nil || !tx.reuse || tx.editing {
+		return ok, err
+	}
+	v := tx.store.view()
+	_, local := tx.store.backend.(backend.Local)
+	for i := len(v.packs) - 1; i >= 0; i-- {
+		// Across a network a search costs more than most objects do. It is
+		// worth it for what a cut transfer left, and for what the caller asks about.
+		p := v.packs[i]
+		if p.damaged || !local && p.heldUntil == 0 && (spare || o != nil) {
+			continue
+		}
+		at, ok, err := v.handles[i].find(id)
+		if ok && err == nil && local {
+			ok, err = tx.usable(at, spare, o)
+		}
+		switch {
+		case errors.Is(err, ErrMissing): // collected since
+		case errors.Is(err, pack.ErrCorrupt):
+			tx.damaged = append(tx.damaged, p.name)
+		case err != nil:
+			return false, err
+		case ok:
+			tx.found[p.name] = append(tx.found[p.name], id)
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// usable reports whether a copy is whole, and is kept as safely as is asked.
+func (tx *Tx) usable(at place, spare bool, o *pack.Object) (bool, error) {
+	info, err := at.reader.Stat(at.ordinal)
+	if err != nil || info.Spare && !spare {
+		return false, err
+	}
+	stored, err := at.reader.Read(at.ordinal, tx.scratch[:0])
+	tx.scratch = stored.Body
+	return err == nil && (o == nil || bytes.Equal(stored.Body, o.Body)), err
+}
+
+// Put adds an object unless it is stored already. It does not keep o's slices.
+func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
+	if h.ID.IsZero() {
+		h.ID = o.ID()
+	}
+	if ok, err := tx.has(h.ID, h.Spare, &o); ok || err != nil {
+		return h.ID, err
+	}
+	if tx.writer == nil {
+		tx.writer = pack.NewWriter(pack.WriterOptions{})
+	}
+	if _, err := tx.writer.Add(o, h); err != nil {
+		return ID{}, err
+	}
+	if tx.editing || tx.writer.Size() < tx.packSize() {
+		return h.ID, ctx.Err()
+	}
+	if err := tx.flush(ctx); err != nil || !tx.options.Resumable {
+		return h.ID, err
+	}
+	return h.ID, tx.checkpoint(ctx)
+}
+
+func (tx *Tx) packSize() int64 {
+	size := tx.store.budget().Pack()
+	if tx.options.Resumable {
+		// Each pack starts with a whole state, so they grow with the transfer.
+		return min(size, max(resumablePackBytes, tx.Written()/8))
+	}
+	return size
+}
+
+// flush writes out the pack under construction.
+func (tx *Tx) flush(ctx context.Context) error {
+	if tx.writer == nil {
+		return nil
+	}
+	d, err := tx.finish()
+	if err != nil {
+		return err
+	}
+	return tx.write(ctx, d)
+}
+
+func (tx *Tx) finish() (draft, error) {
+	d, err := finish(tx.writer)
+	if tx.writer = nil; err != nil {
+		tx.lost = err
+	}
+	return d, err
+}
+
+// write writes a pack, making room for it if need be.
+func (tx *Tx) write(ctx context.Context, d draft) (err error) {
+	defer func() { tx.lost = cmp.Or(tx.lost, err) }()
+	if err := tx.session.claim(ctx); err != nil {
+		return err
+	}
+	p, err := tx.put(ctx, d, tx.store.budget().Packs())
+	for isOverLimit(err) && tx.options.MakeRoom != nil {
+		var limit int64
+		if limit, err = tx.options.MakeRoom(ctx, int64(len(d.data))); err != nil {
+			break
+		}
+		p, err = tx.put(ctx, d, limit)
+	}
+	if err == nil {
+		tx.keep(p)
+	}
+	return err
+}
+
+func (tx *Tx) put(ctx context.Context, d draft, limit int64) (packInfo, error) {
+	if tx.options.Frees {
+		return tx.session.putUrgently(ctx, d)
+	}
+	return tx.session.put(ctx, d, limit)
+}
+
+func (tx *Tx) keep(p packInfo) {
+	tx.written = append(tx.written, p)
+	tx.own = append(tx.own, &handle{store: tx.store, name: p.name, size: p.size})
+}

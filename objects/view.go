@@ -1,0 +1,136 @@
+package objects
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/pack"
+)
+
+// A view is one manifest together with readers for its packs.
+type view struct {
+	*manifest
+	handles []*handle    // one for each of packs
+	lastHit atomic.Int64 // the pack to search first: related objects lie together
+}
+
+// A handle reads one pack. Views that list the same pack share its handle.
+type handle struct {
+	store *Store
+	name  string
+	size  int64
+
+	mu     sync.Mutex
+	reader *pack.Reader
+}
+
+// A place is one copy of an object.
+type place struct {
+	*handle
+	reader  *pack.Reader
+	ordinal int
+}
+
+// newView is called with s.mu held.
+func (s *Store) newView(m *manifest) *view {
+	known := map[string]*handle{}
+	if s.current != nil {
+		for _, h := range s.current.handles {
+			known[h.name] = h
+		}
+	}
+	v := &view{manifest: m, handles: make([]*handle, len(m.packs))}
+	for i, p := range m.packs {
+		if v.handles[i] = known[p.name]; v.handles[i] == nil {
+			v.handles[i] = &handle{store: s, name: p.name, size: p.size}
+		}
+	}
+	v.lastHit.Store(int64(len(m.packs) - 1))
+	return v
+}
+
+// ReadAt reports a pack that is gone as damage. Whoever gets that error reads
+// the manifest again to learn whether the pack was merely collected.
+func (h *handle) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := h.store.files.readAt(backend.Packs+h.name, p, offset)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: the file %s%s is %w", pack.ErrCorrupt, backend.Packs, h.name, ErrMissing)
+	}
+	return n, err
+}
+
+func (h *handle) open() (*pack.Reader, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.reader == nil {
+		r, err := pack.NewReader(h, h.size, pack.ReaderOptions{Name: backend.Packs + h.name, Cache: h.store.cache})
+		if err != nil {
+			return nil, err
+		}
+		h.reader = r
+	}
+	return h.reader, nil
+}
+
+// find returns the pack's copy of an object, if it has one.
+func (h *handle) find(id ID) (at place, ok bool, err error) {
+	r, err := h.open()
+	if err != nil {
+		return place{}, false, err
+	}
+	ordinal, ok, err := r.Find(id)
+	return place{h, r, ordinal}, ok, err
+}
+
+// errNext makes a search go on to the next copy.
+var errNext = errors.New("try the next copy")
+
+// search offers each copy of an object to use, until one is neither damaged
+// nor declined with errNext. Damage matters only if no copy serves.
+func (v *view) search(id ID, use func(place) error) error {
+	var damage error
+	first := int(v.lastHit.Load())
+	for n := range v.handles {
+		i := len(v.handles) - n // the last hit, and then from the newest down
+		if n == 0 {
+			i = first
+		} else if i <= first {
+			i--
+		}
+		at, ok, err := v.handles[i].find(id)
+		if err == nil && ok {
+			if err = use(at); err == nil {
+				v.lastHit.Store(int64(i))
+				return nil
+			}
+		}
+		switch {
+		case err == nil || errors.Is(err, errNext):
+		case !errors.Is(err, pack.ErrCorrupt):
+			return err
+		case damage == nil || ok:
+			damage = err
+		}
+	}
+	if damage != nil {
+		return &unreadableError{id, damage}
+	}
+	return fmt.Errorf("%w: object %s is %w", pack.ErrCorrupt, id, ErrMissing)
+}
+
+// unreadableError says that an object is, or may be, in a damaged pack. It
+// counts as ErrMissing too: the object may instead have been collected.
+type unreadableError struct {
+	id     ID
+	damage error
+}
+
+func (e *unreadableError) Error() string {
+	return fmt.Sprintf("cannot read object %.16s: %v", e.id.String(), e.damage)
+}
+
+func (e *unreadableError) Unwrap() []error { return []error{e.damage, ErrMissing} }
