@@ -1,0 +1,91 @@
+package replay
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/reel/reel/emu"
+)
+
+// A Check is 16 bits of an XXH3 hash of a frame. Every replay compares the
+// checks that it passes, so a divergence is noticed within a frame or two.
+type Check uint16
+
+// A CheckSource says what a recording's checks are taken from.
+type CheckSource string
+
+// A recording uses the first of these that its machine has.
+const (
+	CheckOwn      CheckSource = "checksum" // emu.Checksummer
+	CheckRAM      CheckSource = "ram"      // emu.Memory
+	CheckPicture  CheckSource = "picture"  // emu.Display
+	CheckSnapshot CheckSource = "snapshot" // at keyframes only
+)
+
+func checkSourceOf(m emu.Machine) CheckSource {
+	for _, source := range []CheckSource{CheckOwn, CheckRAM, CheckPicture} {
+		if source.offeredBy(m) {
+			return source
+		}
+	}
+	return CheckSnapshot
+}
+
+func (source CheckSource) offeredBy(m emu.Machine) (ok bool) {
+	switch source {
+	case CheckOwn:
+		_, ok = m.(emu.Checksummer)
+	case CheckRAM:
+		memory, is := m.(emu.Memory)
+		ok = is && len(memory.RAM()) > 0
+	case CheckPicture:
+		_, ok = m.(emu.Display)
+	case CheckSnapshot:
+		ok = true
+	}
+	return ok
+}
+
+// CheckOf returns the check of the frame that m is at, for [Recorder.RecordObserved].
+// It is 0 for a machine that is checked by its snapshots.
+func CheckOf(m emu.Machine) Check { return checkSourceOf(m).of(m) }
+
+// of needs a machine that offers the source.
+func (source CheckSource) of(m emu.Machine) Check {
+	var sum uint64
+	switch source {
+	case CheckOwn:
+		sum = xxh3.HashSeed(nil, m.(emu.Checksummer).Checksum())
+	case CheckRAM:
+		for _, region := range m.(emu.Memory).RAM() {
+			sum = sum*31 + xxh3.Hash(region.Data)
+		}
+	case CheckPicture:
+		picture := m.(emu.Display).Picture()
+		bounds := picture.Bounds()
+		for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
+			sum = sum*31 + xxh3.Hash(picture.Pix[picture.PixOffset(bounds.Min.X, y):][:4*bounds.Dx()])
+		}
+	case CheckSnapshot:
+	}
+	return Check(sum)
+}
+
+func checkOfSnapshot(state []byte) Check { return Check(xxh3.Hash(state)) }
+
+// snapshot takes a snapshot into buf's capacity.
+func snapshot(m emu.Machine, buf []byte, frame Frame) ([]byte, error) {
+	state, err := m.Snapshot(buf[:0])
+	if err != nil {
+		return nil, fmt.Errorf("the machine failed to take a snapshot at frame %d: %w", frame, err)
+	}
+	return state, checkSnapshotSize(state, frame)
+}
+
+func checkSnapshotSize(state []byte, frame Frame) error {
+	if len(state) > MaxSnapshot {
+		return fmt.Errorf("the snapshot at frame %d has %d bytes, and the limit is 1 GiB", frame, len(state))
+	}
+	return nil
+}

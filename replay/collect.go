@@ -1,0 +1,299 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/budget"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
+)
+
+// CollectOptions say what a collection does.
+type CollectOptions struct {
+	// Cap, if positive, is enforced this once in place of the store's own.
+	Cap int64
+	// Repack makes the store as small as it gets, which takes longer.
+	Repack bool
+	// DryRun changes nothing, and reports what would be done.
+	DryRun bool
+}
+
+// A CollectReport says what a collection did.
+type CollectReport struct {
+	// Before and After are the store's size in bytes. In a dry run After is an
+	// estimate, which leaves out what repacking would save.
+	Before, After int64
+	Actions       []Action
+	// OverCap says that what is pinned, being written or cannot be rebuilt
+	// exceeds the cap by itself.
+	OverCap bool
+}
+
+// Collect frees what nothing reaches and then enforces the cap: it thins
+// keyframes, then evicts idle recordings, then thins those being written, and
+// stops as soon as the store fits. Recorders do the same as they write, so
+// nobody has to call it. It is safe beside all other use, and on a full disk.
+func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectReport, err error) {
+	b := s.budget()
+	if o.Cap > 0 {
+		b = budget.Of(o.Cap, s.backend)
+	}
+	g := goal{size: b.Cap, cap: b.Cap, evict: true}
+	if report.Before, err = s.objects.Size(ctx); err != nil {
+		return report, err
+	}
+	if o.DryRun {
+		return s.rehearse(ctx, g, b, report)
+	}
+	if err := s.recoverAll(ctx); err != nil {
+		return report, err
+	}
+	release, _, err := s.awaitCollector(ctx, func() bool { return false })
+	if err != nil {
+		return report, err
+	}
+	defer release()
+	if report.Actions, err = s.collectAll(ctx, o.Repack); err != nil {
+		return report, err
+	}
+	// The reserve comes back after a full disk, and counts toward the cap.
+	s.keepReserve(ctx, b)
+	if b.Cap > 0 {
+		outcome, err := s.enforce(ctx, g, true)
+		if report.Actions = append(report.Actions, outcome.actions...); err != nil {
+			return report, err
+		}
+	}
+	if report.After, err = s.objects.Size(ctx); b.Cap > 0 && report.After > b.Cap {
+		report.OverCap = true
+		s.warnOverCap(report.After, b.Cap)
+	}
+	return report, err
+}
+
+func (s *Store) budget() budget.Budget { return budget.Of(s.Cap(), s.backend) }
+
+func (s *Store) keepReserve(ctx context.Context, b budget.Budget) {
+	if local, ok := s.backend.(backend.Local); ok {
+		_ = local.SetReserve(ctx, b.Reserve(), s.budget().Packs()) // the next ordinary write insists on it
+	}
+}
+
+// collectAll removes all garbage, that of recordings with tiers of their own included.
+func (s *Store) collectAll(ctx context.Context, repack bool) (actions []Action, err error) {
+	var trees []*tree
+	err = s.objects.Read(ctx, func(root objects.ID) (err error) {
+		trees, err = readTrees(ctx, s.objects, root, "", nil)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell what is still in use, so nothing is collected: %w", err)
+	}
+	for _, t := range trees {
+		if t.tiers != nil {
+			if _, err := s.thinToOwnTiers(ctx, t.name); err != nil && !errors.Is(err, ErrNotFound) {
+				return nil, err
+			}
+		}
+	}
+	before, err := s.objects.Size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	o := objects.CollectOptions{Repack: repack, Waste: 0.001, Skipped: func(err error) { s.warn("%v", err) }}
+	if repack {
+		o.Order = kinship(trees)
+	}
+	if err := s.objects.Collect(ctx, o); err != nil {
+		return nil, err
+	}
+	after, err := s.objects.Size(ctx)
+	if after < before {
+		actions = append(actions, garbageAction(before-after))
+	}
+	return actions, err
+}
+
+func garbageAction(bytes int64) Action {
+	return Action{Kind: ActionCollect, Bytes: bytes, Reason: "nothing reaches it, or it was stored twice"}
+}
+
+// kinship orders recordings by game and then by start state, and each one's
+// branches parents first, so that related states come to share a pack.
+func kinship(trees []*tree) []objects.ID {
+	slices.SortStableFunc(trees, func(a, b *tree) int {
+		return cmp.Or(cmp.Compare(a.header.Machine.Name, b.header.Machine.Name), cmp.Compare(a.header.Machine.ROMHash, b.header.Machine.ROMHash),
+			bytes.Compare(a.header.start[:], b.header.start[:]), cmp.Compare(a.created, b.created))
+	})
+	var order []objects.ID
+	for _, t := range trees {
+		t.branches = parentsFirst(t.branches)
+		order = append(order, t.objects()...)
+	}
+	return order
+}
+
+// parentsFirst returns branches in an order where none comes before its parent.
+func parentsFirst(branches []*branch) []*branch {
+	waiting := map[identity]*branch{}
+	for _, b := range branches {
+		waiting[b.identity] = b
+	}
+	var order []*branch
+	for _, b := range branches {
+		start := len(order)
+		for b = waiting[b.identity]; b != nil; b = waiting[b.parent] {
+			delete(waiting, b.identity)
+			order = append(order, b)
+		}
+		slices.Reverse(order[start:])
+	}
+	return order
+}
+
+// rehearse plans a whole collection from estimates.
+func (s *Store) rehearse(ctx context.Context, g goal, b budget.Budget, report CollectReport) (CollectReport, error) {
+	err := s.objects.Read(ctx, func(root objects.ID) error {
+		size := report.Before - max(0, s.budget().Reserve()-b.Reserve())
+		p, err := s.newPlanner(ctx, root, g, size)
+		if err != nil {
+			return err
+		}
+		if report.Actions, report.After = nil, size-p.garbage; p.garbage > 0 {
+			report.Actions = []Action{garbageAction(p.garbage)}
+		}
+		if b.Cap == 0 {
+			return nil
+		}
+		for _, stage := range p.stages() {
+			steps, err := stage(ctx)
+			if err != nil {
+				return err
+			}
+			for _, st := range steps {
+				if st.Bytes > 0 || st.Kind == ActionEvict {
+					report.Actions = append(report.Actions, st.Action)
+				}
+			}
+		}
+		report.After, report.OverCap = max(0, g.size+p.excess), p.excess > 0
+		return nil
+	})
+	return report, err
+}
+
+// An outcome is how far enforce got.
+type outcome struct {
+	actions []Action
+	size    int64
+	garbage int64 // within size, which could not be collected
+}
+
+// enforce brings the store down to a goal, or as near as it may. Estimates are
+// rough, so it goes in rounds: collect, weigh, apply the first remedy that has
+// anything to give. Exactly plans no more than the excess in a round.
+func (s *Store) enforce(ctx context.Context, g goal, exactly bool) (out outcome, err error) {
+	for conflicts := 0; conflicts < maxConflicts; {
+		if out.size, err = s.objects.Size(ctx); err != nil || out.size <= g.size {
+			return out, err
+		}
+		o := objects.CollectOptions{Until: g.size, Waste: 0.02, Unfinished: g.evict}
+		if exactly {
+			o.Waste = 0
+		}
+		if err := s.objects.Collect(ctx, o); err != nil {
+			return out, err
+		}
+		var steps []step
+		if steps, err = s.planRound(ctx, g, exactly, &out); err != nil || len(steps) == 0 {
+			return out, err
+		}
+		if err = s.carryOut(ctx, steps); errors.Is(err, refs.ErrConflict) || errors.Is(err, objects.ErrMissing) {
+			conflicts++
+			continue
+		} else if err != nil {
+			return out, err
+		}
+		for _, st := range steps {
+			out.add(st.Action)
+		}
+	}
+	return out, err
+}
+
+func (s *Store) planRound(ctx context.Context, g goal, exactly bool, out *outcome) (steps []step, err error) {
+	err = s.objects.Read(ctx, func(root objects.ID) (err error) {
+		if out.size, err = s.objects.Size(ctx); err != nil || out.size <= g.size {
+			steps, out.garbage = nil, 0
+			return err
+		}
+		p, err := s.newPlanner(ctx, root, g, out.size)
+		if err != nil {
+			return err
+		}
+		if out.garbage = p.garbage; p.excess > 0 {
+			// A little more than the excess saves a round for each last few bytes.
+			if p.excess += g.cap / 256; !exactly {
+				p.excess += g.cap / 64
+			}
+		}
+		for _, stage := range p.stages() {
+			if steps, err = stage(ctx); err != nil || len(steps) > 0 {
+				break
+			}
+		}
+		return err
+	})
+	return steps, err
+}
+
+// add notes an action, as part of the same one from an earlier round if there is one.
+func (out *outcome) add(a Action) {
+	for i, b := range slices.Backward(out.actions) {
+		if b.Reason != a.Reason {
+			break
+		}
+		if b.Recording == a.Recording {
+			out.actions[i].Bytes += a.Bytes
+			out.actions[i].Keyframes += a.Keyframes
+			return
+		}
+	}
+	out.actions = append(out.actions, a)
+}
+
+// carryOut commits steps at once, unless a recording has changed since they were planned.
+func (s *Store) carryOut(ctx context.Context, steps []step) error {
+	var evictions []Eviction
+	err := s.objects.Update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx) error {
+		var c change
+		evictions = nil
+		for _, st := range steps {
+			if st.Kind == ActionEvict {
+				st.tree.unset(&c)
+				evictions = append(evictions, s.evictionOf(st))
+			} else if err := s.thin(ctx, tx, &c, st.tree, st.drop); err != nil {
+				return err
+			}
+		}
+		return tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
+			c := change{slices.Clone(c.updates), c.emptied}
+			if err := noteEvictions(ctx, tx, root, &c, evictions); err != nil {
+				return root, err
+			}
+			return c.apply(ctx, tx, root)
+		})
+	})
+	if err == nil && s.options.Evicted != nil {
+		for _, e := range evictions {
+			s.options.Evicted(e)
+		}
+	}
+	return err
+}

@@ -1,0 +1,162 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+)
+
+// States are save states to import as one recording.
+type States struct {
+	Recording string
+	// Frames gives each state's frame, in rising order.
+	Frames []Frame
+	// Load appends the state at Frames[i] to dst. It is called from another
+	// goroutine, one call at a time, and may be asked for a state again.
+	Load func(dst []byte, i int) ([]byte, error)
+	// Attachments, if set, is called once the states have been loaded.
+	Attachments func() map[string][]byte
+	// Machine says what the states are for, if that is known.
+	Machine emu.Info
+	ROMPath string
+	Meta    map[string]string
+}
+
+// Import makes, of each set of states, a recording that has keyframes and no
+// log. They start out pinned, since nothing can rebuild them. All are durable on
+// return, and after an error there are none.
+func (s *Store) Import(ctx context.Context, sets ...States) error {
+	names := map[string]bool{}
+	for _, set := range sets {
+		if err := set.check(); err != nil {
+			return err
+		}
+		if names[set.Recording] {
+			return fmt.Errorf("recording %q %w in this import", set.Recording, ErrExists)
+		}
+		names[set.Recording] = true
+	}
+	err := s.update(ctx, s.writing(""), func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		for _, set := range sets {
+			if err := requireFree(ctx, tx, root, recordingRef(set.Recording), fmt.Sprintf("recording %q", set.Recording)); err != nil {
+				return c, err
+			}
+		}
+		return c, s.importAll(ctx, tx, &c, sets)
+	})
+	if err == nil {
+		s.tidy(ctx, "", anyMerge)
+	}
+	return err
+}
+
+func (set *States) check() error {
+	if len(set.Frames) == 0 || set.Load == nil {
+		return errors.New("there are no states to import")
+	}
+	for i, frame := range set.Frames {
+		if frame < 0 || frame > lastFrame || i > 0 && frame <= set.Frames[i-1] {
+			return fmt.Errorf("the frames of %s must rise from 0 to at most %d, and %d does not", set.Recording, int64(lastFrame), frame)
+		}
+	}
+	return checkName("recording", set.Recording)
+}
+
+// A loadedState is a state that has been read and hashed.
+type loadedState struct {
+	id          objects.ID
+	body        []byte
+	attachments map[string][]byte // with a set's last state
+}
+
+// importAll reads and hashes on one goroutine while it compresses on another.
+func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets []States) error {
+	const ahead = 3
+	loaded, free := make(chan loadedState, ahead), make(chan []byte, ahead)
+	for range ahead {
+		free <- nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		for _, set := range sets {
+			for i := range set.Frames {
+				select {
+				case buf := <-free:
+					state, err := set.load(buf, i)
+					if err != nil {
+						return err
+					}
+					loaded <- state
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		for _, set := range sets {
+			var slots []slot
+			var state loadedState
+			for i, frame := range set.Frames {
+				hint := pack.Hint{Like: []objects.ID{state.id}, Spare: i > 0}
+				select {
+				case state = <-loaded:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+				hint.ID = state.id
+				if _, err := tx.Put(ctx, pack.Object{Kind: kindState, Body: state.body}, hint); err != nil {
+					return err
+				}
+				slots = append(slots, slot{frame, state.id, 1})
+				free <- state.body
+			}
+			if err := s.putImported(ctx, tx, c, &set, slots, state.attachments); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func (set *States) load(buf []byte, i int) (state loadedState, err error) {
+	if state.body, err = set.Load(buf[:0], i); err != nil {
+		return state, err
+	}
+	if err := checkSnapshotSize(state.body, set.Frames[i]); err != nil {
+		return state, err
+	}
+	state.id = pack.Object{Kind: kindState, Body: state.body}.ID()
+	if i == len(set.Frames)-1 && set.Attachments != nil {
+		state.attachments = set.Attachments()
+	}
+	return state, nil
+}
+
+func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set *States, slots []slot, attachments map[string][]byte) (err error) {
+	head := header{Header{Machine: set.Machine, NoLog: true}, slots[0].id}
+	r := recording{name: set.Recording, identity: newIdentity(), created: s.options.Now().UnixNano(), pinned: true, romPath: set.ROMPath}
+	if r.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{}); err != nil {
+		return err
+	}
+	if err := r.put(ctx, tx, c); err != nil {
+		return err
+	}
+	b, err := s.sprout(ctx, tx, Name{set.Recording, Root}, slots...)
+	if err != nil {
+		return err
+	}
+	b.setMeta(set.Meta)
+	if err := b.attach(ctx, tx, attachments); err != nil {
+		return err
+	}
+	return b.put(ctx, tx, c)
+}

@@ -1,0 +1,167 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
+)
+
+// manage commits a small change that must work at the cap and on a full disk.
+func (s *Store) manage(ctx context.Context, e edit) error {
+	return s.update(ctx, objects.TxOptions{Frees: true}, e)
+}
+
+// unset adds to c the removal of the whole recording.
+func (t *tree) unset(c *change) {
+	t.recording.unset(c)
+	for _, b := range t.branches {
+		c.set(b.name.ref(), b.object, objects.ID{})
+	}
+}
+
+// requireIdle fails with ErrBusy if any of the branches is being recorded, or,
+// if sealed is asked for, has a journal at all. A commit that guards the
+// branches is then safe, since a recorder changes its branch when it starts.
+func (s *Store) requireIdle(ctx context.Context, sealed bool, branches ...*branch) error {
+	j, err := s.listJournals(ctx)
+	if err != nil {
+		return err
+	}
+	for _, b := range branches {
+		live, err := s.isLive(ctx, j, b.identity.String())
+		switch {
+		case err != nil:
+			return err
+		case live:
+			return busyError(b.name)
+		case sealed && len(j[b.identity.String()]) > 0:
+			return fmt.Errorf("%s has a journal that is not sealed yet, so it is %w; run gc and try again", b.name, ErrBusy)
+		}
+	}
+	return nil
+}
+
+// Remove durably removes a branch, or the whole recording if Branch is empty or
+// it has no other. Forks outlive their parent, and pass to their grandparent. The
+// space comes back with the next collection. Remove works on a full disk and on a
+// damaged recording, and fails with ErrBusy while a recorder is writing.
+func (s *Store) Remove(ctx context.Context, name Name) error {
+	if _, err := name.resolve(); err != nil {
+		return err
+	}
+	return s.manage(ctx, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		t, err := readTree(ctx, tx, root, name.Recording)
+		if errors.Is(err, ErrCorrupt) && name.Branch == "" {
+			return s.removeDamaged(ctx, tx, root, name.Recording)
+		}
+		if err != nil {
+			return c, err
+		}
+		i := slices.IndexFunc(t.branches, func(b *branch) bool { return b.name == name })
+		if name.Branch == "" || i == 0 && len(t.branches) == 1 {
+			t.unset(&c)
+			return c, s.requireIdle(ctx, false, t.branches...)
+		}
+		if i < 0 {
+			return c, fmt.Errorf("branch %q: %w", name, ErrNotFound)
+		}
+		gone := t.branches[i]
+		c.set(name.ref(), gone.object, objects.ID{})
+		for n, b := range slices.Delete(t.branches, i, i+1) {
+			if b.parent == gone.identity {
+				b.parent, b.fork = gone.parent, min(b.fork, gone.fork)
+				if err := b.put(ctx, tx, &c); err != nil {
+					return c, err
+				}
+			} else if n == 0 {
+				b.guard(&c) // so that two removals cannot leave an empty recording
+			}
+		}
+		return c, s.requireIdle(ctx, false, gone)
+	})
+}
+
+// removeDamaged removes a recording by its refs alone.
+func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.ID, recording string) (c change, err error) {
+	var own objects.ID
+	var readable []*branch
+	for ref, err := range refs.List(ctx, tx, root, recordingRef(recording)) {
+		if err != nil {
+			return c, err
+		}
+		c.set(ref.Name, ref.ID, objects.ID{})
+		if branch := ref.Name[len(recordingRef(recording)):]; branch == "" {
+			own = ref.ID
+		} else if b, err := readBranch(ctx, tx, Name{recording, branch}, ref.ID); err == nil {
+			readable = append(readable, b)
+		}
+	}
+	for ref, err := range refs.List(ctx, tx, root, identityRefs) {
+		if err != nil {
+			return c, err
+		}
+		if ref.ID == own {
+			c.set(ref.Name, ref.ID, objects.ID{})
+		}
+	}
+	c.emptied = []string{recording}
+	return c, s.requireIdle(ctx, false, readable...)
+}
+
+// Move durably renames a recording, if both Branches are empty, or a branch
+// within its recording. Stores that have synced still know it for the same one.
+func (s *Store) Move(ctx context.Context, from, to Name) error {
+	for _, name := range []Name{from, to} {
+		if _, err := name.resolve(); err != nil {
+			return err
+		}
+	}
+	if (from.Branch == "") != (to.Branch == "") || from.Branch != "" && from.Recording != to.Recording {
+		return fmt.Errorf("%w: cannot move %s to %s: a recording can be renamed, or a branch within its recording", ErrBadName, from, to)
+	}
+	// A journal names its branch, so none may be left under the old name.
+	if err := s.recoverAll(ctx); err != nil {
+		return err
+	}
+	return s.manage(ctx, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		t, err := readTree(ctx, tx, root, from.Recording)
+		if err != nil {
+			return c, err
+		}
+		if err := requireFree(ctx, tx, root, to.ref(), fmt.Sprintf("%q", to)); err != nil {
+			return c, err
+		}
+		if from.Branch != "" {
+			b, err := findBranch(ctx, tx, root, from)
+			if err != nil {
+				return c, err
+			}
+			c.set(from.ref(), b.object, objects.ID{})
+			c.set(to.ref(), objects.ID{}, b.object)
+			return c, s.requireIdle(ctx, true, b)
+		}
+		t.unset(&c)
+		c.set(recordingRef(to.Recording), objects.ID{}, t.object)
+		c.set(identityRef(t.identity)+to.Recording, objects.ID{}, t.object)
+		for _, b := range t.branches {
+			c.set(Name{to.Recording, b.name.Branch}.ref(), objects.ID{}, b.object)
+		}
+		return c, s.requireIdle(ctx, true, t.branches...)
+	})
+}
+
+// Pin durably says whether a recording is protected from thinning and eviction.
+func (s *Store) Pin(ctx context.Context, recording string, pinned bool) error {
+	return s.manage(ctx, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		r, err := findRecording(ctx, tx, root, recording)
+		if err != nil || r.pinned == pinned {
+			return c, err
+		}
+		r.pinned = pinned
+		return c, r.put(ctx, tx, &c)
+	})
+}

@@ -1,0 +1,313 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reel/reel/emu"
+)
+
+// NoCache, as PlayOptions.CacheBytes, turns the Player's cache off.
+const NoCache = -1
+
+// PlayOptions say how much a Player remembers of what it has played.
+type PlayOptions struct {
+	// CacheBytes bounds the snapshots kept in memory: 64 MiB if zero, or NoCache.
+	CacheBytes int64
+	// CacheSpacing is the least distance between them: 30 frames if zero.
+	CacheSpacing Frame
+}
+
+// nowhere is a Player's frame while its machine is in no known state.
+const nowhere Frame = -1
+
+// A Player moves a machine to any frame of a branch. It never runs a bot. It is
+// not safe for concurrent use, and nothing else may change its machine.
+//
+// A frame that fails its check is not an error: see [Player.Diverged]. An entry
+// that cannot be applied is.
+type Player struct {
+	history *History
+	machine emu.Machine
+	frame   Frame
+	cache   cache
+	state   []byte // the last keyframe read, or snapshot taken
+	// snapped says that state is a snapshot of the current frame.
+	snapped bool
+
+	diverged Frame // the earliest frame seen to fail its check, or 0
+	sound    Frame // all frames up to this one have passed, in one run from frame 0
+	unbroken bool  // the machine has come from frame 0 without a restore
+	astray   bool  // a check has failed since the last restore
+	// rebuild, if set, is given each recorded keyframe again, if its frame passes.
+	rebuild func(Frame, []byte) error
+}
+
+// Play returns a Player of a branch, with m at frame 0, or at the first of a
+// recording's imported states. It fails with ErrWrongMachine if m is not what
+// the recording was made on.
+func (s *Store) Play(ctx context.Context, name Name, m emu.Machine, o PlayOptions) (*Player, error) {
+	h, err := s.History(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	p, err := newPlayer(h, m, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Restart(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func newPlayer(h *History, m emu.Machine, o PlayOptions) (*Player, error) {
+	if err := h.store.admit(h.recording.name, &h.header.Header, m); err != nil {
+		return nil, err
+	}
+	return &Player{history: h, machine: m, frame: nowhere, cache: newCache(o)}, nil
+}
+
+// History returns the branch that is played. Refresh it to follow a recorder.
+func (p *Player) History() *History { return p.history }
+
+// Frame returns the frame that the machine is at. After an error it may be -1,
+// until the next Seek.
+func (p *Player) Frame() Frame { return p.frame }
+
+// Len returns the last frame.
+func (p *Player) Len() Frame { return p.history.end }
+
+// AtEnd reports whether the machine is at the last frame.
+func (p *Player) AtEnd() bool { return p.frame >= p.history.end }
+
+// FrameRate returns the recording's frame rate.
+func (p *Player) FrameRate() emu.Rate { return p.history.header.Machine.FrameRate }
+
+// Step goes one frame on, or to the next imported state. At the end it does nothing.
+func (p *Player) Step(ctx context.Context) error {
+	switch {
+	case p.AtEnd():
+		return nil
+	case p.history.header.NoLog:
+		for frame, err := range p.history.Keyframes(ctx, p.frame+1) {
+			if err != nil {
+				return err
+			}
+			return p.Seek(ctx, frame)
+		}
+		return nil
+	case p.frame == nowhere:
+		return errors.New("the player is at no frame after an error; seek first")
+	}
+	return p.step(ctx)
+}
+
+// StepBack goes one frame back, or to the imported state before. At the start it does nothing.
+func (p *Player) StepBack(ctx context.Context) error { return p.Seek(ctx, p.frame-1) }
+
+// Restart goes to the start.
+func (p *Player) Restart(ctx context.Context) error { return p.Seek(ctx, 0) }
+
+// Seek goes to a frame, clamped to the branch. It restores the nearest keyframe
+// before the frame and runs the rest, so that the picture is right too, or goes
+// on from the current frame if that is nearer. A damaged keyframe is passed over
+// with a warning. Among imported states it goes to the last one at or before the frame.
+func (p *Player) Seek(ctx context.Context, to Frame) error {
+	to = max(0, min(to, p.history.end))
+	if to == p.frame {
+		return nil
+	}
+	if p.history.header.NoLog {
+		return p.seekImported(ctx, to)
+	}
+	if err := p.approach(ctx, to); err != nil {
+		return err
+	}
+	for p.frame < to {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := p.step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Player) seekImported(ctx context.Context, to Frame) error {
+	h := p.history
+	k, err := fresh(ctx, h, func() (kept, error) {
+		k, ok, err := h.floor(ctx, linkKeyframes, to)
+		if err == nil && !ok {
+			for k, err = range h.from(ctx, linkKeyframes, 0) {
+				break
+			}
+		}
+		if err == nil {
+			p.state, err = h.body(ctx, linkKeyframes, k, p.state)
+		}
+		return k, err
+	})
+	if err != nil {
+		return fmt.Errorf("read frame %d of %s: %w", k.frame, h.branch.name, err)
+	}
+	return p.restore(k.frame, p.state)
+}
+
+// approach puts the machine as near before a frame as it can without stepping.
+func (p *Player) approach(ctx context.Context, to Frame) error {
+	h := p.history
+	// A machine that has gone astray is not a good place to go on from.
+	here := p.frame
+	if here > to || p.astray && to > here+1 {
+		here = nowhere
+	}
+	cached, inCache := p.cache.before(to)
+	for limit := max(to-1, 0); ; {
+		k, err := fresh(ctx, h, func() (kept, error) {
+			k, ok, err := h.floor(ctx, linkKeyframes, limit)
+			if limit == 0 || err == nil && !ok {
+				k, err = kept{id: h.header.start}, nil
+			}
+			if err == nil && k.frame > here && (!inCache || k.frame > cached.frame) {
+				p.snapped = false
+				p.state, err = h.body(ctx, linkKeyframes, k, p.state)
+			}
+			return k, err
+		})
+		if first, ok := damagedFrom(err); ok {
+			k.frame = max(first, 1)
+		}
+		switch {
+		case errors.Is(err, ErrCorrupt) && k.frame > 0:
+			h.store.warn("the keyframe at frame %d of %s is damaged, so an earlier one is used; verify --repair rebuilds it: %v", k.frame, h.branch.name, err)
+			limit = k.frame - 1
+		case err != nil:
+			return fmt.Errorf("read the keyframe at frame %d of %s: %w", k.frame, h.branch.name, err)
+		case inCache && cached.frame > here && cached.frame >= k.frame:
+			return p.restore(cached.frame, cached.state)
+		case k.frame > here:
+			return p.restore(k.frame, p.state)
+		default:
+			return nil
+		}
+	}
+}
+
+func (p *Player) restore(frame Frame, state []byte) error {
+	p.frame, p.snapped = nowhere, false
+	if r, ok := p.machine.(emu.Restarter); ok && frame == 0 {
+		if err := r.Restart(); err != nil {
+			return fmt.Errorf("restart the machine: %w", err)
+		}
+	}
+	if err := p.machine.Restore(state); err != nil {
+		return fmt.Errorf("restore frame %d of %s: %w", frame, p.history.branch.name, err)
+	}
+	p.frame, p.unbroken, p.astray = frame, frame == 0, false
+	return nil
+}
+
+// step plays the next entry, with the snapshot that followed it if that matters.
+func (p *Player) step(ctx context.Context) error {
+	h, frame := p.history, p.frame+1
+	l, err := h.Entry(ctx, frame)
+	if err != nil {
+		return err
+	}
+	p.frame, p.snapped = nowhere, false
+	if err := l.Apply(p.machine); err != nil {
+		return fmt.Errorf("entry %d of %s cannot be applied: %w", frame, h.branch.name, err)
+	}
+	// A machine that snapshots disturb takes those of the log, and no others.
+	disturbs, source := h.header.Machine.SnapshotDisturbs, h.header.Check
+	keep := !p.astray && (l.Snapshot || !disturbs) && p.cache.wants(frame, l.Snapshot) && !p.isStored(ctx, frame)
+	rebuild := l.Keyframe && p.rebuild != nil
+	if keep || rebuild || l.Snapshot && disturbs || l.Checked && source == CheckSnapshot {
+		if p.state, err = snapshot(p.machine, p.state, frame); err != nil {
+			return err
+		}
+		p.snapped = true
+	}
+	if p.frame = frame; l.Checked && l.Check != p.check(source) {
+		if p.astray = true; p.diverged == 0 || frame < p.diverged {
+			p.diverged = frame
+		}
+	}
+	if p.unbroken && !p.astray {
+		p.sound = max(p.sound, frame)
+	}
+	if keep && !p.astray {
+		p.cache.add(frame, p.state)
+	}
+	if rebuild && !p.astray {
+		return p.rebuild(frame, p.state)
+	}
+	return nil
+}
+
+func (p *Player) check(source CheckSource) Check {
+	if source == CheckSnapshot {
+		return checkOfSnapshot(p.state)
+	}
+	return source.of(p.machine)
+}
+
+// isStored reports whether the branch has a keyframe at a frame.
+func (p *Player) isStored(ctx context.Context, frame Frame) bool {
+	k, ok, _ := p.history.floor(ctx, linkKeyframes, frame)
+	return ok && k.frame == frame
+}
+
+// Diverged returns the earliest frame that has failed its check so far. Once
+// set it never clears or grows. Seeks skip frames, so an earlier one may fail
+// too: [Player.FirstDivergence] finds out.
+func (p *Player) Diverged() (Frame, bool) { return p.diverged, p.diverged != 0 }
+
+// FirstDivergence is Diverged with the same answer however the Player got
+// there. Once a check has failed, it replays the frames before it that were
+// skipped, and then returns the machine to the frame that it was at.
+func (p *Player) FirstDivergence(ctx context.Context) (Frame, bool, error) {
+	if p.diverged > p.sound+1 {
+		was := p.frame
+		p.frame = nowhere
+		err := p.Restart(ctx)
+		for err == nil && p.frame+1 < p.diverged {
+			if err = ctx.Err(); err == nil {
+				err = p.step(ctx)
+			}
+		}
+		if err == nil {
+			p.sound = p.diverged - 1
+			err = p.Seek(ctx, was)
+		}
+		if err != nil {
+			return 0, false, err
+		}
+	}
+	return p.diverged, p.diverged != 0, nil
+}
+
+// State returns a snapshot of the current frame. Where taking one may disturb
+// the machine, the Player then finds the frame again before it goes on.
+func (p *Player) State(ctx context.Context) ([]byte, error) {
+	if p.snapped {
+		return append([]byte(nil), p.state...), nil
+	}
+	at := p.frame
+	state, err := snapshot(p.machine, nil, at)
+	if err == nil && p.history.header.Machine.SnapshotDisturbs {
+		p.frame = nowhere
+		err = p.Seek(ctx, at)
+	}
+	return state, err
+}
+
+// CacheSpacing returns the present distance between cached snapshots. It
+// doubles whenever they outgrow their budget.
+func (p *Player) CacheSpacing() Frame { return p.cache.spacing }
+
+// CacheBytes returns the size of the cached snapshots.
+func (p *Player) CacheBytes() int64 { return p.cache.bytes }

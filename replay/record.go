@@ -1,0 +1,220 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+)
+
+// DefaultKeyframeEvery is the spacing of keyframes, in frames, unless one is chosen.
+const DefaultKeyframeEvery = 30
+
+// RecordOptions say how to record. When a branch is resumed, zero values keep
+// what it had.
+type RecordOptions struct {
+	// KeyframeEvery puts a keyframe at each multiple of this many frames.
+	KeyframeEvery Frame
+	// Meta is set on the branch. An empty value removes its key.
+	Meta map[string]string
+	// Attachments are kept with the branch, under names like those of files.
+	Attachments map[string][]byte
+	// Run, if set, says who plays from here on. Its From is filled in.
+	Run *Run
+	// Tiers keep the recording thinned at all times, not just at the cap.
+	Tiers Tiers
+	// ROMPath is kept as a hint for finding the game again.
+	ROMPath string
+	// Machine, if set, describes the machine in place of [emu.Describe]. Resume ignores it.
+	Machine *emu.Info
+}
+
+func (o *RecordOptions) check() error {
+	if o.KeyframeEvery < 0 || o.KeyframeEvery > lastFrame {
+		return fmt.Errorf("keyframes cannot be %d frames apart", o.KeyframeEvery)
+	}
+	return o.Tiers.check()
+}
+
+// applyOptions adds to c what the options change, in a branch that is about to be recorded.
+func (s *Store) applyOptions(ctx context.Context, tx *objects.Tx, c *change, r recording, b *branch, o *RecordOptions) error {
+	b.every, b.written = cmp.Or(o.KeyframeEvery, b.every, DefaultKeyframeEvery), s.options.Now().UnixNano()
+	b.setMeta(o.Meta)
+	if o.Run != nil {
+		run := *o.Run
+		run.From = b.end
+		b.runs = append(slices.DeleteFunc(b.runs, func(r Run) bool { return r.From >= b.end }), run)
+	}
+	if err := b.attach(ctx, tx, o.Attachments); err != nil {
+		return err
+	}
+	if r.object.IsZero() || o.Tiers != nil || o.ROMPath != "" && o.ROMPath != r.romPath {
+		if r.romPath = cmp.Or(o.ROMPath, r.romPath); o.Tiers != nil {
+			r.tiers = o.Tiers
+		}
+		if err := r.put(ctx, tx, c); err != nil {
+			return err
+		}
+	}
+	return b.put(ctx, tx, c)
+}
+
+// Create starts a recording whose frame 0 is m as it is now. The recording is
+// durable on return. The context bounds Create alone, not the Recorder.
+func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine, o RecordOptions) (*Recorder, error) {
+	name, err := Name{Recording: recordingName}.resolve()
+	if err = cmp.Or(err, o.check()); err != nil {
+		return nil, err
+	}
+	info := emu.Describe(m)
+	if o.Machine != nil {
+		info = *o.Machine
+	}
+	head := &header{Header: headerOf(m, info)}
+	state, err := snapshot(m, nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.recoverAll(ctx); err != nil {
+		return nil, err
+	}
+	id := newIdentity()
+	release, err := s.leaseBranch(ctx, name, id)
+	if err != nil {
+		return nil, err
+	}
+	var b *branch
+	r, err := s.startRecorder(ctx, name, id, 0, release, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		if err := requireFree(ctx, tx, root, recordingRef(recordingName), fmt.Sprintf("recording %q", recordingName)); err != nil {
+			return c, err
+		}
+		rec := recording{name: recordingName, identity: newIdentity(), created: s.options.Now().UnixNano()}
+		if head.start, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, pack.Hint{}); err != nil {
+			return c, err
+		}
+		if rec.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{}); err != nil {
+			return c, err
+		}
+		if b, err = s.sprout(ctx, tx, name, slot{0, head.start, 1}); err != nil {
+			return c, err
+		}
+		b.identity = id
+		return c, s.applyOptions(ctx, tx, &c, rec, b, &o)
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.begin(m, &head.Header, b.every)
+	return r, nil
+}
+
+// Resume seeks m to the end of a branch, and records on from there. It fails
+// with ErrBusy if the branch has another writer, and with ErrDiverged if m does
+// not arrive at the frame that was recorded. The context bounds Resume alone.
+func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOptions) (*Recorder, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	h, err := s.History(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	name, id := h.branch.name, h.branch.identity
+	if h.header.NoLog {
+		return nil, fmt.Errorf("cannot record on from %s: %w; record a new recording from one of its states", name, ErrNoLog)
+	}
+	if err := s.recoverAll(ctx); err != nil {
+		return nil, err
+	}
+	release, err := s.leaseBranch(ctx, name, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.reachEnd(ctx, h, m); err != nil {
+		release()
+		return nil, err
+	}
+	var b *branch
+	r, err := s.startRecorder(ctx, name, id, h.end, release, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		now, err := s.historyAt(ctx, tx, root, nil, name, nil)
+		if err != nil {
+			return c, err
+		}
+		if b = now.branch; b.identity != id || b.end != h.end {
+			return c, fmt.Errorf("%s changed while it was being resumed, so try again: %w", name, ErrBusy)
+		}
+		return c, s.applyOptions(ctx, tx, &c, *now.recording, b, &o)
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.begin(m, &h.header.Header, b.every)
+	if h.header.Machine.Inexact {
+		r.KeyframeNext() // m may not be quite where the log left off
+	}
+	return r, nil
+}
+
+// reachEnd seals what the branch's last writer left, and seeks m to its end.
+// The caller holds the branch's lease.
+func (s *Store) reachEnd(ctx context.Context, h *History, m emu.Machine) error {
+	j, err := s.listJournals(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.recoverBranch(ctx, j[h.branch.identity.String()]); err != nil {
+		return err
+	}
+	if err := h.Refresh(ctx); err != nil {
+		return err
+	}
+	p, err := newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
+	if err != nil {
+		return err
+	}
+	if err := p.Seek(ctx, h.end); err != nil {
+		return err
+	}
+	if at, diverged := p.Diverged(); diverged && !h.header.Machine.Inexact {
+		return fmt.Errorf("cannot resume %s: %w at frame %d, so this machine does not play it as recorded", h.branch.name, ErrDiverged, at)
+	}
+	return nil
+}
+
+func (s *Store) leaseBranch(ctx context.Context, name Name, id identity) (release func(), err error) {
+	local, ok := s.backend.(backend.Local)
+	if !ok {
+		return nil, fmt.Errorf("cannot record into %s: record into a folder on this machine, and push", s.at)
+	}
+	release, err = local.Lease(ctx, branchLease(id.String()))
+	if errors.Is(err, ErrBusy) {
+		return nil, busyError(name)
+	}
+	return release, err
+}
+
+func busyError(name Name) error {
+	return fmt.Errorf("%s is being recorded, so it is %w; stop that recorder, or fork the branch", name, ErrBusy)
+}
+
+// startRecorder opens a journal and then commits. In that order, whoever reads
+// the committed branch and then lists the journals knows that it is live.
+func (s *Store) startRecorder(ctx context.Context, name Name, id identity, at Frame, release func(), e edit) (*Recorder, error) {
+	r := newRecorder(s, name, id, at, release)
+	err := r.writer.open(ctx, at)
+	if err == nil {
+		err = s.update(ctx, s.writing(name.Recording), e)
+	}
+	if err != nil {
+		r.writer.discard(context.WithoutCancel(ctx))
+		release()
+		return nil, err
+	}
+	return r, nil
+}

@@ -1,0 +1,241 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/wire"
+)
+
+// A Recorder adds frames to a branch. It is not safe for concurrent use, and it
+// calls its machine only from within its own methods.
+//
+// Its methods copy their arguments and return. Hashing, compression and I/O
+// happen on other goroutines; if those fall behind, Record waits, and no entry
+// is ever dropped. A crash loses at most the last second, and nothing that Flush
+// or Close has acknowledged. After an error nothing more is recorded, every call
+// returns that error, and Close keeps the frames before it.
+type Recorder struct {
+	store    *Store
+	name     Name
+	machine  emu.Machine
+	check    CheckSource
+	disturbs bool // snapshots may change the run
+	every    Frame
+	frame    Frame
+	asked    bool // for a keyframe
+	err      error
+	closed   bool
+	release  func() // ends the branch's lease
+	scratch  []byte
+
+	queue  *queue
+	writer *journalWriter
+	done   chan struct{} // closed when the goroutines have ended
+	// stopTidying cuts short the merging and collecting that run beside the Recorder.
+	stopTidying context.CancelFunc
+}
+
+func newRecorder(s *Store, name Name, id identity, at Frame, release func()) *Recorder {
+	q := newQueue()
+	return &Recorder{
+		store: s, name: name, frame: at, release: release, queue: q, done: make(chan struct{}),
+		writer: &journalWriter{store: s, name: name, identity: id, queue: q, frame: at, opened: make(chan *liveJournal, 1)},
+	}
+}
+
+// begin starts the three goroutines: one writes journals, one seals them into
+// packs, and one merges and collects.
+func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) {
+	r.machine, r.check, r.disturbs, r.every = m, h.Check, h.Machine.SnapshotDisturbs, every
+	if h.Machine.Inexact {
+		r.store.warn("%s does not replay exactly: frames between keyframes may differ when sought, and its keyframes are never thinned", h.Machine.Name)
+	}
+	ctx := context.Background()
+	tidying, stop := context.WithCancel(ctx)
+	r.stopTidying = stop
+	untidy := make(chan struct{}, 1)
+	untidy <- struct{}{}
+	go r.writer.run(ctx)
+	go func() {
+		defer close(untidy)
+		r.store.sealAll(ctx, r.writer, func() {
+			select {
+			case untidy <- struct{}{}:
+			default:
+			}
+		})
+	}()
+	go func() {
+		defer close(r.done)
+		for range untidy {
+			r.store.tidy(tidying, r.name.Recording, anyMerge)
+		}
+	}()
+}
+
+// Name returns the name of the branch.
+func (r *Recorder) Name() Name { return r.name }
+
+// Frame returns the last frame that was recorded.
+func (r *Recorder) Frame() Frame { return r.frame }
+
+// KeyframeDue reports whether the next frame to be recorded gets a keyframe.
+func (r *Recorder) KeyframeDue() bool { return r.asked || (r.frame+1)%r.every == 0 }
+
+// KeyframeNext asks for a keyframe at the next frame to be recorded.
+func (r *Recorder) KeyframeNext() { r.asked = true }
+
+// Step applies an entry to the machine and records it. An entry that is refused
+// before the machine is touched leaves the Recorder usable.
+func (r *Recorder) Step(e Entry) error {
+	if r.err != nil {
+		return r.err
+	}
+	row, err := newRow(e)
+	if err == nil {
+		err = e.checkWrites(r.machine)
+	}
+	if err != nil {
+		return fmt.Errorf("entry %d: %w", r.frame+1, err)
+	}
+	if err := e.Apply(r.machine); err != nil {
+		return r.fail(fmt.Errorf("entry %d: %w", r.frame+1, err))
+	}
+	return r.observe(row)
+}
+
+// Record records an entry that the machine has just taken. Call it once a frame.
+// It takes a snapshot only if a keyframe is due.
+func (r *Recorder) Record(e Entry) error {
+	row, err := r.accept(e)
+	if err != nil {
+		return err
+	}
+	return r.observe(row)
+}
+
+// Observed is what the caller saw of a frame when the machine was at it.
+type Observed struct {
+	// State is a snapshot, or nil if none was taken. It is kept if a keyframe is
+	// due. Give it whenever one was taken, if snapshots may disturb the machine.
+	State []byte
+	// Check is from [CheckOf], after any snapshot.
+	Check Check
+}
+
+// RecordObserved records an entry without touching the machine, which may have
+// run ahead, as that of a rollback engine does. A keyframe that is due but not
+// given is taken from the next frame that has a State.
+func (r *Recorder) RecordObserved(e Entry, o Observed) error {
+	row, err := r.accept(e)
+	if err != nil {
+		return err
+	}
+	if err := checkSnapshotSize(o.State, r.frame+1); err != nil {
+		return r.fail(err)
+	}
+	var keyframe []byte
+	if r.asked = r.KeyframeDue(); r.asked && o.State != nil {
+		keyframe = append(r.queue.buffer(), o.State...)
+	}
+	return r.add(row, o.Check, keyframe, keyframe != nil || r.disturbs && o.State != nil)
+}
+
+func (r *Recorder) accept(e Entry) (row, error) {
+	if r.err != nil {
+		return row{}, r.err
+	}
+	row, err := newRow(e)
+	if err != nil {
+		return row, r.fail(fmt.Errorf("entry %d: %w", r.frame+1, err))
+	}
+	return row, nil
+}
+
+func (r *Recorder) observe(row row) (err error) {
+	var keyframe []byte
+	if r.KeyframeDue() {
+		if keyframe, err = snapshot(r.machine, r.queue.buffer(), r.frame+1); err != nil {
+			return r.fail(err)
+		}
+		if keyframe == nil {
+			keyframe = []byte{}
+		}
+	}
+	return r.add(row, r.check.of(r.machine), keyframe, keyframe != nil)
+}
+
+// add queues an entry, and gives keyframe to the queue if it is not nil.
+func (r *Recorder) add(row row, check Check, keyframe []byte, snapshotTaken bool) error {
+	checked := r.check != CheckSnapshot
+	if checked {
+		row.check = check
+	} else if keyframe != nil {
+		row.check, checked = checkOfSnapshot(keyframe), true
+	}
+	row.mark(snapshotTaken, keyframe != nil, checked)
+	r.scratch = row.appendTo(r.scratch[:0])
+	if err := r.queue.push(journalEntry, r.scratch, keyframe); err != nil {
+		return r.fail(err)
+	}
+	r.frame++
+	r.asked = r.asked && keyframe == nil
+	return nil
+}
+
+// SetMeta sets metadata on the branch, such as a score. An empty value removes the key.
+func (r *Recorder) SetMeta(key, value string) error {
+	return r.note(journalMeta, "metadata", MaxEntry, wire.AppendMap(nil, map[string]string{key: value}))
+}
+
+// Save keeps a bot's own state with the last frame that was recorded. Forks
+// inherit it, and [History.SaveBefore] finds it. Saves are thinned as keyframes are.
+func (r *Recorder) Save(data []byte) error {
+	return r.note(journalSave, "a save", maxSave, data)
+}
+
+const maxSave = 128 << 20
+
+func (r *Recorder) note(tag wire.Tag, what string, limit int, data []byte) error {
+	if r.err != nil {
+		return r.err
+	}
+	if len(data) > limit {
+		return fmt.Errorf("%s of %d bytes is past the limit of %d MiB", what, len(data), limit>>20)
+	}
+	return r.fail(r.queue.push(tag, data, nil))
+}
+
+func (r *Recorder) fail(err error) error {
+	if err != nil && r.err == nil {
+		r.err = fmt.Errorf("record %s: %w", r.name, err)
+	}
+	return r.err
+}
+
+// Flush returns once all that was recorded would survive a kill or a power cut.
+func (r *Recorder) Flush() error { return r.fail(r.queue.flush()) }
+
+// Close makes all that was recorded durable, and lets go of the branch. It then
+// merges small packs and holds the cap; ending the context skips only that.
+func (r *Recorder) Close(ctx context.Context) error {
+	if r.closed {
+		return nil
+	}
+	r.closed = true
+	r.queue.close()
+	defer context.AfterFunc(ctx, r.stopTidying)()
+	<-r.done
+	r.stopTidying()
+	r.release()
+	failure := r.queue.failure()
+	if failure == nil {
+		r.store.tidy(ctx, r.name.Recording, quickMerge)
+	}
+	err := r.fail(failure)
+	_ = r.fail(errors.New("the recorder is closed"))
+	return err
+}

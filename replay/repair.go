@@ -1,0 +1,89 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+)
+
+// repair replays a branch from its start, and stores again each keyframe that
+// was recorded and is now missing or damaged.
+func (v *verifier) repair(ctx context.Context, h *History) error {
+	s, name := h.store, h.branch.name
+	if h.header.Machine.Inexact {
+		return fmt.Errorf("cannot rebuild the keyframes of %s: %s does not replay exactly", name, h.header.Machine.Name)
+	}
+	if err := s.recoverAll(ctx); err != nil {
+		return err
+	}
+	// Room is made as for a transfer: a cache is no reason to evict a recording.
+	options := objects.TxOptions{MakeRoom: s.receiving(name.Recording, "the repair", nil)}
+	err := s.update(ctx, options, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		h, err := s.historyAt(ctx, tx, root, nil, name, nil)
+		if err != nil {
+			return c, err
+		}
+		h.frozen = true
+		if err := s.requireIdle(ctx, true, h.branch); err != nil {
+			return c, err
+		}
+		return c, v.rebuild(ctx, tx, &c, h)
+	})
+	if err == nil && v.report.Rebuilt > 0 {
+		_, err = s.thinToOwnTiers(ctx, name.Recording)
+		s.warnUntidy(ctx, s.keep(ctx, goal{}, noTrigger, anyMerge))
+	}
+	return err
+}
+
+func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *History) error {
+	v.report, v.done = VerifyReport{Frames: h.end}, 0
+	keyframes, damaged := map[Frame]objects.ID{0: h.header.start}, map[Frame]bool{}
+	var buf []byte
+	for k, err := range h.from(ctx, linkKeyframes, 1) {
+		if err == nil {
+			buf, err = h.body(ctx, linkKeyframes, k, buf)
+		}
+		if errors.Is(err, ErrCorrupt) {
+			damaged[k.frame] = true
+		} else if keyframes[k.frame] = k.id; err != nil {
+			return err
+		}
+	}
+	like := h.header.start
+	err := v.play(ctx, h, 0, h.end, func(frame Frame, state []byte) (err error) {
+		if _, ok := keyframes[frame]; !ok {
+			o := pack.Object{Kind: kindState, Body: state}
+			like, err = tx.Put(ctx, o, pack.Hint{Like: []objects.ID{like}, Spare: true})
+			keyframes[frame] = like
+			v.report.Rebuilt++
+		}
+		delete(damaged, frame)
+		return err
+	})
+	delete(damaged, 0)
+	v.report.Damaged = slices.Sorted(maps.Keys(damaged))
+	if err != nil || v.report.DivergedAt != 0 || v.report.Rebuilt == 0 {
+		// Snapshots from a machine that went astray are not to be trusted.
+		v.report.Rebuilt = 0
+		return err
+	}
+	var slots []slot
+	for _, frame := range slices.Sorted(maps.Keys(keyframes)) {
+		slots = append(slots, slot{frame, keyframes[frame], 1})
+	}
+	root, err := table{}.splice(ctx, tx, keyframeBits, 0, slots)
+	if err != nil {
+		return err
+	}
+	b := h.branch.clone()
+	if err := h.store.setKeyframes(ctx, tx, b, root); err != nil {
+		return err
+	}
+	return b.put(ctx, tx, c)
+}

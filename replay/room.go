@@ -1,0 +1,243 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/budget"
+	"github.com/reel/reel/objects"
+)
+
+// collectorLease keeps collectors from doing the same work twice. Safety does
+// not rest on it, so one that has stalled is waited for only so long.
+const (
+	collectorLease    = "collect"
+	collectorPatience = 10 * time.Second
+	collectorPoll     = 10 * time.Millisecond
+)
+
+// How many bytes of packs a merge may read. A quick one keeps a caller waiting
+// for a moment at most; the rest is left to a recorder's background.
+const (
+	anyMerge   = 0
+	quickMerge = 512 << 10
+)
+
+var (
+	journalLimit = budget.Budget.Journals
+	packLimit    = budget.Budget.Packs
+)
+
+func sizeText(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
+
+// An overrun lets writers go on for a while after a collection fell short,
+// since another one at once would fall short too.
+type overrun struct {
+	limit  int64
+	cap    int64
+	until  time.Time
+	warned bool
+}
+
+// writing returns the options of a transaction that adds to a recording.
+func (s *Store) writing(recording string) objects.TxOptions {
+	return objects.TxOptions{MakeRoom: func(ctx context.Context, need int64) (int64, error) {
+		return s.makeRoom(ctx, recording, need, packLimit)
+	}}
+}
+
+// makeRoom collects until need more bytes fit under a limit, sparing one
+// recording. It returns the size that the store may then reach. That is past
+// the cap only if what is protected leaves no choice.
+func (s *Store) makeRoom(ctx context.Context, spare string, need int64, limitOf func(budget.Budget) int64) (int64, error) {
+	for {
+		b := s.budget()
+		var limit int64
+		fits := func() bool {
+			size, err := s.objects.Size(ctx)
+			limit = max(limitOf(b), s.overrunLimit(b))
+			return b.Cap == 0 || err == nil && size+need <= limit
+		}
+		release, alone, err := s.awaitCollector(ctx, fits)
+		if err != nil {
+			return 0, err
+		}
+		if fits() {
+			release()
+			return limit, nil
+		}
+		out, err := s.enforce(ctx, goal{size: max(1, min(b.Target(), limitOf(b)-need)), cap: b.Cap, evict: true, spare: spare}, false)
+		release()
+		switch {
+		case err != nil:
+			return 0, fmt.Errorf("make room under the cap of %s: %w", sizeText(b.Cap), err)
+		case out.size+need <= limitOf(b) || out.size <= b.Target() && need <= limitOf(b)-b.Target():
+			return limitOf(b), nil
+		case alone || out.size-out.garbage+need > limitOf(b):
+			return s.allowOverrun(b, out.size+need), nil
+		}
+		// The garbage can go once another collector has finished its step.
+	}
+}
+
+func (s *Store) overrunLimit(b budget.Budget) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.overrun.cap != b.Cap || time.Now().After(s.overrun.until) {
+		return 0
+	}
+	return s.overrun.limit
+}
+
+func (s *Store) allowOverrun(b budget.Budget, size int64) int64 {
+	s.mu.Lock()
+	limit := size + size/32
+	if size <= b.Collector() {
+		limit = min(limit, b.Collector())
+	}
+	tell := size > b.Cap && !s.overrun.warned
+	s.overrun = overrun{limit: limit, cap: b.Cap, until: time.Now().Add(time.Minute), warned: s.overrun.warned || tell}
+	s.mu.Unlock()
+	if tell {
+		s.warnOverCap(size, b.Cap)
+	}
+	return limit
+}
+
+func (s *Store) warnOverCap(size, limit int64) {
+	s.warn("the store takes %s, past its cap of %s: what is left is pinned, being written or cannot be rebuilt; raise the cap, or unpin or remove recordings",
+		sizeText(size), sizeText(limit))
+}
+
+// awaitCollector takes the collector's lease, and reports whether it got it. It
+// stops waiting once needless returns true, or its patience ends.
+func (s *Store) awaitCollector(ctx context.Context, needless func() bool) (release func(), got bool, err error) {
+	live, ok := s.backend.(backend.Live)
+	if !ok {
+		return func() {}, true, nil
+	}
+	for start, told := time.Now(), false; ; {
+		if release, err = live.Lease(ctx, collectorLease); !errors.Is(err, ErrBusy) {
+			return release, err == nil, err
+		}
+		if needless() || time.Since(start) > collectorPatience {
+			return func() {}, false, nil
+		}
+		if !told && time.Since(start) > 2*time.Second {
+			told = true
+			s.warn("waiting for another process to finish collecting in %s", s.at)
+		}
+		select {
+		case <-time.After(collectorPoll):
+		case <-ctx.Done():
+			return nil, false, ctx.Err()
+		}
+	}
+}
+
+// tidy does what follows a write to a recording: it thins the recording if it
+// has tiers, merges small packs, and collects if the store is nearing its cap.
+// The write is safe already, so failures are only warned of.
+func (s *Store) tidy(ctx context.Context, recording string, mergeBytes int64) {
+	b := s.budget()
+	s.warnUntidy(ctx, s.keep(ctx, goal{size: b.Target(), cap: b.Cap, evict: true, spare: recording}, b.Trigger(), mergeBytes))
+}
+
+func (s *Store) warnUntidy(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrDiskFull) {
+		s.warn("could not merge or collect in %s: %v", s.at, err)
+	}
+}
+
+// keep merges, and enforces a goal if the store is larger than trigger. It
+// leaves both to another collector that is at work.
+func (s *Store) keep(ctx context.Context, g goal, trigger, mergeBytes int64) error {
+	var thinned bool
+	var err error
+	if g.spare != "" {
+		if thinned, err = s.thinToOwnTiers(ctx, g.spare); err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	release, got, err := s.awaitCollector(ctx, func() bool { return true })
+	if err != nil || !got {
+		return err
+	}
+	defer release()
+	if thinned {
+		// Only packs that are mostly garbage are worth copying this often.
+		if err := s.objects.Collect(ctx, objects.CollectOptions{Waste: 0.3}); err != nil {
+			return err
+		}
+	}
+	if err := s.objects.Merge(ctx, mergeBytes); err != nil {
+		return err
+	}
+	b := s.budget()
+	size, err := s.objects.Size(ctx)
+	if err != nil || b.Cap == 0 || size <= max(trigger, s.overrunLimit(b)) {
+		return err
+	}
+	out, err := s.enforce(ctx, g, false)
+	if err == nil && g.evict && out.size > trigger {
+		s.allowOverrun(b, out.size)
+	}
+	return err
+}
+
+// noTrigger makes keep merge and enforce nothing.
+const noTrigger = 1 << 62
+
+// Receive makes a store ready for need more bytes from a transfer: it seals
+// the journals of dead writers, merges small packs, and collects and thins
+// until they fit under the cap, if they can. It evicts nothing. [Sync] does this
+// by itself; Receive is for serving a store to a sender elsewhere.
+func (s *Store) Receive(ctx context.Context, need int64) error { return s.receive(ctx, need, "") }
+
+func (s *Store) receive(ctx context.Context, need int64, untouched string) error {
+	if keeper, ok := s.backend.(backend.Keeper); ok {
+		return keeper.Keep(ctx, need)
+	}
+	if need == 0 {
+		if err := s.recoverAll(ctx); err != nil {
+			return err
+		}
+		s.warnUntidy(ctx, s.keep(ctx, goal{}, noTrigger, anyMerge))
+		return nil
+	}
+	release, _, err := s.awaitCollector(ctx, func() bool { return false })
+	if err != nil {
+		return err
+	}
+	defer release()
+	if b := s.budget(); b.Cap > 0 && need < b.Cap {
+		_, err = s.enforce(ctx, goal{size: max(1, b.Packs()-need), cap: b.Cap, untouched: untouched}, false)
+	}
+	return err
+}
+
+// receiving returns how a transaction makes room without evicting. What names
+// its contents, and written, if set, returns how much of them has arrived.
+func (s *Store) receiving(untouched, what string, written func() int64) func(context.Context, int64) (int64, error) {
+	return func(ctx context.Context, need int64) (int64, error) {
+		if err := s.receive(ctx, need, untouched); err != nil {
+			return 0, err
+		}
+		b := s.budget()
+		size, err := s.objects.Size(ctx)
+		if err != nil || b.Cap == 0 || size+need <= b.Packs() {
+			return b.Packs(), err
+		}
+		var arrived int64
+		if written != nil {
+			arrived = written()
+		}
+		return 0, fmt.Errorf("%s %w of %s: it takes at least %s, the store holds %s, and the cap is %s, of which %s is kept free for collecting; raise the cap or remove recordings",
+			what, ErrOverCap, s.at, sizeText(arrived+need), sizeText(size-arrived), sizeText(b.Cap), sizeText(b.Cap-b.Packs()))
+	}
+}

@@ -1,0 +1,119 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+	"github.com/reel/reel/refs"
+)
+
+// A transfer works out one sync against one root of the destination.
+type transfer struct {
+	dst, src    *Store
+	tx          *objects.Tx
+	root        objects.ID
+	options     SyncOptions
+	srcJournals journals
+	dstJournals journals
+	taken       map[string]bool // names of recordings that this transfer creates or brings
+	frames      Frame
+
+	change  change
+	results []SyncedBranch
+}
+
+func (t *transfer) all(ctx context.Context, selections []*selection) (err error) {
+	if t.dstJournals, err = t.dst.listJournals(ctx); err != nil {
+		return err
+	}
+	seen := map[identity]bool{}
+	for _, sel := range selections {
+		if seen[sel.identity] {
+			return fmt.Errorf("%w: %s holds two recordings with one identity", ErrCorrupt, t.src.at)
+		}
+		seen[sel.identity], t.taken[sel.name] = true, true
+	}
+	for _, sel := range selections {
+		if len(sel.branches) == 0 {
+			continue
+		}
+		to, err := t.counterpart(ctx, sel.tree)
+		if err != nil {
+			return err
+		}
+		if err := newPairing(t, sel, to).run(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// counterpart returns the destination's tree for a recording, making it if need be.
+func (t *transfer) counterpart(ctx context.Context, from *tree) (*tree, error) {
+	prefix := identityRef(from.identity)
+	for ref, err := range refs.List(ctx, t.tx, t.root, prefix) {
+		if err != nil {
+			return nil, err
+		}
+		to, err := readTree(ctx, t.tx, t.root, ref.Name[len(prefix):])
+		if err == nil && to.headerID != from.headerID {
+			err = fmt.Errorf("%w: %s has the identity of %s and another header", ErrCorrupt, from.name, to.name)
+		}
+		return to, err
+	}
+	name, err := freeName(from.name, func(name string) (bool, error) {
+		id, err := refs.Get(ctx, t.tx, t.root, recordingRef(name))
+		return !id.IsZero() || name != from.name && t.taken[name], err
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.taken[name] = true
+	if err := t.copyLeaf(ctx, from.header.start, kindState); err != nil {
+		return nil, fmt.Errorf("copy the start state of %s: %w", from.name, err)
+	}
+	head, err := t.src.objects.Get(ctx, from.headerID)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range head.Links[1:] {
+		if err := t.copyLeaf(ctx, id, kindBlob); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := t.tx.Put(ctx, head, pack.Hint{}); err != nil {
+		return nil, err
+	}
+	r := &recording{name: name, identity: from.identity, headerID: from.headerID, created: from.created, pinned: from.header.NoLog, unknown: from.unknown}
+	return &tree{recording: r, header: from.header}, r.put(ctx, t.tx, &t.change)
+}
+
+// freeName returns name, or if that is taken the first of name-2, name-3... that is not.
+func freeName(name string, taken func(string) (bool, error)) (string, error) {
+	for n, try := 2, name; ; n++ {
+		if is, err := taken(try); !is || err != nil {
+			return try, err
+		}
+		try = withSuffix(name, fmt.Sprintf("-%d", n))
+	}
+}
+
+// copyLeaf copies an object without links, unless the destination has it.
+func (t *transfer) copyLeaf(ctx context.Context, id objects.ID, kind pack.Kind) error {
+	if ok, err := t.tx.Has(id, false); ok || err != nil {
+		return err
+	}
+	o, err := read(ctx, t.src.objects, id, kind, func(o pack.Object) (pack.Object, error) { return o, nil })
+	if err == nil {
+		_, err = t.tx.Put(ctx, o, pack.Hint{ID: id})
+	}
+	return err
+}
+
+func (t *transfer) copied(frames Frame) {
+	if t.frames += frames; t.options.Progress != nil {
+		t.options.Progress(t.frames, t.tx.Written())
+	}
+}
