@@ -137,6 +137,12 @@ func TestCoresAreFoundInTheUsersFolders(t *testing.T) {
 }
 
 func TestMachinesLeakNothing(t *testing.T) {
+	for _, system := range []string{"NES", "SNES"} {
+		t.Run(system, func(t *testing.T) { checkLeaks(t, system) })
+	}
+}
+
+func checkLeaks(t *testing.T, system string) {
 	usage := func() (bytes, files int) {
 		debug.FreeOSMemory()
 		statm, err := os.ReadFile("/proc/self/statm")
@@ -150,8 +156,8 @@ func TestMachinesLeakNothing(t *testing.T) {
 		must(t, err)
 		return resident * os.Getpagesize(), len(open) + strings.Count(string(maps), "libretro-core")
 	}
-	// An unloaded copy shows at once as a file. Nestopia's own leak is a megabyte a load.
-	rom := testrom.Path(t, "NES")
+	// Left alone, nestopia leaks a megabyte a load and bsnes-mercury half of one.
+	rom := testrom.Path(t, system)
 	cycle := func(times int) {
 		for range times {
 			m, err := libretro.Open(libretro.Options{ROM: rom})
@@ -163,16 +169,17 @@ func TestMachinesLeakNothing(t *testing.T) {
 	}
 	runtime.LockOSThread() // each thread has a heap of its own to warm up
 	defer runtime.UnlockOSThread()
-	cycle(4)
+	cycle(1)
 	_, files := usage()
-	least := 1 << 60
-	for range 3 { // the runtime grows now and then, and a leak always
+	const limit = 1 << 20
+	grown := limit
+	for try := 0; try < 8 && grown >= limit; try++ { // a heap grows for a while, and a leak for ever
 		before, _ := usage()
-		cycle(6)
+		cycle(2)
 		after, _ := usage()
-		least = min(least, after-before)
+		grown = after - before
 	}
-	if _, now := usage(); now != files || least > 9<<20 {
-		t.Errorf("%d more files and mappings, and %d KB more memory for 18 loads", now-files, least>>10)
+	if _, now := usage(); now != files || grown >= limit {
+		t.Errorf("%d more files and mappings, and %d KB more memory for 6 loads", now-files, grown>>10)
 	}
 }

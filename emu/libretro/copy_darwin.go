@@ -26,3 +26,5 @@ func privateCopy(image []byte) (path string, release func(), err error) {
 
 // memoryFile is never opened on macOS, where a core's imports are left alone.
 func memoryFile([]byte) (path string, release func(), err error) { return "", func() {}, nil }
+
+func holdConstructors(image []byte) (_ []byte, size uint64) { return image, 0 }

@@ -59,3 +59,27 @@ func checkLibrary(image []byte) error {
 	}
 	return nil
 }
+
+// holdConstructors hides bsnes-mercury's table of constructors from the loader,
+// and returns its size. The host runs them once it can see what they allocate,
+// of which half a megabyte would otherwise leak at each load.
+func holdConstructors(image []byte) (_ []byte, size uint64) {
+	if !bytes.Contains(image, []byte("bsnes-mercury\x00")) || checkLibrary(image) != nil {
+		return image, 0
+	}
+	f, err := elf.NewFile(bytes.NewReader(image))
+	if err != nil || f.Class != elf.ELFCLASS64 {
+		return image, 0
+	}
+	const entrySize = 16 // a tag and a value
+	for _, p := range f.Progs {
+		for at := p.Off; p.Type == elf.PT_DYNAMIC && at+entrySize <= p.Off+p.Filesz; at += entrySize {
+			if f.ByteOrder.Uint64(image[at:]) == uint64(elf.DT_INIT_ARRAYSZ) {
+				edited := bytes.Clone(image)
+				clear(edited[at+8 : at+entrySize])
+				return edited, f.ByteOrder.Uint64(image[at+8:])
+			}
+		}
+	}
+	return image, 0
+}

@@ -52,6 +52,7 @@ type call struct {
 
 // openCore loads a private copy of the shared library whose bytes are image.
 func openCore(image []byte) (core, error) {
+	image, heldBack := holdConstructors(image)
 	path, release, err := privateCopy(image)
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func openCore(image []byte) (core, error) {
 	cpath := C.CString(path)
 	defer C.free(unsafe.Pointer(cpath))
 	var why [512]C.char
-	l := &library{host: C.host_open(cpath, &why[0], C.size_t(len(why)))}
+	l := &library{host: C.host_open(cpath, C.size_t(heldBack), &why[0], C.size_t(len(why)))}
 	if l.host == nil {
 		return nil, errors.New(strings.TrimPrefix(C.GoString(&why[0]), path+": "))
 	}

@@ -123,26 +123,27 @@ static bool bind(struct host *h, char *why, size_t why_size) {
 		snprintf(why, why_size, "it has version %u of the API, not %d", h->api->api_version(), API_VERSION);
 		return false;
 	}
+	if (!host_isolate(h)) {
+		snprintf(why, why_size, "its imports cannot be redirected");
+		return false;
+	}
 	struct system_info info = {0};
 	h->api->get_system_info(&info);
 	h->name = info.name;
 	h->version = info.version;
 	h->extensions = info.extensions;
 	h->needs_path = info.needs_path;
-	if (!host_isolate(h)) {
-		snprintf(why, why_size, "its imports cannot be redirected");
-		return false;
-	}
 	return true;
 }
 
-struct host *host_open(const char *path, char *why, size_t why_size) {
+struct host *host_open(const char *path, size_t held_back, char *why, size_t why_size) {
 	struct host *h = calloc(1, sizeof *h);
 	if (!h || !(h->api = calloc(1, sizeof *h->api))) {
 		snprintf(why, why_size, "out of memory");
 		free(h);
 		return NULL;
 	}
+	h->held_back = held_back;
 	h->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 	if (!h->library) snprintf(why, why_size, "%s", dlerror());
 	if (!h->library || !bind(h, why, why_size)) {

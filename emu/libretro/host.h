@@ -13,7 +13,7 @@ enum {
 	HOST_PADS = 4,
 	HOST_LOG_BYTES = 1 << 16,
 	HOST_MAX_MAPS = 256,
-	HOST_MAX_BLOCKS = 64,
+	HOST_MAX_BLOCKS = 512,
 	HOST_MAX_OPTIONS = 1024,
 	HOST_MAX_SIDE = 8192,      // pixels
 	HOST_MAX_SAMPLES = 1 << 20 // in one frame
@@ -88,6 +88,7 @@ struct host {
 	bool clock_read; // the core asked for it during a frame
 	uint32_t random;
 
+	size_t held_back; // bytes of constructors, in a core whose blocks are followed
 	void *blocks[HOST_MAX_BLOCKS]; // what the core has yet to free, where that is followed
 
 	int log_level; // the least level that is kept
@@ -98,8 +99,9 @@ struct host {
 // host_current is the host whose core this thread is inside, or NULL.
 extern __thread struct host *host_current;
 
-// host_open loads the library at path. On failure it returns NULL and explains in why.
-struct host *host_open(const char *path, char *why, size_t why_size);
+// host_open loads the library at path, whose constructors may have been held back:
+// see holdConstructors. On failure it returns NULL and explains in why.
+struct host *host_open(const char *path, size_t held_back, char *why, size_t why_size);
 void host_choose(struct host *h, const char *key, const char *value);
 size_t host_call(struct host *h, enum host_op op, void *data, size_t size);
 // host_keep_frame copies a borrowed picture, before the core may draw over it.

@@ -104,10 +104,11 @@ static void open_log_stream(void) {
 	else log_stream = stderr;
 }
 
-// bsnes-mercury never frees its coroutines' stacks. It has one thread and hands
-// no memory to another library, so its large blocks can be freed after it.
+// bsnes-mercury never frees its coroutines' stacks or its tile cache. It has one
+// thread and hands no memory to another library, so its large blocks can be
+// followed, and freed after it.
 
-enum { LARGE_BLOCK = 1 << 16 };
+enum { LARGE_BLOCK = 1024 };
 
 static void swap_block(void *old, void *new) {
 	struct host *h = host_current;
@@ -138,15 +139,16 @@ static void own_free(void *block) {
 
 #define FILEBUF_OPEN "_ZNSt13basic_filebufIcSt11char_traitsIcEE4openEPKcSt13_Ios_Openmode"
 
+static void *(*_Atomic filebuf_open)(void *, const char *, int);
+
 static void *own_filebuf_open(void *self, const char *path, int mode) {
 	struct host *h = host_current;
-	void *(*real)(void *, const char *, int) = h ? dlsym(h->library, FILEBUF_OPEN) : NULL;
-	if (!real) return NULL;
-	return real(self, !h->loaded && h->stand_in && !strcmp(path, h->stand_in_for) ? h->stand_in : path, mode);
+	if (h && !h->loaded && h->stand_in && !strcmp(path, h->stand_in_for)) path = h->stand_in;
+	return filebuf_open(self, path, mode);
 }
 
 static void *replacement(struct host *h, const char *name) {
-	static const struct { const char *name; void *own; const char *only_core; } table[] = {
+	static const struct { const char *name; void *own; bool follows_blocks; } table[] = {
 		{"time", own_time}, {"gettimeofday", own_gettimeofday},
 		{"localtime", own_localtime}, {"localtime_r", gmtime_r}, {"mktime", timegm},
 		{"rand", own_rand}, {"srand", own_srand},
@@ -154,12 +156,15 @@ static void *replacement(struct host *h, const char *name) {
 		{"vprintf", own_vprintf}, {"__vprintf_chk", own_vprintf_chk},
 		{"puts", own_puts}, {"putchar", own_putchar}, {"write", own_write},
 		{"stdout", &log_stream}, {"stderr", &log_stream},
-		{"malloc", own_malloc, "bsnes-mercury"}, {"realloc", own_realloc, "bsnes-mercury"},
-		{"free", own_free, "bsnes-mercury"}, {FILEBUF_OPEN, own_filebuf_open, "Nestopia"},
+		{"malloc", own_malloc, true}, {"realloc", own_realloc, true}, {"free", own_free, true},
+		{"_Znam", own_malloc, true}, {"_ZdaPv", own_free, true}, {"_ZdaPvm", own_free, true}, // new[], delete[]
+		{"_Znwm", own_malloc, true}, {"_ZdlPv", own_free, true}, {"_ZdlPvm", own_free, true}, // new, delete
 	};
-	for (size_t i = 0; i < sizeof table / sizeof *table; i++) {
-		const char *core = table[i].only_core;
-		if (!strcmp(name, table[i].name) && (!core || (h->name && !strcmp(h->name, core)))) return table[i].own;
+	for (size_t i = 0; i < sizeof table / sizeof *table; i++)
+		if (!strcmp(name, table[i].name) && (!table[i].follows_blocks || h->held_back)) return table[i].own;
+	if (!strcmp(name, FILEBUF_OPEN)) {
+		filebuf_open = dlsym(h->library, name);
+		return own_filebuf_open;
 	}
 	if (!strcmp(name, "_ZSt4cout")) return dlsym(h->library, "_ZSt4cerr"); // std::cout, std::cerr
 	return NULL;
@@ -227,5 +232,11 @@ bool host_isolate(struct host *h) {
 	redirect(h, &image, DT_RELA, DT_RELASZ, true);
 	redirect(h, &image, DT_REL, DT_RELSZ, false);
 	redirect(h, &image, DT_JMPREL, DT_PLTRELSZ, entry(&image, DT_PLTREL) == DT_RELA);
-	return !sealed || !mprotect((void *)image.sealed, sealed, PROT_READ);
+	if (sealed && mprotect((void *)image.sealed, sealed, PROT_READ)) return false;
+
+	void (*const *constructors)(void) = (const void *)table(&image, DT_INIT_ARRAY);
+	host_current = h;
+	for (size_t i = 0; i < h->held_back / sizeof *constructors; i++) constructors[i]();
+	host_current = NULL;
+	return true;
 }

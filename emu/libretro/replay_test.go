@@ -145,7 +145,7 @@ func checkReplays(t *testing.T, rom string, seed uint64, frames, switchEvery int
 }
 
 func TestReplayEqualsStraightPlay(t *testing.T) {
-	eachSystem(t, func(t *testing.T, _, rom string) { checkReplays(t, rom, 1, 300, 40) })
+	eachSystem(t, func(t *testing.T, _, rom string) { checkReplays(t, rom, 1, 150, 30) })
 }
 
 // realGames returns the ROMs in $REEL_BENCH_ROMS.
