@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/machines"
+	"github.com/reel/reel/replay"
+)
+
+// machineFlags adds --rom, --core and --core-option, and returns what they fill in.
+func machineFlags(cmd *cobra.Command) *machines.Choice {
+	c := &machines.Choice{}
+	cmd.Flags().StringVar(&c.ROM, "rom", "", "the game's `FILE`, which may be zipped")
+	cmd.Flags().StringVar(&c.Core, "core", "", "the libretro core's `NAME`, or its path")
+	cmd.Flags().Var((*pairs)(&c.CoreOptions), "core-option", "a setting of the core; may be repeated")
+	return c
+}
+
+// openMachine makes the machine that a recording was made on, with the help of
+// the machine flags. The caller gives it to [machines.Close].
+func openMachine(flags *machines.Choice, r replay.RecordingInfo) (emu.Machine, error) {
+	c, err := flags.For(r)
+	if err != nil {
+		return nil, err
+	}
+	return c.Open()
+}
+
+// pairs is a repeatable KEY=VALUE flag. Unlike pflag's own, it leaves commas and quotes alone.
+type pairs map[string]string
+
+func (p *pairs) Set(s string) error {
+	key, value, ok := strings.Cut(s, "=")
+	if !ok || key == "" {
+		return errors.New("write it as KEY=VALUE")
+	}
+	if *p == nil {
+		*p = pairs{}
+	}
+	(*p)[key] = value
+	return nil
+}
+
+func (*pairs) String() string { return "" }
+func (*pairs) Type() string   { return "KEY=VALUE" }
+
+// takes accepts from least to most arguments, or any number more if most is
+// negative, and otherwise shows the command's usage line.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usagef("too few arguments: %s", cmd.UseLine())
+		case most >= 0 && len(args) > most:
+			return usagef("%q is one argument too many: %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+)
+
+// print writes a command's result to stdout: value with --json, else what text writes.
+func (a *app) print(value any, text func(w io.Writer)) error {
+	w := bufio.NewWriter(a.stdout)
+	if !a.json {
+		text(w)
+	} else if err := newEncoder(w).Encode(value); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+// printf is print for a result of one line.
+func (a *app) printf(value any, format string, args ...any) error {
+	return a.print(value, func(w io.Writer) { fmt.Fprintf(w, format+"\n", args...) })
+}
+
+func newEncoder(w io.Writer) *json.Encoder {
+	e := json.NewEncoder(w)
+	e.SetEscapeHTML(false)
+	return e
+}
+
+// notef writes a line to stderr. It may be called from any goroutine.
+func (a *app) notef(format string, args ...any) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.bar.clear()
+	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...), "\n\t"))
+}
+
+// warnf tells of something that does not stop the work.
+func (a *app) warnf(format string, args ...any) { a.notef("warning: "+format, args...) }
+
+// printable replaces control characters other than those kept, so that text
+// from a recording or a server cannot drive the terminal.
+func printable(s, keep string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !strings.ContainsRune(keep, r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
+
+// count returns "1 frame", "2 branches" or "1,200 frames".
+func count[N ~int | ~int64](n N, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}

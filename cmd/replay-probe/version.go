@@ -1,0 +1,24 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+)
+
+// version describes this build. The go command stamps the module's version,
+// which in a checkout names the commit.
+func version() string {
+	number, cores := "(devel)", "without"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		if info.Main.Version != "" {
+			number = info.Main.Version
+		}
+		for _, s := range info.Settings {
+			if s.Key == "CGO_ENABLED" && s.Value == "1" && (runtime.GOOS == "linux" || runtime.GOOS == "darwin") {
+				cores = "with"
+			}
+		}
+	}
+	return fmt.Sprintf("%s (%s, %s/%s, %s libretro)", number, runtime.Version(), runtime.GOOS, runtime.GOARCH, cores)
+}

@@ -1,0 +1,93 @@
+// Package machines makes the machine that a user asked for, or the one that a
+// recording was made on.
+package machines
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/emu/arena"
+	"github.com/reel/reel/emu/libretro"
+	"github.com/reel/reel/replay"
+)
+
+// A Choice says which machine to make. The zero Choice is the arena.
+type Choice struct {
+	// ROM is the game's path, and Core the name or path of a libretro core.
+	ROM, Core   string
+	CoreOptions map[string]string
+}
+
+// Given reports whether anything was chosen.
+func (c Choice) Given() bool { return c.ROM != "" || c.Core != "" || len(c.CoreOptions) > 0 }
+
+// ErrNoROM means that a core was chosen without a game.
+var ErrNoROM = errors.New("a core needs a game: give --rom FILE")
+
+// Open returns a new machine at its start. Give it to [Close] afterwards.
+func (c Choice) Open() (emu.Machine, error) {
+	switch {
+	case !c.Given():
+		return arena.New(), nil
+	case c.ROM == "":
+		return nil, ErrNoROM
+	}
+	m, err := libretro.Open(libretro.Options{ROM: c.ROM, Core: c.Core, CoreOptions: c.CoreOptions})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// ROMPath returns what a recording should remember of where its game is.
+func (c Choice) ROMPath() string {
+	if abs, err := filepath.Abs(c.ROM); err == nil && c.ROM != "" {
+		return abs
+	}
+	return c.ROM
+}
+
+// For completes c so that it opens the machine that a recording was made on.
+// The ROM is c's, or is found by its hash; a different one is refused. The core
+// is c's, or is found by its name in the user's own core folders.
+func (c Choice) For(r replay.RecordingInfo) (Choice, error) {
+	want := r.Header.Machine
+	switch {
+	case want.Name == arena.Name && c.Given():
+		return c, fmt.Errorf("%w: %s was recorded on the arena, which takes no ROM or core", replay.ErrWrongMachine, r.Name)
+	case want.Name == arena.Name:
+		return c, nil
+	case want.Name == "" && r.Header.NoLog && c.ROM == "":
+		return c, fmt.Errorf("%s does not say which game its states are for: give --rom FILE", r.Name)
+	case want.Name == "" && r.Header.NoLog:
+		return c, nil
+	}
+	core, err := libretro.CoreName(want)
+	if err != nil && c.Core == "" {
+		if want.Name == "" {
+			err = errors.New("its machine has no name")
+		}
+		return c, fmt.Errorf("%s can be played only by the program that recorded it: %w", r.Name, err)
+	}
+	if c.Core == "" {
+		c.Core = core
+	}
+	if len(want.Options) > 0 {
+		options := maps.Clone(want.Options)
+		maps.Copy(options, c.CoreOptions)
+		c.CoreOptions = options
+	}
+	c.ROM, err = findROM(c.ROM, r)
+	return c, err
+}
+
+// Close releases a machine, if it holds anything.
+func Close(m emu.Machine) {
+	if c, ok := m.(io.Closer); ok {
+		c.Close()
+	}
+}

@@ -1,0 +1,114 @@
+// Package spec reads what people type on the command line: a moment in a
+// recording, and a size.
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/replay"
+)
+
+// A Spec is RECORDING[/BRANCH][@WHEN]. Name.Branch is empty if none was given.
+type Spec struct {
+	Name replay.Name
+	When When
+}
+
+// Parse reads a Spec.
+func Parse(s string) (Spec, error) {
+	name, when, timed := strings.Cut(s, "@")
+	var (
+		spec Spec
+		err  error
+	)
+	if spec.Name, err = replay.ParseName(name); err == nil && timed {
+		spec.When, err = ParseWhen(when)
+	}
+	return spec, err
+}
+
+// A When is a moment in a branch. The zero When was not given, and is the end.
+type When struct {
+	text      string
+	fromStart bool
+	// One of these is the distance from the start, or from the end.
+	frames int64
+	time   time.Duration
+}
+
+// ParseWhen reads a frame ("500"), a time ("1m30s"), either one back from the
+// end ("-30s"), or "end".
+func ParseWhen(s string) (When, error) {
+	if strings.EqualFold(s, "end") {
+		return When{text: s}, nil
+	}
+	distance, back := strings.CutPrefix(s, "-")
+	w := When{text: s, fromStart: !back}
+	if !strings.HasPrefix(distance, "-") && !strings.HasPrefix(distance, "+") {
+		frames, err := strconv.ParseInt(distance, 10, 64)
+		if errors.Is(err, strconv.ErrRange) {
+			return When{}, fmt.Errorf("frame %.40s is past the limit of 64 bits", s)
+		}
+		if w.frames = frames; err == nil {
+			return w, nil
+		}
+		if w.time, err = time.ParseDuration(distance); err == nil {
+			return w, nil
+		}
+	}
+	return When{}, fmt.Errorf("%.40q is not a moment: give a frame (500), a time (1m30s), either one back from the end (-30s), or end", s)
+}
+
+// Given reports whether w was typed, and is not just the default.
+func (w When) Given() bool { return w.text != "" }
+
+// In returns the frame that w means in a branch. A moment outside it is an error.
+func (w When) In(h *replay.History) (replay.Frame, error) {
+	frame, err := w.resolve(int64(h.Len()), h.Recording().Header.Machine.FrameRate)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", h.Name(), err)
+	}
+	return replay.Frame(frame), nil
+}
+
+func (w When) resolve(end int64, rate emu.Rate) (int64, error) {
+	distance := w.frames + rate.Frames(w.time)
+	length := fmt.Sprintf("frame %d (%s)", end, Clock(rate, replay.Frame(end)))
+	switch {
+	case distance <= end && w.fromStart:
+		return distance, nil
+	case distance <= end:
+		return end - distance, nil
+	case !w.fromStart:
+		return 0, fmt.Errorf("%s is before the start; the end is at %s", w.text, length)
+	case w.time == 0:
+		return 0, fmt.Errorf("frame %d is past the end, which is %s", distance, length)
+	}
+	return 0, fmt.Errorf("%s (frame %d) is past the end, which is %s", w.text, distance, length)
+}
+
+// String, Set and Type let a When be a flag.
+func (w When) String() string { return w.text }
+
+// Set reads s as [ParseWhen] does.
+func (w *When) Set(s string) (err error) {
+	*w, err = ParseWhen(s)
+	return err
+}
+
+// Type names the flag's value in help.
+func (When) Type() string { return "WHEN" }
+
+// Clock returns the playing time of so many frames, rounded for reading.
+func Clock(rate emu.Rate, frames replay.Frame) string {
+	d := rate.Duration(int64(frames))
+	if d >= time.Minute {
+		return d.Round(time.Second).String()
+	}
+	return d.Round(10 * time.Millisecond).String()
+}
