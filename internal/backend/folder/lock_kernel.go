@@ -76,17 +76,17 @@ func (l *kernelLocks) lock(ctx context.Context, id lockID) (func(), error) {
 		_ = lock.Unlock()
 		<-l.turns[id]
 	}
-	locked := make(chan error, 1)
+	var err error
+	done := make(chan struct{})
 	go func() {
-		err := queue.Lock()
-		if err == nil {
+		defer close(done)
+		if err = queue.Lock(); err == nil {
 			err = lock.Lock()
 			_ = queue.Unlock()
 		}
-		locked <- err
 	}()
 	select {
-	case err := <-locked:
+	case <-done:
 		if err != nil {
 			unlock()
 			return nil, err
@@ -94,7 +94,7 @@ func (l *kernelLocks) lock(ctx context.Context, id lockID) (func(), error) {
 		return unlock, nil
 	case <-ctx.Done():
 		go func() { // the system call cannot be called off
-			_ = <-locked
+			<-done
 			unlock()
 		}()
 		return nil, ctx.Err()
