@@ -22,5 +22,5 @@ func Example() {
 			return
 		}
 	}
-	fmt.Println(m.RAM()[0].Data[:16], m.Picture().Bounds())
+	fmt.Printf("%x %v\n", m.RAM()[0].Data[:16], m.Picture().Bounds())
 }

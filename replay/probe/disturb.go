@@ -23,15 +23,16 @@ func (p *prober) testResets() error {
 		if err := s.snapshot(); err != nil {
 			return err
 		}
-		k := p.plan(0, snapshotsFor(s, max(p.Trials/4, 8)))
+		k := p.plan(0, snapshotsFor(s, max(p.Trials/5, 14)))
 		marks := k.marks()
 		for n := 1; 7*n-3 < len(marks); n++ {
-			i := min(max(marks[7*n-3]+p.rng.IntN(3)-1, 1), len(k.Inputs)-1)
+			// Just after a snapshot, with it, and just before it, by turns.
+			i := marks[7*n-3] + [...]int{1, 1, 1, 0, -1}[n%5]
 			in, err := pad.Decode(k.Inputs[i])
 			if err != nil {
 				return err
 			}
-			in.Reset, in.Power = n%4 != 2, n%4 == 2
+			in.Reset, in.Power = n != 2, n == 2 // one power cycle, since it can be slow
 			k.Inputs[i] = in.Append(nil)
 		}
 		if err := k.record(s); err != nil {
