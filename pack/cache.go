@@ -10,9 +10,10 @@ import (
 // A Cache keeps index pages, decoded blocks and a few recent bodies for any
 // number of Readers. It is safe for concurrent use, and keeps no Reader alive.
 type Cache struct {
-	limit int64
+	elastic bool // whether limit grows to suit the largest entry
 
 	mu     sync.Mutex
+	limit  int64
 	used   int64
 	parts  map[partKey]*list.Element
 	order  list.List    // of *cachedPart, most recently used first
@@ -54,6 +55,22 @@ func NewCache(bytes int64) *Cache {
 	return &Cache{limit: bytes, parts: map[partKey]*list.Element{}}
 }
 
+// newPrivateCache returns a cache for one file. It grows if it must to hold a
+// few of the file's bodies, or else each would be rebuilt from its chain's start.
+func newPrivateCache(bytes int64) *Cache {
+	c := NewCache(bytes)
+	c.elastic = true
+	return c
+}
+
+// admits reports whether an entry of this size can be kept.
+func (c *Cache) admits(size int64) bool {
+	if c.elastic {
+		c.limit = max(c.limit, 3*size)
+	}
+	return size <= c.limit
+}
+
 func (c *Cache) get(key partKey) part {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -70,7 +87,7 @@ func (c *Cache) put(key partKey, p part) {
 	size := int64(p.footprint() + bookkeeping)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if size > c.limit || c.parts[key] != nil {
+	if !c.admits(size) || c.parts[key] != nil {
 		return
 	}
 	c.parts[key] = c.order.PushFront(&cachedPart{key, p, size})
@@ -126,11 +143,11 @@ func (c *Cache) takeBuffer() []byte {
 }
 
 func (c *Cache) putBody(o owner, ordinal int, body []byte) {
-	if int64(cap(body)) > c.limit {
-		return
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.admits(int64(cap(body))) {
+		return
+	}
 	if len(c.bodies) == maxBodies {
 		c.removeBody(0)
 	}

@@ -18,20 +18,19 @@ func (r *Reader) ids(n int) (rawPage, error) {
 		return page, damage
 	}
 	where := r.dir.idPage(n)
-	// The stored page's key is left alone, so that Verify still sees the damage.
-	key := partKey{r.chains.owner, extent{where.offset, 0}}
-	page, ok := r.chains.cache.get(key).(rawPage)
-	if !ok {
-		var err error
-		if page, err = r.rehash(n); err != nil && !errors.Is(err, ErrCorrupt) {
-			return nil, err
-		}
-		r.chains.cache.put(key, page)
-	}
-	if page == nil {
+	hopeless := partKey{r.chains.owner, extent{offset: where.offset}}
+	if r.chains.cache.get(hopeless) != nil {
 		return nil, damage
 	}
-	return page, nil
+	page, err := r.rehash(n)
+	switch {
+	case err == nil:
+		r.chains.cache.put(partKey{r.chains.owner, where}, page)
+	case errors.Is(err, ErrCorrupt):
+		r.chains.cache.put(hopeless, rawPage{})
+		err = damage
+	}
+	return page, err
 }
 
 // rehash rebuilds a page of IDs. The result must agree with what is left of
@@ -81,7 +80,7 @@ func (r *Reader) Verify(ctx context.Context) ([]Damage, error) {
 	const cacheSize = 32 << 20
 	v := verifier{blocks: map[extent]bool{}}
 	var err error
-	v.Reader, err = NewReader(r.file, int64(r.size), ReaderOptions{r.name, NewCache(cacheSize)})
+	v.Reader, err = NewReader(r.file, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})
 	if err != nil {
 		err = v.note(none, ID{}, err)
 		return v.found, err
@@ -113,6 +112,7 @@ func (v *verifier) note(ordinal int, id ID, err error) error {
 	return nil
 }
 
+// index must come first, before a read mends a page of IDs in the cache.
 func (v *verifier) index(ctx context.Context) error {
 	for _, kind := range []struct {
 		count int

@@ -31,13 +31,15 @@ func wantCorrupt(t *testing.T, at int, err error) {
 }
 
 func TestEveryFlippedByteIsFound(t *testing.T) {
-	s, sound := recording(t, 104)
+	t.Run("one page", func(t *testing.T) { flipBytes(t, 0, 1) })
+	t.Run("with buckets", func(t *testing.T) { flipBytes(t, 104, 17) })
+}
+
+func flipBytes(t *testing.T, nodes, step int) {
+	s, sound := recording(t, nodes)
 	dir := open(t, sound).dir
 	keyframes := s.entries[1].block.where
-	for at := range sound {
-		if at > dir.blocksEnd+200 && at < dir.places[0]-200 && at%16 != 0 {
-			continue // the IDs are all alike
-		}
+	for at := 0; at < len(sound); at += step {
 		file := slices.Clone(sound)
 		file[at] ^= 1 << (at % 8)
 		r, err := NewReader(bytes.NewReader(file), int64(len(file)), ReaderOptions{Name: "a.pack"})

@@ -44,14 +44,14 @@ func (d *draft) cost() int {
 
 // estimate guesses an open block's stored size. It measures again whenever the
 // block has grown by half, unless the block is small beside those sealed.
-func (d *draft) estimate(sealed int) int {
-	if d.weight > d.triedWeight*3/2+1024 && d.weight > sealed/8 {
+func (d *draft) estimate(sealed, sealedWeight int) int {
+	if d.weight > d.triedWeight*3/2+1024 && d.weight > sealedWeight/8 {
 		if stored, err := d.open.appendTo(nil, quick); err == nil {
 			d.triedWeight, d.triedSize = d.weight, len(stored)
 		}
 	}
 	if d.triedWeight == 0 {
-		return d.weight / 2
+		return share(sealed+1, 0, d.weight, sealedWeight+2) // a half, at first
 	}
 	return share(d.triedSize, 0, d.weight, d.triedWeight)
 }
@@ -118,6 +118,7 @@ func (w *Writer) seal(d *draft) error {
 	}
 	d.where = extent{len(w.data), len(data) - len(w.data)}
 	w.data = data
+	w.sealedWeight += d.weight
 	last := d.open.members[len(d.open.members)-1]
 	whole, before := last.ends.total()+len(d.open.members), 0
 	for i, m := range d.open.members {

@@ -23,6 +23,7 @@ type lane struct {
 const (
 	looseLimit = 16 << 10
 	twigLimit  = 32 << 10
+	blockLimit = 4 << 20 // any block, unless of a single member
 
 	// A chain's budget is minBudget, unless its states or their changes are so
 	// large that too few would fit.
@@ -67,9 +68,9 @@ func (w *Writer) room(l lane, base, weight, budget int) (room int, join bool) {
 		case l.tier == twig:
 			return twigLimit
 		case l.tier == leaf && budget-others >= max(budget/4, weight):
-			return min(budget-others, maxBudget)
+			return min(budget-others, blockLimit)
 		case l.tier == trunk && (base == none || others+max(budget/6, weight) <= budget*2/3):
-			return min(budget/6, maxBudget)
+			return min(budget/6, blockLimit)
 		}
 		return 0
 	}

@@ -37,6 +37,23 @@ func (s *sketch) distance(other *sketch) int {
 	return n
 }
 
+// sameLayout reports whether two bodies agree in many single bytes. Such bodies
+// compress well together even if no stretch is long enough for a delta to copy.
+func sameLayout(a, b []byte) bool {
+	const samples = 509
+	if len(a) != len(b) {
+		return false
+	}
+	used, equal := 0, 0
+	for i := 0; i < len(a); i += len(a)/samples | 1 {
+		if a[i] != 0 && a[i] != 0xff {
+			used++
+			equal += bit(a[i] == b[i])
+		}
+	}
+	return equal > used/4
+}
+
 // features are min-hashes of the words that a state changed, with their
 // offsets. All of a game's states share most of their bytes, but two that made
 // the same changes are probably the same moment. The last few features each

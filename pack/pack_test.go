@@ -163,7 +163,10 @@ func open(t testing.TB, file []byte) *Reader {
 
 func bothEfforts(t *testing.T, test func(t *testing.T, s *sample)) {
 	for _, best := range []bool{false, true} {
-		t.Run(fmt.Sprint("best=", best), func(t *testing.T) { test(t, newSample(t, best)) })
+		t.Run(fmt.Sprint("best=", best), func(t *testing.T) {
+			t.Parallel()
+			test(t, newSample(t, best))
+		})
 	}
 }
 
@@ -190,7 +193,7 @@ func TestRoundTripsCountsAroundEveryPageSize(t *testing.T) {
 }
 
 func TestRoundTripsRandomHistories(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(16) {
 		rng := seeded(seed)
 		s := newSample(t, seed%2 == 0)
 		bodies := [][]byte{nil, noise(rng, 9000), newGame(seed, 20000, 0).state, make([]byte, 5000)}

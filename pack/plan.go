@@ -116,6 +116,7 @@ func (s *search) run(candidates []int) error {
 	if err != nil {
 		return err
 	}
+	related := sameLayout(s.scratch, s.target)
 	s.follow(before, step)
 	s.keep(before, leaf)
 	s.placed, s.nearest = s.fits(leaf, before, step), before
@@ -127,7 +128,7 @@ func (s *search) run(candidates []int) error {
 	s.likeness.changed(len(s.entries), before, &features)
 
 	weight := weigh(s.best)
-	if weight >= novelPaces*s.pace() && weight >= len(s.target)/16 || weight > len(s.target)/2 {
+	if !related && weight >= len(s.target)/16 {
 		whole, err := s.try(none)
 		if err != nil {
 			return err

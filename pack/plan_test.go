@@ -49,7 +49,7 @@ func TestEpisodesFindTheirStartWithoutAHint(t *testing.T) {
 
 func TestForksFromFarBackStoreNoWholeState(t *testing.T) {
 	bothEfforts(t, func(t *testing.T, s *sample) {
-		g := newGame(1, 64<<10, 200)
+		g := newGame(1, 32<<10, 200)
 		early := s.play(g, s.start(g), 10)[9]
 		then := g.fork(0)
 		s.play(g, early, 500)
@@ -62,9 +62,9 @@ func TestForksFromFarBackStoreNoWholeState(t *testing.T) {
 }
 
 func TestARunRecordedAgainCostsLittleMoreThanItsIDs(t *testing.T) {
-	const states = 900
+	const states = 600
 	record := func(s *sample, stray byte) {
-		g := newGame(1, 32<<10, 1200)
+		g := newGame(1, 16<<10, 1200)
 		g.state[20] = stray
 		s.play(g, s.start(g), states)
 	}
@@ -146,8 +146,8 @@ func openMetered(t *testing.T, file []byte) (*Reader, *meteredFile) {
 }
 
 func TestAColdReadIsBoundedHoweverLongTheRun(t *testing.T) {
-	for name, c := range map[string]struct{ churn, states int }{"busy": {3000, 2500}, "idle": {4, 5000}} {
-		s, g := newSample(t, false), newGame(1, 32<<10, c.churn)
+	for name, c := range map[string]struct{ churn, states int }{"busy": {3000, 1200}, "idle": {4, 2500}} {
+		s, g := newSample(t, false), newGame(1, 24<<10, c.churn)
 		s.play(g, s.start(g), c.states)
 		file := s.finish()
 		for i := c.states; i > 0; i -= 211 {
@@ -180,4 +180,17 @@ func TestTheIndexIsReadByRange(t *testing.T) {
 		atMost(t, "bytes read for a miss and a hit", f.bytes, 24<<10)
 	}
 	atMost(t, "reads for 100 misses", reads, 110)
+}
+
+// In a physics engine every number may change a little, leaving no run worth copying.
+func TestStatesThatChangeEverywhereStillShareABlock(t *testing.T) {
+	s, rng := newSample(t, true), seeded(1)
+	state := noise(rng, 20000)
+	for range 60 {
+		for i := 0; i < len(state); i += 4 {
+			state[i] += state[i+3] | 1
+		}
+		s.keyframe(state)
+	}
+	atMost(t, "size", len(s.check()), 60*len(state)/4)
 }

@@ -39,7 +39,7 @@ type Reader struct {
 // NewReader opens the pack of the given size in r, reading only its end.
 func NewReader(r io.ReaderAt, size int64, o ReaderOptions) (*Reader, error) {
 	if o.Cache == nil {
-		o.Cache = NewCache(privateCacheSize)
+		o.Cache = newPrivateCache(privateCacheSize)
 	}
 	p := &Reader{file: r, size: int(size), name: o.Name}
 	p.chains = chains{o.Cache, newOwner(), p.slot}
@@ -91,7 +91,7 @@ func (r *Reader) readAt(e extent) ([]byte, error) {
 	switch {
 	case n == len(b):
 		return b, nil
-	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a lost connection, not the file's end.
+	case err == io.EOF: // A wrapped EOF is a lost connection, not the file's end.
 		return nil, corrupt("cut short: it ends before byte %d of %d", e.end(), r.size)
 	case err == nil:
 		err = io.ErrUnexpectedEOF

@@ -13,7 +13,10 @@ var tableTrials = []struct {
 	byColumn bool
 }{{32, false}, {3, true}}
 
-const minTableMembers = 16
+const (
+	minTableMembers = 16
+	maxTableOffset  = 32 << 20 // bounds the memory for counting
+)
 
 // tabulate returns the smallest of b and its rewritings with a table.
 func (w *Writer) tabulate(b *block) (*block, error) {
@@ -70,7 +73,7 @@ func (w *Writer) countChanges(b *block) ([]uint16, error) {
 	if moving > len(b.members)/2 && b.members[0].size != b.members[len(b.members)-1].size {
 		return nil, nil
 	}
-	changes := make([]uint16, b.members[0].size)
+	changes := make([]uint16, min(b.members[0].size, maxTableOffset))
 	for i, m := range b.members {
 		var err error
 		if w.scratch, err = w.body(m.base, w.scratch); err != nil {

@@ -29,15 +29,16 @@ type Hint struct {
 
 // A Writer builds a pack in memory. It is not safe for concurrent use.
 type Writer struct {
-	options  WriterOptions
-	data     []byte // the sealed blocks
-	added    int64  // the size of all the bodies
-	entries  []entry
-	ordinals map[ID]int
-	open     []*draft // least recently used first
-	chains   chains
-	likeness likeness
-	err      error // once set, every Add and Finish returns it
+	options      WriterOptions
+	data         []byte // the sealed blocks
+	added        int64  // the size of all the bodies
+	sealedWeight int
+	entries      []entry
+	ordinals     map[ID]int
+	open         []*draft // least recently used first
+	chains       chains
+	likeness     likeness
+	err          error // once set, every Add and Finish returns it
 
 	// Reused from one Add to the next.
 	scratch, links []byte
@@ -62,7 +63,7 @@ func NewWriter(o WriterOptions) *Writer {
 		cacheSize = 32 << 20
 	}
 	w := &Writer{options: o, ordinals: map[ID]int{}}
-	w.chains = chains{NewCache(cacheSize), newOwner(), w.slot}
+	w.chains = chains{newPrivateCache(cacheSize), newOwner(), w.slot}
 	return w
 }
 
@@ -177,7 +178,7 @@ func (w *Writer) Size() int64 {
 	n := len(w.entries)
 	size := len(w.data) + n*(idSize+shapeBuckets(n).entrySize) + n/2 + 2*footerSize
 	for _, d := range w.open {
-		size += d.estimate(len(w.data))
+		size += d.estimate(len(w.data), w.sealedWeight)
 	}
 	return int64(size)
 }

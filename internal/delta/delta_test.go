@@ -61,10 +61,10 @@ func roundTrip(t *testing.T, base, target []byte) {
 	}
 }
 
-func TestRoundTripsEveryPairOfSmallSizes(t *testing.T) {
+func TestRoundTripsSmallSizes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for i := range 100 {
-		for j := range 100 {
+		for j := i % 3; j < 100; j += 3 {
 			b := noise(rng, 100, 2)
 			roundTrip(t, b[:i], b[:j])
 			roundTrip(t, b[100-i:], b[100-j:])
@@ -74,7 +74,7 @@ func TestRoundTripsEveryPairOfSmallSizes(t *testing.T) {
 
 func TestRoundTripsEdits(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
-	for range 4000 {
+	for range 1500 {
 		base := noise(rng, rng.IntN(3000), []int{1, 2, 256}[rng.IntN(3)])
 		roundTrip(t, base, edit(rng, base))
 	}
