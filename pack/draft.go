@@ -34,6 +34,8 @@ const (
 	blockWeight  = 16 << 10
 )
 
+func (d *draft) sealedLeaf() bool { return d.open == nil && d.lane.tier >= leaf }
+
 // cost is the most that reading d will ever weigh.
 func (d *draft) cost() int {
 	if d.open != nil {

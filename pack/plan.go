@@ -119,7 +119,9 @@ func (s *search) run(candidates []int) error {
 	related := sameLayout(s.scratch, s.target)
 	s.follow(before, step)
 	s.keep(before, leaf)
-	s.placed, s.nearest = s.fits(leaf, before, step), before
+	// A run that parts from its twin should not go on needing the twin's blocks.
+	s.placed = s.entries[before].block.lane.tier != twig && s.fits(leaf, before, step)
+	s.nearest = before
 
 	features := featuresOf(s.best, s.target)
 	if err := s.compare(s.rivals(candidates, &features, s.lane.spare), step); err != nil || s.lane.tier == twig {
@@ -162,6 +164,10 @@ func (s *search) compare(rivals []rival, step int) error {
 		}
 		if tried < lightest/2 && s.entries[r.ordinal].family != s.family {
 			s.follow(r.ordinal, tried) // the state before was another game's
+		}
+		// One more block to read takes more than an ordinary saving to justify.
+		if tried >= tinyWeight && weight-tried < novelWeight && s.entries[r.ordinal].block.sealedLeaf() {
+			continue
 		}
 		fits := s.fits(leaf, r.ordinal, tried)
 		if tried < step/8 && (tried < tinyWeight || !fits) && s.fits(twig, r.ordinal, tried) {
@@ -218,7 +224,7 @@ func (s *search) branch() error {
 			s.keep(anchor, trunk)
 		}
 		return nil
-	case tried < detourPaces*s.pace() && s.fits(leaf, anchor, tried):
+	case tried < max(novelWeight, detourPaces*s.pace()) && s.fits(leaf, anchor, tried):
 		s.keep(anchor, leaf)
 		return nil
 	case s.fits(trunk, anchor, tried):
