@@ -165,7 +165,7 @@ func (m *Movie) readBK2Header(header text) error {
 	if fs.flag("StartsFromSaveRam") {
 		m.cannotPlayAt(0, "a start from a battery save")
 	}
-	if fs.flag("PAL") {
+	if m.PAL = fs.flag("PAL"); m.PAL {
 		m.note(palNote)
 	}
 	return nil

@@ -67,7 +67,7 @@ func newFM2Log(fs Fields) (*fm2Log, error) {
 	if fs.flag("saveram") {
 		m.cannotPlayAt(0, "a start from a battery save")
 	}
-	if fs.flag("palFlag") {
+	if m.PAL = fs.flag("palFlag"); m.PAL {
 		m.note(palNote)
 	}
 	if fs.flag("port2") {

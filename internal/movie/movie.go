@@ -75,6 +75,8 @@ type Meta struct {
 	Game   string  `json:"game,omitempty"`
 	Author string  `json:"author,omitempty"`
 	ROM    ROMHash `json:"rom,omitzero"`
+	// PAL says that the console ran at 50 frames a second.
+	PAL bool `json:"pal,omitempty"`
 
 	// The rest means something in Format only.
 

@@ -25,7 +25,7 @@ import (
 func Write(w io.Writer, m *Movie, format Format, rom []byte) (notes []string, err error) {
 	out := &Movie{Meta: m.Meta, Start: m.Start, Frames: m.Frames}
 	if format != m.Format {
-		out.Meta = Meta{Format: format, System: m.System, Game: m.Game, Author: m.Author, ROM: m.ROM}
+		out.Meta = Meta{Format: format, System: m.System, Game: m.Game, Author: m.Author, ROM: m.ROM, PAL: m.PAL}
 	}
 	switch {
 	case !slices.Contains([]Format{BizHawk, StableRetro, FCEUX, Script}, format):
@@ -115,6 +115,9 @@ func writeBizHawk(w io.Writer, m *Movie, rom []byte) error {
 	if m.ROM.Algorithm == "sha1" || m.ROM.Algorithm == "md5" && fs.Get("SHA1") == "" {
 		fs.set(strings.ToUpper(m.ROM.Algorithm), strings.ToUpper(m.ROM.Hex))
 	}
+	if m.PAL && !fs.flag("PAL") {
+		fs.set("PAL", "True")
+	}
 	fs.fallBack("rerecordCount", "0")
 	return writeBK2(w, m, fs.text("\r\n"), bk2TextLog("LogKey:"+logKey, columns, axes, "\r\n"))
 }
@@ -191,7 +194,9 @@ func fm2Header(m *Movie, count int, rom []byte) Fields {
 	fs := append(Fields{{"version", "3"}}, m.Fields.except("version", "binary", "length", "savestate", "saveram")...)
 	fs.fallBack("emuVersion", "22020")
 	fs.fallBack("rerecordCount", "0")
-	fs.fallBack("palFlag", "0")
+	if fs.fallBack("palFlag", "0"); m.PAL {
+		fs.set("palFlag", "1")
+	}
 	fs.set("romFilename", m.Game)
 	if rom != nil {
 		m.ROM = hashOf("md5", asFCEUXLoads(rom))

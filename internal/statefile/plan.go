@@ -64,6 +64,16 @@ func PlanFolder(dir string) (Plan, error) {
 	return p, nil
 }
 
+// PlanFiles returns the plan for just the named files of a folder.
+func PlanFiles(dir string, names []string) Plan {
+	p := Plan{Dir: dir}
+	for _, name := range slices.Compact(slices.SortedFunc(slices.Values(names), compareNatural)) {
+		p.States = append(p.States, State{Name: name})
+	}
+	p.number()
+	return p
+}
+
 func (p *Plan) skip(name, why string) { p.Skipped = append(p.Skipped, Skip{name, why}) }
 
 func planFiles(dir string) (p Plan, folders []string, err error) {

@@ -11,6 +11,9 @@ import (
 // headSize is how much of a file Reject looks at.
 const headSize = 512
 
+// Movie is what Reject calls a movie.
+const Movie = "a movie"
+
 // stateName matches the names that emulators give states: Game.state,
 // Game.state1, Game.state.auto, 120.state.gz.
 var stateName = regexp.MustCompile(`\.state(\d*|\.auto)(\.gz)?$`)
@@ -27,9 +30,9 @@ var signatures = []struct {
 	{0, "NES\x1a", "a ROM"},
 	{4, "\x24\xff\xae\x51\x69\x9a\xa2\x21", "a ROM"},     // Game Boy Advance
 	{0x104, "\xce\xed\x66\x66\xcc\x0d\x00\x0b", "a ROM"}, // Game Boy
-	{0, "2VSB", "a movie"},
-	{0, "version 3\n", "a movie"},
-	{0, "version 3\r", "a movie"},
+	{0, "2VSB", Movie},
+	{0, "version 3\n", Movie},
+	{0, "version 3\r", Movie},
 	{0, "PK\x03\x04", "a zip archive, such as a .bk2 movie or a BizHawk state"},
 }
 
@@ -38,7 +41,7 @@ var extensions = []struct {
 }{
 	{".png .jpg .jpeg .gif .bmp .webp", "a picture"},
 	{".nes .fds .sfc .smc .gb .gbc .gba .nds", "a ROM"},
-	{".bk2 .fm2 .replay .tasproj", "a movie"},
+	{".bk2 .fm2 .replay .tasproj", Movie},
 	{".srm .rtc", "a battery save"},
 }
 
@@ -79,6 +82,13 @@ func Reject(path string, data []byte) (why string) {
 		return "text"
 	}
 	return ""
+}
+
+// Announces reports whether a file says that it is a save state, by its name or
+// by a wrapper that nothing else has. The data may be just the first 512 bytes.
+func Announces(path string, data []byte) bool {
+	return stateName.MatchString(strings.ToLower(filepath.Base(path))) ||
+		bytes.HasPrefix(data, []byte(rzipMagic)) || bytes.HasPrefix(data, []byte(containerMagic))
 }
 
 // isText reports whether head is UTF-16 with a mark, or has no control codes.

@@ -61,13 +61,17 @@ type Layer struct {
 
 // ReadFile unwraps the state in a file or a pipe. It refuses a file that
 // [Reject] does.
-func ReadFile(path string) ([]byte, Wrapper, error) {
+func ReadFile(path string) ([]byte, Wrapper, error) { return ReadInto(nil, path) }
+
+// ReadInto is ReadFile with a buffer to overwrite. A raw state is read straight
+// into it, and is not copied again.
+func ReadInto(buffer []byte, path string) ([]byte, Wrapper, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer f.Close()
-	var data bytes.Buffer
+	data := bytes.NewBuffer(buffer[:0])
 	if info, err := f.Stat(); err == nil {
 		if info.Size() > MaxSize {
 			return nil, nil, tooLarge(path, MaxSize)

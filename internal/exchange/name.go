@@ -1,0 +1,76 @@
+package exchange
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/reel/reel/replay"
+)
+
+// extensions matches what follows a file's own name: ".bk2", ".fm2.zip", ".state.auto".
+var extensions = regexp.MustCompile(`(?i)(\.(bk2|fm2|txt|replay\d*|state\d*))?\.[^.]*$`)
+
+func stem(path string) string {
+	base := filepath.Base(path)
+	return cmp.Or(extensions.ReplaceAllString(base, ""), base)
+}
+
+func folderName(dir string) string {
+	if abs, err := filepath.Abs(dir); err == nil {
+		dir = abs
+	}
+	return filepath.Base(dir)
+}
+
+// validName makes a recording's name of a file's and a suffix. Accents are
+// composed, as they are typed, whatever the file system did to them.
+func validName(name, suffix string) string {
+	name = strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsPrint(r), strings.ContainsRune(`/\@`, r):
+			return '-'
+		}
+		return r
+	}, norm.NFC.String(strings.ToValidUTF8(name, "-")))
+	name = strings.TrimLeft(name, ".- ")
+	name = strings.ToValidUTF8(name[:min(len(name), replay.MaxName-len(suffix))], "")
+	return cmp.Or(strings.TrimSpace(name), "imported") + suffix
+}
+
+// settleNames makes the sources' names valid, and different from each other.
+func settleNames(sources []Source, given string) {
+	var names []*string
+	for i := range sources {
+		s := &sources[i]
+		if s.Kind == KindMovie {
+			names = append(names, &s.Name)
+		}
+		for j := range s.Sets {
+			names = append(names, &s.Sets[j].Name)
+		}
+	}
+	if given != "" && len(names) == 1 {
+		*names[0] = given
+		return
+	}
+	uses := map[string]int{}
+	for _, name := range names {
+		if given != "" {
+			*name = given + "-" + *name
+		}
+		first := validName(*name, "")
+		for *name = first; uses[*name] > 0; {
+			uses[first]++
+			*name = validName(first, fmt.Sprintf("-%d", uses[first]))
+		}
+		uses[*name] = 1
+	}
+}

@@ -1,0 +1,196 @@
+// Package video turns a stretch of a recording into a GIF, or through ffmpeg
+// into an MP4 or a WebM with sound. Its memory does not grow with the length.
+package video
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/replay"
+)
+
+// A Format is a kind of video file.
+type Format string
+
+// The formats.
+const (
+	GIF  Format = "gif"
+	MP4  Format = "mp4"
+	WebM Format = "webm"
+)
+
+// MaxScale bounds how many times a picture is enlarged.
+const MaxScale = 16
+
+// maxSide bounds a video's width and height, in pixels.
+const maxSide = 8192
+
+// Options say what video to make.
+type Options struct {
+	Format Format
+	// From and To are the moments at which the video starts and ends. So it
+	// shows what the steps between them drew: frames From+1 to To.
+	From, To replay.Frame
+	// Scale enlarges each pixel that many times. If it is zero a GIF is not
+	// enlarged, and the others are by an even number, which keeps colours sharp.
+	Scale int
+	// Progress, if set, is told how many frames are done, and of how many.
+	Progress func(done, total int64)
+}
+
+// Check finds what would stop the video from being made, without a machine.
+func (o Options) Check(h *replay.History) error {
+	switch {
+	case h.Recording().Header.NoLog:
+		return fmt.Errorf("%s cannot be played as a video: %w; export it to a folder", h.Name(), replay.ErrNoLog)
+	case o.From < 0 || o.To <= o.From || o.To > h.Len():
+		return fmt.Errorf("there are no frames to show between frame %d and frame %d of %s", o.From, o.To, h.Name())
+	case o.Format == GIF:
+		return nil
+	}
+	_, err := findFFmpeg(o.Format)
+	return err
+}
+
+// An encoder makes a file of pictures that all have one size.
+type encoder interface {
+	add(picture *image.RGBA) error
+	// finish completes the file. Close must still be called.
+	finish() error
+	close()
+}
+
+// Write plays p, whose machine is m, and writes the video. It is put together in
+// the system's folder for temporary files. A frame that fails its check does not
+// stop it: see [replay.Player.Diverged].
+func Write(ctx context.Context, w io.Writer, p *replay.Player, m emu.Machine, o Options) (err error) {
+	if err := o.Check(p.History()); err != nil {
+		return err
+	}
+	display, ok := m.(emu.Display)
+	if !ok {
+		return fmt.Errorf("the machine of %s has no picture", p.History().Name())
+	}
+	dir, err := os.MkdirTemp("", "reel-video-")
+	if err != nil {
+		return fmt.Errorf("make a place to build the video in: %w", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	t := take{Options: o, player: p, display: display, path: filepath.Join(dir, "video")}
+	t.speaker, _ = m.(emu.Speaker)
+	// A video has one size, so it is started again if a picture outgrows it.
+	whole, err := t.shoot(ctx)
+	if err == nil && !whole {
+		t.settled = true
+		_, err = t.shoot(ctx)
+	}
+	if err != nil {
+		return cmp.Or(ctx.Err(), err) // an interrupt reaches ffmpeg too
+	}
+	f, err := os.Open(t.path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.Copy(w, f)
+	return err
+}
+
+// A take is a run through the frames.
+type take struct {
+	Options
+	player  *replay.Player
+	display emu.Display
+	speaker emu.Speaker // nil if there is no sound
+	path    string
+	size    image.Point // that holds every picture so far
+	settled bool        // size no longer grows
+}
+
+// shoot makes the file, and reports whether it is whole. If not, it has
+// measured the remaining pictures, and the next try will be.
+func (t *take) shoot(ctx context.Context) (whole bool, err error) {
+	var enc encoder
+	var screen *canvas
+	whole = true
+	for frame := t.From + 1; frame <= t.To; frame++ {
+		if err := t.reach(ctx, frame); err != nil {
+			return false, err
+		}
+		picture := t.display.Picture()
+		if t.grow(picture.Rect.Size()) && enc != nil {
+			whole = false
+		}
+		if enc == nil {
+			if enc, screen, err = t.start(ctx); err != nil {
+				return false, err
+			}
+			defer enc.close()
+		}
+		if whole {
+			if err := enc.add(screen.fit(picture)); err != nil {
+				return false, err
+			}
+		}
+		if t.Progress != nil {
+			t.Progress(int64(frame-t.From), int64(t.To-t.From))
+		}
+	}
+	if !whole {
+		return false, nil
+	}
+	return true, enc.finish()
+}
+
+// reach goes to the next frame. A replay that has diverged is put right at each keyframe.
+func (t *take) reach(ctx context.Context, frame replay.Frame) error {
+	if _, diverged := t.player.Diverged(); diverged && frame > 2 {
+		for keyframe, err := range t.player.History().Keyframes(ctx, frame-1) {
+			if err == nil && keyframe == frame-1 {
+				err = t.player.StepBack(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			break
+		}
+	}
+	return t.player.Seek(ctx, frame)
+}
+
+func (t *take) grow(picture image.Point) bool {
+	// In its wide modes the SNES halves its pixels, and the screen keeps its shape.
+	if t.player.History().Recording().Header.Machine.System == "SNES" && picture.X >= 512 && picture.Y <= 240 {
+		picture.Y *= 2
+	}
+	size := image.Pt(max(t.size.X, picture.X, 1), max(t.size.Y, picture.Y, 1))
+	if t.settled || size == t.size {
+		return false
+	}
+	t.size = size
+	return true
+}
+
+func (t *take) start(ctx context.Context) (enc encoder, screen *canvas, err error) {
+	const wide = 600
+	scale := max(t.Scale, 1)
+	if t.Scale == 0 && t.Format != GIF && t.size.X < wide {
+		scale = min((wide+2*t.size.X-1)/(2*t.size.X)*2, MaxScale)
+	}
+	if out := t.size.Mul(scale); max(out.X, out.Y) > maxSide {
+		return nil, nil, fmt.Errorf("the video would be %d by %d pixels, and the limit is %d a side", out.X, out.Y, maxSide)
+	}
+	if t.Format == GIF {
+		enc, err = newGIF(t.path, t.size, scale, t.player.FrameRate())
+	} else {
+		enc, err = newFFmpeg(ctx, t.path, t.Format, t.size, scale, t.player.FrameRate(), t.speaker)
+	}
+	return enc, &canvas{image.NewRGBA(image.Rectangle{Max: t.size})}, err
+}
