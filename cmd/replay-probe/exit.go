@@ -58,7 +58,7 @@ func exitCode(err error) int {
 		return exitConflict
 	case errors.Is(err, replay.ErrDiverged):
 		return exitDiverged
-	case errors.Is(err, machines.ErrNoROM):
+	case errors.Is(err, machines.ErrNoROM), errors.Is(err, replay.ErrBadName):
 		return exitUsage
 	}
 	return exitFailed
@@ -74,7 +74,21 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 	case code == exitUsage:
 		a.notef("%s: %v\nSee '%s --help'.", program, err, cmd.CommandPath())
 	default:
-		a.notef("%s: %v", program, err)
+		a.notef("%s: %v%s", program, err, wayOut(err))
 	}
 	return code
+}
+
+// wayOut returns what to do about the errors that any command can meet.
+func wayOut(err error) string {
+	switch {
+	case errors.As(err, new(exitError)): // its maker has said
+	case errors.Is(err, replay.ErrCorrupt):
+		return "; fsck says what the damage costs"
+	case errors.Is(err, replay.ErrDiskFull):
+		return "; free some space, for which rm and gc still work"
+	case errors.Is(err, replay.ErrNotFound):
+		return "; ls lists what there is, and gc --history what was evicted"
+	}
+	return ""
 }

@@ -61,3 +61,14 @@ func takes(least, most int) cobra.PositionalArgs {
 		return nil
 	}
 }
+
+// parseNames reads arguments of the form RECORDING[/BRANCH].
+func parseNames(args []string) (names []replay.Name, err error) {
+	names = make([]replay.Name, len(args))
+	for i, arg := range args {
+		if names[i], err = replay.ParseName(arg); err != nil {
+			return nil, usage(err)
+		}
+	}
+	return names, nil
+}

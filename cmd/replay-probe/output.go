@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -41,8 +42,14 @@ func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...), "\n\t"))
 }
 
-// warnf tells of something that does not stop the work.
-func (a *app) warnf(format string, args ...any) { a.notef("warning: "+format, args...) }
+// warnf tells of something that does not stop the work. It does not say the
+// same twice in a row, as it would for each of several machines.
+func (a *app) warnf(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if last := a.warned.Swap(&message); last == nil || *last != message {
+		a.notef("warning: %s", message)
+	}
+}
 
 // printable replaces control characters other than those kept, so that text
 // from a recording or a server cannot drive the terminal.
@@ -65,4 +72,17 @@ func count[N ~int | ~int64](n N, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// when returns s if the condition holds, and otherwise nothing.
+func when(condition bool, s string) string {
+	if condition {
+		return s
+	}
+	return ""
+}
+
+// words returns those of its arguments that are not empty.
+func words(all ...string) []string {
+	return slices.DeleteFunc(all, func(s string) bool { return s == "" })
 }

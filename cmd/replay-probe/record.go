@@ -40,9 +40,7 @@ const (
 type recordJob struct {
 	*app
 	choice            *machines.Choice
-	botName           string
-	seed              uint64
-	seedGiven         bool
+	bot               *botChoice
 	inputs, fromState string
 	tiers             string
 	attach            []string
@@ -53,6 +51,8 @@ type recordJob struct {
 
 	name   replay.Name
 	script *movie.Movie
+	// trusted says that the branch to resume was recorded as exact.
+	trusted bool
 }
 
 func recordCommand(a *app) *cobra.Command {
@@ -69,10 +69,8 @@ them, such as "30 right a", "60 -" or "1 reset".`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: a.completeNames(0),
 	}
-	j := &recordJob{app: a, choice: machineFlags(cmd)}
+	j := &recordJob{app: a, choice: machineFlags(cmd), bot: a.botFlags(cmd)}
 	f := cmd.Flags()
-	f.StringVar(&j.botName, "bot", "", "the `BOT` that plays")
-	f.Uint64Var(&j.seed, "seed", 0, "the bot's seed")
 	f.StringVar(&j.inputs, "inputs", "", "play the input script in `FILE`; - is stdin")
 	f.Int64Var(&j.frames, "frames", 0, "stop after `N` new frames")
 	f.StringVar(&j.fromState, "from-state", "", "start from the save state in `FILE`")
@@ -99,7 +97,9 @@ func (j *recordJob) checkFlags(name string, given func(flag string) bool) (err e
 	if j.name, err = replay.ParseName(name); err != nil {
 		return err
 	}
-	j.seedGiven = given("seed")
+	if err := j.bot.check(); err != nil {
+		return err
+	}
 	switch {
 	case j.frames < 0:
 		return fmt.Errorf("--frames cannot be %d", j.frames)
@@ -107,6 +107,8 @@ func (j *recordJob) checkFlags(name string, given func(flag string) bool) (err e
 		return fmt.Errorf("keyframes cannot be %d frames apart", j.options.KeyframeEvery)
 	case given("inputs") && given("bot"):
 		return errors.New("give --inputs or --bot, not both")
+	case given("inputs") && j.inputs == "":
+		return errors.New("--inputs is empty; give a file, or - for stdin")
 	case j.resume && j.fromState != "":
 		return errors.New("--from-state starts a new recording, so it cannot go with --resume")
 	case !given("frames"):
@@ -141,21 +143,6 @@ func (j *recordJob) readFiles() (err error) {
 		}
 	}
 	return nil
-}
-
-func readScript(path string) (*movie.Movie, error) {
-	data, err := readAtMost(path, movie.MaxSize)
-	if err != nil {
-		return nil, fmt.Errorf("read the input script: %w", err)
-	}
-	script, err := movie.ParseScript(data)
-	if err == nil {
-		return script, nil
-	}
-	if m, notMovie := movie.Parse(data); notMovie == nil && m.Format != movie.Script {
-		return nil, fmt.Errorf("%s is a movie and not an input script; import records it", path)
-	}
-	return nil, fmt.Errorf("%s: %w", path, err)
 }
 
 // readAtMost reads a file, a pipe, or stdin for "-".
@@ -207,6 +194,9 @@ func (j *recordJob) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if j.trusted && info.Inexact {
+		j.warnf("%s has been found not to replay exactly since %s was made; pin it, so that its keyframes are kept", info.Name, j.name.Recording)
+	}
 	j.options.Machine, j.options.ROMPath = &info, choice.ROMPath()
 	d, err := j.start(ctx, s, m)
 	if errors.Is(err, replay.ErrExists) {
@@ -230,6 +220,7 @@ func (j *recordJob) existing(ctx context.Context, s *replay.Store) (machines.Cho
 	case h.Recording().Header.NoLog:
 		return machines.Choice{}, fmt.Errorf("cannot resume %s: %w; save one with seek --state, and record anew with --from-state", j.name, replay.ErrNoLog)
 	}
+	j.trusted = !h.Recording().Header.Machine.Inexact
 	return j.choice.For(h.Recording())
 }
 
@@ -261,18 +252,8 @@ type driver interface {
 }
 
 func (j *recordJob) start(ctx context.Context, s *replay.Store, m emu.Machine) (_ driver, err error) {
-	if j.botName != "" {
-		o := bot.Options{Record: j.options}
-		if j.seedGiven {
-			o.Seed = &j.seed
-		}
-		if j.botName != "random" {
-			return nil, usagef("unknown bot %q", j.botName)
-		}
-		if j.resume {
-			return bot.Resume(ctx, s, j.name, m, bot.Random(), o)
-		}
-		return bot.Create(ctx, s, j.name.Recording, m, bot.Random(), o)
+	if j.bot.given() {
+		return j.bot.start(ctx, s, j.name, m, j.resume, j.options)
 	}
 	d := &scripted{runs: idle}
 	if j.script != nil {
@@ -337,30 +318,3 @@ func (j *recordJob) play(ctx context.Context, d driver, rate emu.Rate) (err erro
 	}
 	return err
 }
-
-var idle = []movie.Run{{Count: movie.MaxFrames}}
-
-// scripted is the driver of an input script.
-type scripted struct {
-	recorder *replay.Recorder
-	runs     []movie.Run // those not yet begun
-	input    []byte
-	left     int64 // frames for which input is still held
-}
-
-func (s *scripted) Step(ctx context.Context, _ []byte) error {
-	if s.left == 0 {
-		if len(s.runs) == 0 {
-			return bot.ErrDone
-		}
-		s.input, s.left, s.runs = s.runs[0].Input.Append(s.input[:0]), s.runs[0].Count, s.runs[1:]
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	s.left--
-	return s.recorder.Step(replay.Entry{Input: s.input})
-}
-
-func (s *scripted) Recorder() *replay.Recorder      { return s.recorder }
-func (s *scripted) Close(ctx context.Context) error { return s.recorder.Close(ctx) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 )
@@ -18,6 +19,8 @@ type app struct {
 
 	mu  sync.Mutex // orders writes to stderr
 	bar *progress  // the one on the screen, if any
+
+	warned atomic.Pointer[string] // the last warning
 }
 
 // A group is a heading in the help.

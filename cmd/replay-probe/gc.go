@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reel/reel/internal/spec"
+	"github.com/reel/reel/replay"
+)
+
+func init() { register(groupStore, gcCommand) }
+
+type gcResult struct {
+	Before  int64      `json:"before"`
+	After   int64      `json:"after"`
+	DryRun  bool       `json:"dry_run"`
+	OverCap bool       `json:"over_cap"`
+	Actions []gcAction `json:"actions"`
+}
+
+type gcAction struct {
+	Kind      replay.ActionKind `json:"kind"`
+	Recording string            `json:"recording,omitempty"`
+	Keyframes int               `json:"keyframes,omitempty"`
+	Bytes     int64             `json:"bytes"`
+	Reason    string            `json:"reason"`
+}
+
+type gcEviction struct {
+	Recording string    `json:"recording"`
+	At        time.Time `json:"at"`
+	Written   time.Time `json:"written"`
+	Branches  int       `json:"branches"`
+	Bytes     int64     `json:"bytes"`
+}
+
+func gcCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Free space, and enforce the cap",
+		Long: `Free what nothing needs. Then, until the store fits its cap: thin keyframes, evict
+idle recordings that are not pinned, oldest first, and thin those being written.
+Recorders do this by themselves. It is safe beside any other command.`,
+		Example: `  replay-probe gc --repack
+  replay-probe gc --cap 200MB --dry-run`,
+		Args:              takes(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	var o replay.CollectOptions
+	limit := cmd.Flags().String("cap", "", "enforce this `SIZE`, or none, this once")
+	cmd.Flags().BoolVar(&o.Repack, "repack", false, "make the store as small as it gets, which takes longer")
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "say what would go and why, and change nothing")
+	history := cmd.Flags().Bool("history", false, "list the recordings that were evicted, and change nothing")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if cmd.Flags().Changed("cap") {
+			if o.Cap, err = spec.ParseCap(*limit); err != nil {
+				return usage(err)
+			}
+		}
+		if *history && o != (replay.CollectOptions{}) {
+			return usagef("--history only lists, so it goes with no other flag of gc")
+		}
+		s, err := a.openStore(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		if *history {
+			return a.listEvictions(cmd.Context(), s)
+		}
+		return a.collect(cmd.Context(), s, o)
+	}
+	return cmd
+}
+
+// idleCap returns a cap for one collection, under which it thins and evicts nothing.
+func idleCap(ctx context.Context, s *replay.Store) (int64, error) {
+	if s.Cap() == replay.NoCap {
+		return 0, nil
+	}
+	u, err := s.Usage(ctx)
+	if u.Bytes <= s.Cap() {
+		return 0, err
+	}
+	return 2 * u.Bytes, err
+}
+
+func (a *app) collect(ctx context.Context, s *replay.Store, o replay.CollectOptions) (err error) {
+	if o.Cap == replay.NoCap {
+		if o.Cap, err = idleCap(ctx, s); err != nil {
+			return err
+		}
+	}
+	bar := a.progress("collecting", inSteps)
+	report, err := s.Collect(ctx, o)
+	bar.stop()
+	if err != nil {
+		return err
+	}
+	result := gcResult{report.Before, report.After, o.DryRun, report.OverCap, []gcAction{}}
+	for _, action := range report.Actions {
+		result.Actions = append(result.Actions, gcAction(action))
+	}
+	return a.print(result, result.write)
+}
+
+func (r gcResult) write(w io.Writer) {
+	for _, action := range r.Actions {
+		fmt.Fprintln(w, action.describe(r.DryRun))
+	}
+	if !r.DryRun {
+		fmt.Fprintf(w, "the store took %s, and now takes %s\n", spec.Size(r.Before), spec.Size(r.After))
+		return
+	}
+	fmt.Fprintf(w, "the store takes %s, and would take about %s%s\n", spec.Size(r.Before), spec.Size(r.After),
+		when(r.OverCap, ", still past the cap: what is left is pinned, being written or cannot be rebuilt"))
+}
+
+func (a gcAction) describe(dryRun bool) string {
+	did, would, what := "freed", "would free", "about "+spec.Size(a.Bytes)
+	switch a.Kind {
+	case replay.ActionThin:
+		did, would, what = "thinned", "would thin", fmt.Sprintf("%s by %s (%s)", a.Recording, count(a.Keyframes, "keyframe"), what)
+	case replay.ActionEvict:
+		did, would, what = "evicted", "would evict", fmt.Sprintf("%s (%s)", a.Recording, what)
+	}
+	if dryRun {
+		did = would
+	}
+	return fmt.Sprintf("%s %s: %s", did, what, a.Reason)
+}
+
+func (a *app) listEvictions(ctx context.Context, s *replay.Store) error {
+	evictions, err := s.Evictions(ctx)
+	if err != nil {
+		return err
+	}
+	result := []gcEviction{}
+	for _, e := range evictions {
+		result = append(result, gcEviction(e))
+	}
+	return a.print(result, func(w io.Writer) {
+		if len(evictions) == 0 {
+			fmt.Fprintln(w, "nothing has been evicted")
+		}
+		for _, e := range evictions {
+			fmt.Fprintf(w, "%s  %s (%s, about %s, last written %s)\n", e.At.Format(time.DateTime), printable(e.Recording, ""),
+				count(e.Branches, "branch"), spec.Size(e.Bytes), e.Written.Format(time.DateTime))
+		}
+	})
+}
