@@ -11,9 +11,12 @@ const defaultCacheBytes = 64 << 20
 // A cache holds snapshots that a Player passed, at most one in each stretch of
 // spacing frames.
 type cache struct {
-	budget, bytes int64
-	spacing       Frame
-	states        []cachedState // sorted by frame
+	budget, bytes   int64
+	finest, spacing Frame
+	states          []cachedState // sorted by frame
+	// near is one more, from just before where a seek ended. It keeps stepping
+	// back quick once the spacing has grown.
+	near cachedState
 }
 
 type cachedState struct {
@@ -22,7 +25,8 @@ type cachedState struct {
 }
 
 func newCache(o PlayOptions) cache {
-	return cache{budget: cmp.Or(o.CacheBytes, defaultCacheBytes), spacing: cmp.Or(max(o.CacheSpacing, 0), DefaultKeyframeEvery)}
+	spacing := cmp.Or(max(o.CacheSpacing, 0), DefaultKeyframeEvery)
+	return cache{budget: cmp.Or(o.CacheBytes, defaultCacheBytes), finest: spacing, spacing: spacing}
 }
 
 // search returns the index of the first state at or after a frame.
@@ -32,11 +36,14 @@ func (c *cache) search(frame Frame) int {
 }
 
 // before returns the last state strictly before a frame.
-func (c *cache) before(frame Frame) (cachedState, bool) {
+func (c *cache) before(frame Frame) (last cachedState, ok bool) {
 	if i := c.search(frame); i > 0 {
-		return c.states[i-1], true
+		last = c.states[i-1]
 	}
-	return cachedState{}, false
+	if last.frame < c.near.frame && c.near.frame < frame {
+		last = c.near
+	}
+	return last, last.frame > 0
 }
 
 // wants reports whether a frame's stretch lacks a state, and the frame is a good
@@ -49,22 +56,33 @@ func (c *cache) wants(frame Frame, marked bool) bool {
 	return i == len(c.states) || c.states[i].frame/c.spacing != frame/c.spacing
 }
 
-func (c *cache) add(frame Frame, state []byte) {
-	if int64(len(state)) > c.budget {
+// wantsNear reports whether a frame on the way to goal should become the near
+// state. Taken says that its snapshot is taken anyway.
+func (c *cache) wantsNear(frame, goal Frame, taken bool) bool {
+	return c.spacing > c.finest && frame < goal && (taken || frame%c.finest == 0 && goal-frame <= c.finest)
+}
+
+// add keeps a state for its stretch if it is lasting, and otherwise as the near one.
+func (c *cache) add(frame Frame, state []byte, lasting bool) {
+	size := int64(len(state))
+	switch {
+	case lasting && size <= c.budget:
+		c.states = slices.Insert(c.states, c.search(frame), cachedState{frame, bytes.Clone(state)})
+	case !lasting && size <= c.budget/2:
+		c.bytes -= int64(len(c.near.state))
+		c.near = cachedState{frame, append(c.near.state[:0], state...)}
+	default:
 		return
 	}
-	c.states = slices.Insert(c.states, c.search(frame), cachedState{frame, bytes.Clone(state)})
-	c.bytes += int64(len(state))
-	for c.bytes > c.budget {
+	for c.bytes += size; c.bytes > c.budget; {
 		c.spacing *= 2
-		c.bytes = 0
 		stretch := Frame(0) // the start state serves the first
 		c.states = slices.DeleteFunc(c.states, func(s cachedState) bool {
 			if s.frame/c.spacing == stretch {
+				c.bytes -= int64(len(s.state))
 				return true
 			}
 			stretch = s.frame / c.spacing
-			c.bytes += int64(len(s.state))
 			return false
 		})
 	}

@@ -69,7 +69,7 @@ func (p *Pacer) Until(now time.Time) time.Duration {
 	if seconds <= 0 {
 		return 0
 	}
-	return time.Duration(seconds*float64(time.Second)) + 1 // never early
+	return time.Duration(math.Ceil(seconds*float64(time.Second))) + 1 // never early, however it rounds
 }
 
 // Wait sleeps until a frame is due by [time.Now], and counts that one as played.

@@ -22,6 +22,8 @@ type PlayOptions struct {
 // nowhere is a Player's frame while its machine is in no known state.
 const nowhere Frame = -1
 
+var errNowhere = errors.New("the player is at no frame after an error; seek first")
+
 // A Player moves a machine to any frame of a branch. It never runs a bot. It is
 // not safe for concurrent use, and nothing else may change its machine.
 //
@@ -40,6 +42,10 @@ type Player struct {
 	sound    Frame // all frames up to this one have passed, in one run from frame 0
 	unbroken bool  // the machine has come from frame 0 without a restore
 	astray   bool  // a check has failed since the last restore
+	restored Frame // the frame of the last restore
+	goal     Frame // where the seek that is under way ends, or 0
+	furthest Frame // the highest frame that has been played
+	world    survey
 	// rebuild, if set, is given each recorded keyframe again, if its frame passes.
 	rebuild func(Frame, []byte) error
 }
@@ -99,7 +105,12 @@ func (p *Player) Step(ctx context.Context) error {
 		}
 		return nil
 	case p.frame == nowhere:
-		return errors.New("the player is at no frame after an error; seek first")
+		return errNowhere
+	case p.astray && p.history.header.Machine.Inexact && p.isStored(ctx, p.frame):
+		// For such a machine the keyframes are the truth.
+		next := p.frame + 1
+		p.frame = nowhere
+		return p.run(ctx, next)
 	}
 	return p.step(ctx)
 }
@@ -122,22 +133,41 @@ func (p *Player) Seek(ctx context.Context, to Frame) error {
 	if p.history.header.NoLog {
 		return p.seekImported(ctx, to)
 	}
+	known := p.diverged
+	err := p.run(ctx, to)
+	if err == nil && p.diverged != known && p.restored > p.sound && !p.history.header.Machine.Inexact {
+		if err = p.traceDivergence(ctx); err == nil {
+			err = p.run(ctx, to)
+		}
+	}
+	return err
+}
+
+// run takes the machine to a frame of the log.
+func (p *Player) run(ctx context.Context, to Frame) error {
 	if err := p.approach(ctx, to); err != nil {
 		return err
 	}
+	p.goal = to
+	defer func() { p.goal = 0 }()
 	for p.frame < to {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := p.step(ctx); err != nil {
+		if err := p.stepUnlessDone(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (p *Player) stepUnlessDone(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return p.step(ctx)
+}
+
 func (p *Player) seekImported(ctx context.Context, to Frame) error {
 	h := p.history
+	p.snapped = false
 	k, err := fresh(ctx, h, func() (kept, error) {
 		k, ok, err := h.floor(ctx, linkKeyframes, to)
 		if err == nil && !ok {
@@ -153,7 +183,7 @@ func (p *Player) seekImported(ctx context.Context, to Frame) error {
 	if err != nil {
 		return fmt.Errorf("read frame %d of %s: %w", k.frame, h.branch.name, err)
 	}
-	return p.restore(k.frame, p.state)
+	return p.restoreKeyframe(k.frame)
 }
 
 // approach puts the machine as near before a frame as it can without stepping.
@@ -189,11 +219,18 @@ func (p *Player) approach(ctx context.Context, to Frame) error {
 		case inCache && cached.frame > here && cached.frame >= k.frame:
 			return p.restore(cached.frame, cached.state)
 		case k.frame > here:
-			return p.restore(k.frame, p.state)
+			return p.restoreKeyframe(k.frame)
 		default:
 			return nil
 		}
 	}
+}
+
+// restoreKeyframe restores the keyframe that has been read into p.state.
+func (p *Player) restoreKeyframe(frame Frame) error {
+	err := p.restore(frame, p.state)
+	p.snapped = err == nil
+	return err
 }
 
 func (p *Player) restore(frame Frame, state []byte) error {
@@ -206,7 +243,7 @@ func (p *Player) restore(frame Frame, state []byte) error {
 	if err := p.machine.Restore(state); err != nil {
 		return fmt.Errorf("restore frame %d of %s: %w", frame, p.history.branch.name, err)
 	}
-	p.frame, p.unbroken, p.astray = frame, frame == 0, false
+	p.frame, p.restored, p.unbroken, p.astray = frame, frame, frame == 0, false
 	return nil
 }
 
@@ -223,7 +260,9 @@ func (p *Player) step(ctx context.Context) error {
 	}
 	// A machine that snapshots disturb takes those of the log, and no others.
 	disturbs, source := h.header.Machine.SnapshotDisturbs, h.header.Check
-	keep := !p.astray && (l.Snapshot || !disturbs) && p.cache.wants(frame, l.Snapshot) && !p.isStored(ctx, frame)
+	allowed := !p.astray && (l.Snapshot || !disturbs)
+	lasting := allowed && p.cache.wants(frame, l.Snapshot)
+	keep := (lasting || allowed && p.cache.wantsNear(frame, p.goal, disturbs)) && !p.isStored(ctx, frame)
 	rebuild := l.Keyframe && p.rebuild != nil
 	if keep || rebuild || l.Snapshot && disturbs || l.Checked && source == CheckSnapshot {
 		if p.state, err = snapshot(p.machine, p.state, frame); err != nil {
@@ -236,11 +275,11 @@ func (p *Player) step(ctx context.Context) error {
 			p.diverged = frame
 		}
 	}
-	if p.unbroken && !p.astray {
+	if p.furthest = max(p.furthest, frame); p.unbroken && !p.astray {
 		p.sound = max(p.sound, frame)
 	}
 	if keep && !p.astray {
-		p.cache.add(frame, p.state)
+		p.cache.add(frame, p.state, lasting)
 	}
 	if rebuild && !p.astray {
 		return p.rebuild(frame, p.state)
@@ -261,35 +300,6 @@ func (p *Player) isStored(ctx context.Context, frame Frame) bool {
 	return ok && k.frame == frame
 }
 
-// Diverged returns the earliest frame that has failed its check so far. Once
-// set it never clears or grows. Seeks skip frames, so an earlier one may fail
-// too: [Player.FirstDivergence] finds out.
-func (p *Player) Diverged() (Frame, bool) { return p.diverged, p.diverged != 0 }
-
-// FirstDivergence is Diverged with the same answer however the Player got
-// there. Once a check has failed, it replays the frames before it that were
-// skipped, and then returns the machine to the frame that it was at.
-func (p *Player) FirstDivergence(ctx context.Context) (Frame, bool, error) {
-	if p.diverged > p.sound+1 {
-		was := p.frame
-		p.frame = nowhere
-		err := p.Restart(ctx)
-		for err == nil && p.frame+1 < p.diverged {
-			if err = ctx.Err(); err == nil {
-				err = p.step(ctx)
-			}
-		}
-		if err == nil {
-			p.sound = p.diverged - 1
-			err = p.Seek(ctx, was)
-		}
-		if err != nil {
-			return 0, false, err
-		}
-	}
-	return p.diverged, p.diverged != 0, nil
-}
-
 // State returns a snapshot of the current frame. Where taking one may disturb
 // the machine, the Player then finds the frame again before it goes on.
 func (p *Player) State(ctx context.Context) ([]byte, error) {
@@ -297,6 +307,9 @@ func (p *Player) State(ctx context.Context) ([]byte, error) {
 		return append([]byte(nil), p.state...), nil
 	}
 	at := p.frame
+	if at == nowhere {
+		return nil, errNowhere
+	}
 	state, err := snapshot(p.machine, nil, at)
 	if err == nil && p.history.header.Machine.SnapshotDisturbs {
 		p.frame = nowhere
