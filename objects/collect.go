@@ -61,11 +61,19 @@ func (s *Store) retry(ctx context.Context, work func(*view) error) error {
 		if try == maxTries {
 			return fmt.Errorf("other collectors keep changing %s; try again later: %w", s.at, err)
 		}
-		select {
-		case <-time.After(rand.N(time.Duration(try) * 5 * time.Millisecond)):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := pause(ctx, try); err != nil {
+			return err
 		}
+	}
+}
+
+// pause waits for a random time that grows with the tries.
+func pause(ctx context.Context, try int) error {
+	select {
+	case <-time.After(rand.N(time.Duration(try)*10*time.Millisecond + 1)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -97,7 +105,7 @@ func (s *Store) sweep(ctx context.Context, v *view, o CollectOptions) error {
 			if rest := slices.DeleteFunc(step, func(p packInfo) bool { return p.name == damaged }); len(rest) > 0 {
 				steps = append(steps, rest)
 			}
-		case !errors.Is(err, backend.ErrDiskFull) && !isOverLimit(err):
+		case !errors.Is(err, backend.ErrDiskFull) && !backend.IsOverLimit(err):
 			return err
 		case len(step) > 1:
 			steps = append(steps, step[:len(step)/2], step[len(step)/2:])

@@ -34,7 +34,7 @@ func (tx *Tx) Commit(ctx context.Context, edit func(root ID) (ID, error)) error 
 	limit := tx.store.budget().Packs()
 	for reserveSpent := false; ; {
 		refused, err := tx.try(ctx, edit, limit)
-		if refused != nil && (!isOverLimit(err) || tx.options.MakeRoom == nil) {
+		if refused != nil && (!backend.IsOverLimit(err) || tx.options.MakeRoom == nil) {
 			tx.lost = err
 			return err
 		}

@@ -157,7 +157,8 @@ type Usage struct {
 	Added []int64
 	// Shared is what several groups reach.
 	Shared int64
-	// Unreachable is what neither the groups nor the root reach.
+	// Unreachable is what neither the groups nor the root reach, apart from
+	// what resumable transactions have delivered within the last day.
 	Unreachable int64
 }
 
@@ -185,7 +186,9 @@ func (s *Store) Measure(ctx context.Context, groups [][]ID) (Usage, error) {
 		return Usage{}, err
 	}
 	for _, p := range m.view.packs {
-		u.Unreachable += m.dead(p)
+		if !p.held() {
+			u.Unreachable += m.dead(p)
+		}
 	}
 	return u, nil
 }

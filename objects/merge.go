@@ -42,6 +42,8 @@ func (s *Store) Merge(ctx context.Context, most int64) error {
 			err = s.rewrite(ctx, v, m, packs, false, nil)
 			if damaged, markErr := s.noteDamage(ctx, err); markErr != nil {
 				return markErr
+			} else if backend.IsOverLimit(err) {
+				return nil // a collection will make room
 			} else if damaged == "" && err != nil {
 				return err
 			}

@@ -298,7 +298,7 @@ func (r *rewrite) flush(ctx context.Context) error {
 	if err := r.session.claim(ctx); err != nil {
 		return err
 	}
-	p, err := r.session.putUrgently(ctx, d)
+	p, err := r.session.putUrgently(ctx, d, len(r.sources) == 1) // or else the step can be split
 	if err == nil {
 		r.written = append(r.written, p)
 	}

@@ -71,7 +71,7 @@ func (w *session) put(ctx context.Context, d draft, limit int64) (packInfo, erro
 	w.count++
 	name := fmt.Sprintf("%s-%d.pack", w.name, w.count)
 	if err := w.store.backend.Put(ctx, backend.Packs+name, d.data, limit); err != nil {
-		if !isOverLimit(err) {
+		if !backend.IsOverLimit(err) {
 			w.unnamed = append(w.unnamed, name)
 		}
 		return packInfo{}, fmt.Errorf("write a pack in %s: %w", w.store.at, err)
@@ -80,20 +80,45 @@ func (w *session) put(ctx context.Context, d draft, limit int64) (packInfo, erro
 	return packInfo{name: name, size: int64(len(d.data)), objects: int64(d.objects), best: d.best}, nil
 }
 
-// putUrgently writes a pack that leads to more free space. It passes the cap
-// only where nothing else would help: in a store whose packs have outgrown it
-// already, or for a pack from the days of a larger cap.
-func (w *session) putUrgently(ctx context.Context, d draft) (p packInfo, err error) {
-	b := w.store.budget()
+// putUrgently writes a pack that leads to more free space, within the margin
+// that is kept for such writes. If mustFit is set it passes the cap when nothing
+// else would help: in a store that has outgrown its cap, or for a pack from the
+// days of a larger one.
+func (w *session) putUrgently(ctx context.Context, d draft, mustFit bool) (p packInfo, err error) {
+	limit := w.store.budget().Collector()
 	err = w.store.withReserve(ctx, func() error {
-		p, err = w.put(ctx, d, b.Collector())
-		var over *backend.LimitError
-		if errors.As(err, &over) && (over.Used > b.Cap || w.store.view().packBytes() > b.Journals() || over.Need > b.Collector()-b.Packs()) {
+		if p, err = w.put(ctx, d, limit); !backend.IsOverLimit(err) || !mustFit {
+			return err
+		}
+		settled, listErr := w.settledSize(ctx)
+		if listErr != nil {
+			return listErr
+		}
+		if settled+int64(len(d.data)) > limit {
 			p, err = w.put(ctx, d, 0)
 		}
 		return err
 	})
 	return p, err
+}
+
+// settledSize returns the store's size without the packs that others have yet
+// to list or to delete.
+func (w *session) settledSize(ctx context.Context) (size int64, err error) {
+	files, err := w.store.backend.List(ctx, "")
+	if err != nil {
+		return 0, err
+	}
+	v, err := w.store.reload(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, f := range files {
+		if name, isPack := strings.CutPrefix(f.Name, backend.Packs); !isPack || v.entry(name) != nil || sessionOf(name) == w.name {
+			size += f.Size
+		}
+	}
+	return size, nil
 }
 
 // list adds packs to a manifest that is about to be swapped in. From here on
@@ -166,24 +191,21 @@ func (s *Store) removeOrphans(ctx context.Context) error {
 			suspects = append(suspects, name)
 		}
 	}
-	if len(suspects) == 0 && !slices.ContainsFunc(v.pending, abandoned) {
-		return nil
-	}
-	// Swapping also makes durable a manifest whose writer died before syncing it.
-	var dead []string
-	err = s.withReserve(ctx, func() error {
-		return s.swap(ctx, func(_ *view, next *manifest) error {
+	if slices.ContainsFunc(v.pending, abandoned) {
+		err = s.swap(ctx, func(_ *view, next *manifest) error {
 			next.pending = slices.DeleteFunc(next.pending, abandoned)
-			dead = slices.DeleteFunc(slices.Clone(suspects), func(name string) bool {
-				return next.entry(name) != nil || next.isPending(sessionOf(name))
-			})
 			return nil
 		})
-	})
-	if err != nil {
+	}
+	if err != nil || len(suspects) == 0 {
 		return err
 	}
-	return s.removePacks(ctx, dead)
+	if v, err = s.reload(ctx); err != nil {
+		return err
+	}
+	return s.removePacks(ctx, slices.DeleteFunc(suspects, func(name string) bool {
+		return v.entry(name) != nil || v.isPending(sessionOf(name))
+	}))
 }
 
 func sessionOf(packName string) string {
@@ -191,7 +213,7 @@ func sessionOf(packName string) string {
 	return session
 }
 
-// removePacks deletes packs that a durable manifest has delisted.
+// removePacks deletes packs that the manifest does not list.
 func (s *Store) removePacks(ctx context.Context, names []string) error {
 	s.files.release()
 	for _, name := range names {

@@ -62,7 +62,7 @@ func (s *Store) keepReserve(ctx context.Context) error {
 	}
 	b := s.budget()
 	err := local.SetReserve(ctx, b.Reserve(), b.Packs())
-	if isOverLimit(err) {
+	if backend.IsOverLimit(err) {
 		return nil
 	}
 	return err
@@ -78,9 +78,4 @@ func (s *Store) withReserve(ctx context.Context, write func() error) error {
 		}
 	}
 	return err
-}
-
-func isOverLimit(err error) bool {
-	var over *backend.LimitError
-	return errors.As(err, &over)
 }

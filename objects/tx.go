@@ -79,7 +79,11 @@ func (s *Store) Update(ctx context.Context, o TxOptions, write func(*Tx) error) 
 		err := write(tx)
 		tx.session.close(ctx)
 		overtaken := errors.Is(err, errStale) || errors.Is(err, ErrMissing) && s.view().generation != began
-		if !overtaken || tx.committed || try == maxTries {
+		crowded := o.Frees && backend.IsOverLimit(err) // by a collector's step, which will end
+		if !overtaken && !crowded || tx.committed || try == maxTries {
+			return err
+		}
+		if err := pause(ctx, try); err != nil {
 			return err
 		}
 	}
@@ -227,7 +231,7 @@ func (tx *Tx) write(ctx context.Context, d draft) (err error) {
 		return err
 	}
 	p, err := tx.put(ctx, d, tx.store.budget().Packs())
-	for isOverLimit(err) && tx.options.MakeRoom != nil {
+	for backend.IsOverLimit(err) && tx.options.MakeRoom != nil {
 		var limit int64
 		if limit, err = tx.options.MakeRoom(ctx, int64(len(d.data))); err != nil {
 			break
@@ -242,7 +246,7 @@ func (tx *Tx) write(ctx context.Context, d draft) (err error) {
 
 func (tx *Tx) put(ctx context.Context, d draft, limit int64) (packInfo, error) {
 	if tx.options.Frees {
-		return tx.session.putUrgently(ctx, d)
+		return tx.session.putUrgently(ctx, d, true)
 	}
 	return tx.session.put(ctx, d, limit)
 }

@@ -63,7 +63,9 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		return report, err
 	}
 	// The reserve comes back after a full disk, and counts toward the cap.
-	s.keepReserve(ctx, b)
+	if err := s.keepReserve(ctx, b); err != nil {
+		return report, err
+	}
 	if b.Cap > 0 {
 		outcome, err := s.enforce(ctx, g, true)
 		if report.Actions = append(report.Actions, outcome.actions...); err != nil {
@@ -79,10 +81,17 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 
 func (s *Store) budget() budget.Budget { return budget.Of(s.Cap(), s.backend) }
 
-func (s *Store) keepReserve(ctx context.Context, b budget.Budget) {
-	if local, ok := s.backend.(backend.Local); ok {
-		_ = local.SetReserve(ctx, b.Reserve(), s.budget().Packs()) // the next ordinary write insists on it
+// keepReserve gives the reserve the size that a budget asks for, if there is room.
+func (s *Store) keepReserve(ctx context.Context, b budget.Budget) error {
+	local, ok := s.backend.(backend.Local)
+	if !ok {
+		return nil
 	}
+	err := local.SetReserve(ctx, b.Reserve(), s.budget().Packs())
+	if backend.IsOverLimit(err) || errors.Is(err, ErrDiskFull) {
+		return nil
+	}
+	return err
 }
 
 // collectAll removes all garbage, that of recordings with tiers of their own included.
@@ -159,8 +168,15 @@ func parentsFirst(branches []*branch) []*branch {
 
 // rehearse plans a whole collection from estimates.
 func (s *Store) rehearse(ctx context.Context, g goal, b budget.Budget, report CollectReport) (CollectReport, error) {
-	err := s.objects.Read(ctx, func(root objects.ID) error {
-		size := report.Before - max(0, s.budget().Reserve()-b.Reserve())
+	reserve, err := s.backend.List(ctx, backend.Reserve)
+	if err != nil {
+		return report, err
+	}
+	size := report.Before
+	for _, f := range reserve {
+		size -= max(0, f.Size-b.Reserve())
+	}
+	err = s.objects.Read(ctx, func(root objects.ID) error {
 		p, err := s.newPlanner(ctx, root, g, size)
 		if err != nil {
 			return err

@@ -44,6 +44,17 @@ func readEvictions(ctx context.Context, g refs.Getter, root objects.ID) ([]Evict
 	return list, id, err
 }
 
+func encodeEvictions(list []Eviction) pack.Object {
+	var b []byte
+	for _, e := range list {
+		b = wire.AppendBytes(b, e.Recording)
+		for _, n := range []int64{e.At.UnixMilli(), e.Written.UnixMilli(), int64(e.Branches), e.Bytes} {
+			b = wire.AppendInt(b, max(n, 0))
+		}
+	}
+	return pack.Object{Kind: kindBlob, Body: b}
+}
+
 func decodeEvictions(o pack.Object) (list []Eviction, err error) {
 	r := wire.NewReader(o.Body)
 	for r.More() {
@@ -64,14 +75,7 @@ func noteEvictions(ctx context.Context, tx *objects.Tx, root objects.ID, c *chan
 		return err
 	}
 	list = append(list, more...)
-	var b []byte
-	for _, e := range list[max(0, len(list)-keptEvictions):] {
-		b = wire.AppendBytes(b, e.Recording)
-		for _, n := range []int64{e.At.UnixMilli(), e.Written.UnixMilli(), int64(e.Branches), e.Bytes} {
-			b = wire.AppendInt(b, max(n, 0))
-		}
-	}
-	id, err := putBlob(ctx, tx, b)
+	id, err := tx.Put(ctx, encodeEvictions(list[max(0, len(list)-keptEvictions):]), pack.Hint{})
 	c.set(evictionsRef, old, id)
 	return err
 }

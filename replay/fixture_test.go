@@ -56,7 +56,9 @@ type fixture struct {
 }
 
 // newFixture makes a store in memory.
-func newFixture(tb testing.TB) *fixture { return fixtureAt(tb, objects.FS(faultfs.New()), replay.Options{}) }
+func newFixture(tb testing.TB) *fixture {
+	return fixtureAt(tb, objects.FS(faultfs.New()), replay.Options{})
+}
 
 // fixtureAt opens or makes a store. Its machines are disturbed by snapshots,
 // which is the harder case.

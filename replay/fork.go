@@ -30,16 +30,16 @@ func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string
 		if j, err = s.listJournals(ctx); err != nil {
 			break
 		}
-		err = s.update(ctx, s.writing(from.Recording), func(tx *objects.Tx, root objects.ID) (c change, err error) {
+		err = s.update(ctx, s.writing(from.Recording), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 			h, err := s.historyAt(ctx, tx, root, j, from, nil)
 			if err != nil {
-				return c, err
+				return err
 			}
 			h.frozen = true
 			if name, err = nameFork(ctx, tx, root, from, at, branchName); err != nil {
-				return c, err
+				return err
 			}
-			return c, s.fork(ctx, tx, &c, h, at, name)
+			return s.fork(ctx, tx, c, h, at, name)
 		})
 	}
 	if err != nil {

@@ -212,7 +212,8 @@ func (f *inspection) page(ctx context.Context, h *History, role string, from slo
 	t.pages = &pageCache{} // so that each page is really read
 	p, err := t.page(ctx, from, level)
 	if err != nil {
-		return problems, f.found(&problems, Problem{What: "the table of " + what, Lost: lost, From: from.frame, To: end}, err)
+		err = f.found(&problems, Problem{What: "the table of " + what, Lost: lost, From: from.frame, To: end}, err)
+		return problems, err
 	}
 	for i, s := range p.slots {
 		upTo := end

@@ -42,13 +42,13 @@ func (s *Store) Import(ctx context.Context, sets ...States) error {
 		}
 		names[set.Recording] = true
 	}
-	err := s.update(ctx, s.writing(""), func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	err := s.update(ctx, s.writing(""), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		for _, set := range sets {
 			if err := requireFree(ctx, tx, root, recordingRef(set.Recording), fmt.Sprintf("recording %q", set.Recording)); err != nil {
-				return c, err
+				return err
 			}
 		}
-		return c, s.importAll(ctx, tx, &c, sets)
+		return s.importAll(ctx, tx, c, sets)
 	})
 	if err == nil {
 		s.tidy(ctx, "", anyMerge)

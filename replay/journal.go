@@ -3,7 +3,6 @@ package replay
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -193,7 +192,7 @@ func (w *journalWriter) write(ctx context.Context, data []byte) error {
 		b := w.store.budget()
 		grant := short + min(b.Journal()/8, 2*w.size+4096)
 		err := w.file.Grow(ctx, grant, b.Journals())
-		for over := (*backend.LimitError)(nil); errors.As(err, &over); {
+		for backend.IsOverLimit(err) {
 			var limit int64
 			if limit, err = w.store.makeRoom(ctx, w.name.Recording, grant, journalLimit); err == nil {
 				err = w.file.Grow(ctx, grant, limit)

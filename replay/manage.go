@@ -53,45 +53,45 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 	if _, err := name.resolve(); err != nil {
 		return err
 	}
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		t, err := readTree(ctx, tx, root, name.Recording)
 		if errors.Is(err, ErrCorrupt) && name.Branch == "" {
-			return s.removeDamaged(ctx, tx, root, name.Recording)
+			return s.removeDamaged(ctx, tx, root, c, name.Recording)
 		}
 		if err != nil {
-			return c, err
+			return err
 		}
 		i := slices.IndexFunc(t.branches, func(b *branch) bool { return b.name == name })
 		if name.Branch == "" || i == 0 && len(t.branches) == 1 {
-			t.unset(&c)
-			return c, s.requireIdle(ctx, false, t.branches...)
+			t.unset(c)
+			return s.requireIdle(ctx, false, t.branches...)
 		}
 		if i < 0 {
-			return c, fmt.Errorf("branch %q: %w", name, ErrNotFound)
+			return fmt.Errorf("branch %q: %w", name, ErrNotFound)
 		}
 		gone := t.branches[i]
 		c.set(name.ref(), gone.object, objects.ID{})
 		for n, b := range slices.Delete(t.branches, i, i+1) {
 			if b.parent == gone.identity {
 				b.parent, b.fork = gone.parent, min(b.fork, gone.fork)
-				if err := b.put(ctx, tx, &c); err != nil {
-					return c, err
+				if err := b.put(ctx, tx, c); err != nil {
+					return err
 				}
 			} else if n == 0 {
-				b.guard(&c) // so that two removals cannot leave an empty recording
+				b.guard(c) // so that two removals cannot leave an empty recording
 			}
 		}
-		return c, s.requireIdle(ctx, false, gone)
+		return s.requireIdle(ctx, false, gone)
 	})
 }
 
 // removeDamaged removes a recording by its refs alone.
-func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.ID, recording string) (c change, err error) {
+func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, recording string) error {
 	var own objects.ID
 	var readable []*branch
 	for ref, err := range refs.List(ctx, tx, root, recordingRef(recording)) {
 		if err != nil {
-			return c, err
+			return err
 		}
 		c.set(ref.Name, ref.ID, objects.ID{})
 		if branch := ref.Name[len(recordingRef(recording)):]; branch == "" {
@@ -102,14 +102,14 @@ func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.
 	}
 	for ref, err := range refs.List(ctx, tx, root, identityRefs) {
 		if err != nil {
-			return c, err
+			return err
 		}
 		if ref.ID == own {
 			c.set(ref.Name, ref.ID, objects.ID{})
 		}
 	}
 	c.emptied = []string{recording}
-	return c, s.requireIdle(ctx, false, readable...)
+	return s.requireIdle(ctx, false, readable...)
 }
 
 // Move durably renames a recording, if both Branches are empty, or a branch
@@ -127,41 +127,41 @@ func (s *Store) Move(ctx context.Context, from, to Name) error {
 	if err := s.recoverAll(ctx); err != nil {
 		return err
 	}
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		t, err := readTree(ctx, tx, root, from.Recording)
 		if err != nil {
-			return c, err
+			return err
 		}
 		if err := requireFree(ctx, tx, root, to.ref(), fmt.Sprintf("%q", to)); err != nil {
-			return c, err
+			return err
 		}
 		if from.Branch != "" {
 			b, err := findBranch(ctx, tx, root, from)
 			if err != nil {
-				return c, err
+				return err
 			}
 			c.set(from.ref(), b.object, objects.ID{})
 			c.set(to.ref(), objects.ID{}, b.object)
-			return c, s.requireIdle(ctx, true, b)
+			return s.requireIdle(ctx, true, b)
 		}
-		t.unset(&c)
+		t.unset(c)
 		c.set(recordingRef(to.Recording), objects.ID{}, t.object)
 		c.set(identityRef(t.identity)+to.Recording, objects.ID{}, t.object)
 		for _, b := range t.branches {
 			c.set(Name{to.Recording, b.name.Branch}.ref(), objects.ID{}, b.object)
 		}
-		return c, s.requireIdle(ctx, true, t.branches...)
+		return s.requireIdle(ctx, true, t.branches...)
 	})
 }
 
 // Pin durably says whether a recording is protected from thinning and eviction.
 func (s *Store) Pin(ctx context.Context, recording string, pinned bool) error {
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		r, err := findRecording(ctx, tx, root, recording)
 		if err != nil || r.pinned == pinned {
-			return c, err
+			return err
 		}
 		r.pinned = pinned
-		return c, r.put(ctx, tx, &c)
+		return r.put(ctx, tx, c)
 	})
 }

@@ -44,7 +44,7 @@ func (p *page) after(frame Frame) int {
 	return sort.Search(len(p.slots), func(i int) bool { return p.slots[i].frame > frame })
 }
 
-func (p *page) put(ctx context.Context, tx *objects.Tx) (slot, error) {
+func (p *page) encode() pack.Object {
 	o := pack.Object{Kind: kindTable, Body: wire.AppendInt(nil, p.level)}
 	var before Frame
 	for _, s := range p.slots {
@@ -53,7 +53,11 @@ func (p *page) put(ctx context.Context, tx *objects.Tx) (slot, error) {
 			o.Body = wire.AppendInt(o.Body, s.count)
 		}
 	}
-	id, err := tx.Put(ctx, o, pack.Hint{})
+	return o
+}
+
+func (p *page) put(ctx context.Context, tx *objects.Tx) (slot, error) {
+	id, err := tx.Put(ctx, p.encode(), pack.Hint{})
 	return slot{p.slots[0].frame, id, p.count()}, err
 }
 

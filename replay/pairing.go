@@ -23,7 +23,7 @@ type pairing struct {
 	children map[identity]*branch   // one of each parent, in the destination
 	matched  map[identity]*branch   // the destination's branch for each of the source's
 	names    map[string]bool        // in the destination
-	incoming map[string]bool
+	incoming map[string]bool        // names that new branches would like
 	written  []*branch
 	relied   []*branch // whose links the written ones use
 }
@@ -33,11 +33,11 @@ func newPairing(t *transfer, from *selection, to *tree) *pairing {
 		transfer: t, from: from, to: to, sources: map[identity]*branch{}, futures: map[identity][]*branch{}, present: map[identity]*branch{},
 		children: map[identity]*branch{}, matched: map[identity]*branch{}, names: map[string]bool{}, incoming: map[string]bool{},
 	}
-	for _, b := range from.branches {
-		p.sources[b.identity], p.incoming[b.name.Branch] = b, true
-	}
 	for _, b := range to.branches {
 		p.enter(b)
+	}
+	for _, b := range from.branches {
+		p.sources[b.identity], p.incoming[b.name.Branch] = b, p.futures[b.family()] == nil
 	}
 	return p
 }
@@ -63,7 +63,7 @@ func (p *pairing) run(ctx context.Context) error {
 	for _, b := range p.written {
 		if !named[b] {
 			named[b] = true
-			if err := b.put(ctx, p.tx, &p.change); err != nil {
+			if err := b.put(ctx, p.tx, p.change); err != nil {
 				return err
 			}
 		}
@@ -71,11 +71,11 @@ func (p *pairing) run(ctx context.Context) error {
 	for _, b := range p.relied {
 		if !named[b] {
 			named[b] = true
-			b.guard(&p.change)
+			b.guard(p.change)
 		}
 	}
 	if len(p.written) > 0 && !p.to.object.IsZero() {
-		p.to.guard(&p.change)
+		p.to.guard(p.change)
 	}
 	return nil
 }

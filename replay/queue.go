@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// queueBytes bounds what waits for the journal's goroutine. One item may be larger.
-	queueBytes = 8 << 20
 	// wakeBytes is how many bytes of entries are worth waking that goroutine for.
 	wakeBytes = 32 << 10
 	// syncEvery is how long an entry waits for others to be synced with.
@@ -24,6 +22,9 @@ const (
 // A queue carries a Recorder's items to its journal's goroutine.
 type queue struct {
 	wake chan struct{}
+	// limit bounds the bytes that wait, and so what one write adds to a journal.
+	// One item may be larger.
+	limit int
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -53,8 +54,8 @@ type queuedKeyframe struct {
 	state []byte
 }
 
-func newQueue() *queue {
-	q := &queue{wake: make(chan struct{}, 1)}
+func newQueue(limit int) *queue {
+	q := &queue{limit: limit, wake: make(chan struct{}, 1)}
 	q.changed = sync.NewCond(&q.mu)
 	return q
 }
@@ -91,7 +92,7 @@ func (q *queue) recycle(buf []byte) {
 func (q *queue) push(tag wire.Tag, value, keyframe []byte) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.err == nil && (q.waiting.bytes >= queueBytes || q.stale()) {
+	for q.err == nil && (q.waiting.bytes >= q.limit || q.stale()) {
 		q.changed.Wait()
 	}
 	if q.err != nil {
@@ -103,7 +104,7 @@ func (q *queue) push(tag wire.Tag, value, keyframe []byte) error {
 		w.since = time.Now()
 	}
 	w.fields.Raw(tag, value)
-	w.bytes += len(value) + len(keyframe)
+	w.bytes += 1 + len(value) + len(keyframe)
 	if tag == journalEntry {
 		w.entries++
 	}
@@ -112,7 +113,7 @@ func (q *queue) push(tag wire.Tag, value, keyframe []byte) error {
 	}
 	q.pushed++
 	// With items taken, the goroutine's own timer is running already.
-	if first && q.taken.IsZero() || w.bytes >= wakeBytes {
+	if first && q.taken.IsZero() || w.bytes >= min(wakeBytes, q.limit/2) {
 		q.signal()
 	}
 	return nil

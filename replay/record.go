@@ -90,22 +90,22 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 		return nil, err
 	}
 	var b *branch
-	r, err := s.startRecorder(ctx, name, id, 0, release, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	r, err := s.startRecorder(ctx, name, id, 0, release, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		if err := requireFree(ctx, tx, root, recordingRef(recordingName), fmt.Sprintf("recording %q", recordingName)); err != nil {
-			return c, err
+			return err
 		}
 		rec := recording{name: recordingName, identity: newIdentity(), created: s.options.Now().UnixNano()}
 		if head.start, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, pack.Hint{}); err != nil {
-			return c, err
+			return err
 		}
 		if rec.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{}); err != nil {
-			return c, err
+			return err
 		}
 		if b, err = s.sprout(ctx, tx, name, slot{0, head.start, 1}); err != nil {
-			return c, err
+			return err
 		}
 		b.identity = id
-		return c, s.applyOptions(ctx, tx, &c, rec, b, &o)
+		return s.applyOptions(ctx, tx, c, rec, b, &o)
 	})
 	if err != nil {
 		return nil, err
@@ -141,15 +141,15 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 		return nil, err
 	}
 	var b *branch
-	r, err := s.startRecorder(ctx, name, id, h.end, release, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	r, err := s.startRecorder(ctx, name, id, h.end, release, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		now, err := s.historyAt(ctx, tx, root, nil, name, nil)
 		if err != nil {
-			return c, err
+			return err
 		}
 		if b = now.branch; b.identity != id || b.end != h.end {
-			return c, fmt.Errorf("%s changed while it was being resumed, so try again: %w", name, ErrBusy)
+			return fmt.Errorf("%s changed while it was being resumed, so try again: %w", name, ErrBusy)
 		}
-		return c, s.applyOptions(ctx, tx, &c, *now.recording, b, &o)
+		return s.applyOptions(ctx, tx, c, *now.recording, b, &o)
 	})
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ type Recorder struct {
 }
 
 func newRecorder(s *Store, name Name, id identity, at Frame, release func()) *Recorder {
-	q := newQueue()
+	q := newQueue(int(s.budget().Journal()))
 	return &Recorder{
 		store: s, name: name, frame: at, release: release, queue: q, done: make(chan struct{}),
 		writer: &journalWriter{store: s, name: name, identity: id, queue: q, frame: at, opened: make(chan *liveJournal, 1)},

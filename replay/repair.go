@@ -23,22 +23,26 @@ func (v *verifier) repair(ctx context.Context, h *History) error {
 	}
 	// Room is made as for a transfer: a cache is no reason to evict a recording.
 	options := objects.TxOptions{MakeRoom: s.receiving(name.Recording, "the repair", nil)}
-	err := s.update(ctx, options, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	err := s.update(ctx, options, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		h, err := s.historyAt(ctx, tx, root, nil, name, nil)
 		if err != nil {
-			return c, err
+			return err
 		}
 		h.frozen = true
 		if err := s.requireIdle(ctx, true, h.branch); err != nil {
-			return c, err
+			return err
 		}
-		return c, v.rebuild(ctx, tx, &c, h)
+		return v.rebuild(ctx, tx, c, h)
 	})
-	if err == nil && v.report.Rebuilt > 0 {
-		_, err = s.thinToOwnTiers(ctx, name.Recording)
-		s.warnUntidy(ctx, s.keep(ctx, goal{}, noTrigger, anyMerge))
+	if err != nil || v.report.Rebuilt == 0 {
+		return err
 	}
-	return err
+	if v.replaced {
+		// The damaged copies are garbage now, and fsck is not content until they go.
+		s.warnUntidy(ctx, s.objects.Collect(ctx, objects.CollectOptions{}))
+	}
+	s.warnUntidy(ctx, s.keep(ctx, goal{spare: name.Recording}, noTrigger, anyMerge))
+	return nil
 }
 
 func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *History) error {
@@ -55,6 +59,7 @@ func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *Hi
 			return err
 		}
 	}
+	v.replaced = len(damaged) > 0
 	like := h.header.start
 	err := v.play(ctx, h, 0, h.end, func(frame Frame, state []byte) (err error) {
 		if _, ok := keyframes[frame]; !ok {

@@ -180,7 +180,7 @@ func (s *Store) keep(ctx context.Context, g goal, trigger, mergeBytes int64) err
 	}
 	b := s.budget()
 	size, err := s.objects.Size(ctx)
-	if err != nil || b.Cap == 0 || size <= max(trigger, s.overrunLimit(b)) {
+	if err != nil || b.Cap == 0 || size <= max(trigger, min(s.overrunLimit(b), b.Cap)) {
 		return err
 	}
 	out, err := s.enforce(ctx, g, false)

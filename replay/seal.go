@@ -73,28 +73,26 @@ func (g *segment) putKeyframes(ctx context.Context, tx *objects.Tx, n int) error
 }
 
 // sealing returns the edit that adds segments to their branch. Sealing twice
-// does no harm. It commits even if it adds nothing, since the journals may be
-// deleted only under a manifest that is known to be durable.
+// does no harm.
 func (s *Store) sealing(ctx context.Context, name Name, segments []*segment) edit {
-	return func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	return func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		h, err := s.historyAt(ctx, tx, root, nil, name, nil)
 		if err == nil && h.branch.identity.String() != segments[0].branch {
 			err = fmt.Errorf("branch %q: %w", name, ErrNotFound)
 		}
 		if err != nil {
-			return c, err
+			return err
 		}
 		h.frozen = true
 		if h.tail, h.end = following(segments, h.branch.end); len(h.tail) == 0 {
-			h.branch.guard(&c)
-			return c, nil
+			return nil
 		}
 		b := h.branch.clone()
 		b.meta, b.written = h.Meta(), s.options.Now().UnixNano()
 		if err := (graft{store: s, tx: tx, source: h, cut: b.end, end: h.end}).onto(ctx, b); err != nil {
-			return c, err
+			return err
 		}
-		return c, b.put(ctx, tx, &c)
+		return b.put(ctx, tx, c)
 	}
 }
 
@@ -134,13 +132,7 @@ func (s *Store) recoverBranch(ctx context.Context, listed []*segment) error {
 	if i := slices.IndexFunc(segments, func(g *segment) bool { return g.name != Name{} }); i >= 0 {
 		name := segments[i].name
 		err := s.update(ctx, s.writing(name.Recording), s.sealing(ctx, name, segments))
-		if errors.Is(err, ErrNotFound) {
-			// The branch was removed. Make that durable before its frames go.
-			err = s.objects.Update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx) error {
-				return tx.Commit(ctx, func(root objects.ID) (objects.ID, error) { return root, nil })
-			})
-		}
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrNotFound) { // the branch may have been removed
 			return fmt.Errorf("seal the journal that a dead recorder left for %s: %w", name, err)
 		}
 	}

@@ -30,7 +30,7 @@ func (s *Store) Settings(ctx context.Context, prefix string) (settings map[strin
 // such as the address of a remote. An empty value removes the key. Settings are
 // not synced.
 func (s *Store) SetSetting(ctx context.Context, key, value string) error {
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		old, err := refs.Get(ctx, tx, root, settingRefs+key)
 		var id objects.ID
 		if err == nil && value != "" {
@@ -39,6 +39,6 @@ func (s *Store) SetSetting(ctx context.Context, key, value string) error {
 		if id != old {
 			c.set(settingRefs+key, old, id)
 		}
-		return c, err
+		return err
 	})
 }

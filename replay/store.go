@@ -124,7 +124,7 @@ func (s *Store) warn(format string, args ...any) {
 const maxConflicts = 200
 
 // An edit works out a change to the refs under root, putting the objects it needs.
-type edit func(tx *objects.Tx, root objects.ID) (change, error)
+type edit func(tx *objects.Tx, root objects.ID, c *change) error
 
 // A change is what one commit does to the refs.
 type change struct {
@@ -147,9 +147,9 @@ func (s *Store) update(ctx context.Context, o objects.TxOptions, e edit) error {
 func (s *Store) commit(ctx context.Context, tx *objects.Tx, e edit) error {
 	for try := 0; ; try++ {
 		var c change
-		err := s.objects.Read(ctx, func(root objects.ID) (err error) {
-			c, err = e(tx, root)
-			return err
+		err := s.objects.Read(ctx, func(root objects.ID) error {
+			c = change{}
+			return e(tx, root, &c)
 		})
 		if err == nil && len(c.updates) > 0 {
 			err = tx.Commit(ctx, func(root objects.ID) (objects.ID, error) { return c.apply(ctx, tx, root) })

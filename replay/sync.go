@@ -90,11 +90,11 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 			if err != nil {
 				return err
 			}
-			return dst.commit(ctx, tx, func(tx *objects.Tx, root objects.ID) (change, error) {
-				t := &transfer{dst: dst, src: src, tx: tx, root: root, options: o, srcJournals: srcJournals, taken: map[string]bool{}}
+			return dst.commit(ctx, tx, func(tx *objects.Tx, root objects.ID, c *change) error {
+				t := &transfer{dst: dst, src: src, tx: tx, root: root, change: c, options: o, srcJournals: srcJournals, taken: map[string]bool{}}
 				err := t.all(ctx, trees)
 				report.Branches = t.results
-				return t.change, err
+				return err
 			})
 		})
 	})

@@ -113,20 +113,20 @@ func (s *Store) thin(ctx context.Context, tx *objects.Tx, c *change, t *tree, dr
 // thinToOwnTiers thins a recording that asked for tiers, and reports whether
 // that left anything to collect.
 func (s *Store) thinToOwnTiers(ctx context.Context, recording string) (thinned bool, err error) {
-	err = s.update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx, root objects.ID) (c change, err error) {
+	err = s.update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		r, err := findRecording(ctx, tx, root, recording)
 		if err != nil || r.tiers == nil {
-			return c, err
+			return err
 		}
 		t, err := readTree(ctx, tx, root, recording)
 		if err != nil || !t.thinnable() {
-			return c, err
+			return err
 		}
 		drop, err := s.surplus(ctx, tx, t, t.tiers)
 		if thinned = len(drop) > 0; err != nil {
-			return c, err
+			return err
 		}
-		return c, s.thin(ctx, tx, &c, t, drop)
+		return s.thin(ctx, tx, c, t, drop)
 	})
 	return thinned, err
 }

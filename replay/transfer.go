@@ -17,10 +17,10 @@ type transfer struct {
 	options     SyncOptions
 	srcJournals journals
 	dstJournals journals
-	taken       map[string]bool // names of recordings that this transfer creates or brings
+	taken       map[string]bool // names that new recordings have, or would like
 	frames      Frame
 
-	change  change
+	change  *change
 	results []SyncedBranch
 }
 
@@ -28,20 +28,22 @@ func (t *transfer) all(ctx context.Context, selections []*selection) (err error)
 	if t.dstJournals, err = t.dst.listJournals(ctx); err != nil {
 		return err
 	}
-	seen := map[identity]bool{}
+	known := map[identity]*tree{}
 	for _, sel := range selections {
-		if seen[sel.identity] {
+		if _, twice := known[sel.identity]; twice {
 			return fmt.Errorf("%w: %s holds two recordings with one identity", ErrCorrupt, t.src.at)
 		}
-		seen[sel.identity], t.taken[sel.name] = true, true
+		if known[sel.identity], err = t.counterpart(ctx, sel.tree); err != nil {
+			return err
+		}
+		t.taken[sel.name] = known[sel.identity] == nil
 	}
 	for _, sel := range selections {
-		if len(sel.branches) == 0 {
-			continue
-		}
-		to, err := t.counterpart(ctx, sel.tree)
-		if err != nil {
-			return err
+		to := known[sel.identity]
+		if to == nil {
+			if to, err = t.create(ctx, sel.tree); err != nil {
+				return err
+			}
 		}
 		if err := newPairing(t, sel, to).run(ctx); err != nil {
 			return err
@@ -50,7 +52,7 @@ func (t *transfer) all(ctx context.Context, selections []*selection) (err error)
 	return nil
 }
 
-// counterpart returns the destination's tree for a recording, making it if need be.
+// counterpart returns the destination's tree for a recording, or nil if it has none.
 func (t *transfer) counterpart(ctx context.Context, from *tree) (*tree, error) {
 	prefix := identityRef(from.identity)
 	for ref, err := range refs.List(ctx, t.tx, t.root, prefix) {
@@ -62,6 +64,14 @@ func (t *transfer) counterpart(ctx context.Context, from *tree) (*tree, error) {
 			err = fmt.Errorf("%w: %s has the identity of %s and another header", ErrCorrupt, from.name, to.name)
 		}
 		return to, err
+	}
+	return nil, nil
+}
+
+// create makes a recording in the destination, as yet without branches.
+func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
+	if len(from.branches) == 0 {
+		return nil, fmt.Errorf("%w: %s has no branch", ErrCorrupt, from.name)
 	}
 	name, err := freeName(from.name, func(name string) (bool, error) {
 		id, err := refs.Get(ctx, t.tx, t.root, recordingRef(name))
@@ -87,7 +97,7 @@ func (t *transfer) counterpart(ctx context.Context, from *tree) (*tree, error) {
 		return nil, err
 	}
 	r := &recording{name: name, identity: from.identity, headerID: from.headerID, created: from.created, pinned: from.header.NoLog, unknown: from.unknown}
-	return &tree{recording: r, header: from.header}, r.put(ctx, t.tx, &t.change)
+	return &tree{recording: r, header: from.header}, r.put(ctx, t.tx, t.change)
 }
 
 // freeName returns name, or if that is taken the first of name-2, name-3... that is not.

@@ -43,7 +43,7 @@ func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 				journaled[g.branch] += f.Size
 			} else if strings.HasPrefix(f.Name, backend.Packs) {
 				u.Packs += f.Size
-			} else if f.Name == "reserve" {
+			} else if f.Name == backend.Reserve {
 				u.Reserve = f.Size
 			}
 		}

@@ -73,6 +73,8 @@ type verifier struct {
 	mu     sync.Mutex
 	report VerifyReport
 	done   Frame
+	// replaced says that a repair found damage, and not just gaps.
+	replaced bool
 }
 
 func (v *verifier) replay(ctx context.Context, h *History) error {

@@ -19,6 +19,9 @@ const (
 	Journals = "journals/"
 )
 
+// Reserve names the file that a Local backend gives up on a full disk.
+const Reserve = "reserve"
+
 // MaxManifest bounds the manifest's size, in bytes.
 const MaxManifest = 16 << 20
 
@@ -37,6 +40,12 @@ type LimitError struct{ Used, Need, Limit int64 }
 
 func (e *LimitError) Error() string {
 	return fmt.Sprintf("%d more bytes do not fit: %d of %d are in use", e.Need, e.Used, e.Limit)
+}
+
+// IsOverLimit reports whether err is or wraps a *LimitError.
+func IsOverLimit(err error) bool {
+	var over *LimitError
+	return errors.As(err, &over)
 }
 
 // A Backend holds one store's files. It is safe for concurrent use, also by
@@ -67,7 +76,8 @@ type Backend interface {
 	// when ctx ends.
 	Open(ctx context.Context, name string) (File, error)
 
-	// Remove deletes a file. It is no error if there is none.
+	// Remove deletes a file. It is no error if there is none. It first makes
+	// the manifest durable, whose writer may have died before it saw to that.
 	Remove(ctx context.Context, name string) error
 
 	// List returns the files whose names start with prefix, sorted by name.

@@ -1,0 +1,190 @@
+package replay_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/reel/reel/internal/faultfs"
+	"github.com/reel/reel/internal/toy"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay"
+)
+
+// A model is a store beside what it should hold: each branch's sum at each frame.
+type model struct {
+	*fixture
+	t      *testing.T
+	random *rand.Rand
+	fsys   *faultfs.FS
+	sums   map[string][]uint64
+	live   map[string]*liveBranch
+	count  int
+}
+
+type liveBranch struct {
+	recorder *replay.Recorder
+	machine  *toy.Machine
+	flushed  int
+}
+
+func TestRandomUseAgreesWithAModel(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			m := &model{t: t, random: rand.New(rand.NewPCG(seed, 7)), fsys: faultfs.New(), sums: map[string][]uint64{}, live: map[string]*liveBranch{}}
+			m.open()
+			steps := []func(){m.create, m.resume, m.resume, m.play, m.play, m.play, m.flush, m.stop, m.fork, m.fork, m.seek, m.seek, m.remove, m.move, m.collect, m.crash}
+			for range 90 {
+				steps[m.random.IntN(len(steps))]()
+			}
+			m.crash()
+			for name, sums := range m.sums {
+				m.holds(name, sums)
+			}
+		})
+	}
+}
+
+func (m *model) open() { m.fixture = fixtureAt(m.t, objects.FS(m.fsys), replay.Options{Cap: 2 << 20}) }
+
+// pick returns a branch that is live or idle, as asked, or "".
+func (m *model) pick(live bool) string {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(m.sums)), func(name string) bool { return (m.live[name] != nil) != live })
+	if len(names) == 0 {
+		return ""
+	}
+	return names[m.random.IntN(len(names))]
+}
+
+func (m *model) newName() string {
+	m.count++
+	return fmt.Sprint("n", m.count)
+}
+
+func (m *model) create() {
+	name, machine := m.newName(), m.machine()
+	o := replay.RecordOptions{KeyframeEvery: replay.Frame(1 + m.random.IntN(60))}
+	if m.random.IntN(3) == 0 {
+		o.Tiers = must(replay.ParseTiers("5s:64,500"))(m.t)
+	}
+	m.live[name+"/root"] = &liveBranch{recorder: must(m.Create(m.t.Context(), name, machine, o))(m.t), machine: machine}
+	m.sums[name+"/root"] = []uint64{machine.Sum()}
+}
+
+func (m *model) resume() {
+	if name := m.pick(false); name != "" {
+		machine := m.machine()
+		r := must(m.Resume(m.t.Context(), named(name), machine, replay.RecordOptions{}))(m.t)
+		if m.live[name] = (&liveBranch{r, machine, int(r.Frame())}); int(r.Frame()) != len(m.sums[name])-1 {
+			m.t.Fatalf("%s resumed at %d, not %d", name, r.Frame(), len(m.sums[name])-1)
+		}
+	}
+}
+
+func (m *model) play() {
+	if name := m.pick(true); name != "" {
+		b := m.live[name]
+		m.sums[name] = append(m.sums[name], must(play(b.recorder, b.machine, m.random.Uint64N(3), m.random.IntN(1500)))(m.t)...)
+	}
+}
+
+func (m *model) flush() { m.settle(m.pick(true)) }
+
+func (m *model) settle(name string) {
+	if b := m.live[name]; b != nil {
+		check(m.t, b.recorder.Flush())
+		b.flushed = int(b.recorder.Frame())
+	}
+}
+
+func (m *model) stop() {
+	if name := m.pick(true); name != "" {
+		check(m.t, m.live[name].recorder.Close(m.t.Context()))
+		delete(m.live, name)
+	}
+}
+
+// readable returns any branch, with all its frames flushed, or "".
+func (m *model) readable() string {
+	name := m.pick(m.random.IntN(2) == 0)
+	m.settle(name)
+	return name
+}
+
+func (m *model) fork() {
+	if name := m.readable(); name != "" {
+		at := m.random.IntN(len(m.sums[name]))
+		fork := must(m.Fork(m.t.Context(), named(name), replay.Frame(at), ""))(m.t)
+		m.sums[fork.String()] = slices.Clone(m.sums[name][:at+1])
+	}
+}
+
+func (m *model) seek() {
+	if name := m.readable(); name != "" {
+		n := len(m.sums[name])
+		m.seeks(name, m.sums[name], m.random.IntN(n), m.random.IntN(n), n-1)
+	}
+}
+
+func (m *model) remove() {
+	if name := m.pick(true); name != "" {
+		wantError(m.t, m.Remove(m.t.Context(), named(name)), replay.ErrBusy, name)
+	}
+	if name := m.pick(false); name != "" {
+		check(m.t, m.Remove(m.t.Context(), named(name)))
+		delete(m.sums, name)
+	}
+}
+
+func (m *model) move() {
+	if name := m.pick(false); name != "" {
+		recording, _, _ := strings.Cut(name, "/")
+		to := recording + "/" + m.newName()
+		check(m.t, m.Move(m.t.Context(), named(name), named(to)))
+		m.sums[to] = m.sums[name]
+		delete(m.sums, name)
+	}
+}
+
+// collect may thin and evict. It must tell of each eviction, and spare what is live.
+func (m *model) collect() {
+	o := replay.CollectOptions{Repack: m.random.IntN(3) == 0}
+	if m.random.IntN(2) == 0 {
+		o.Cap = m.size() * 2 / 3
+	}
+	for _, a := range must(m.Collect(m.t.Context(), o))(m.t).Actions {
+		maps.DeleteFunc(m.sums, func(name string, _ []uint64) bool {
+			gone := a.Kind == replay.ActionEvict && named(name).Recording == a.Recording
+			if gone && m.live[name] != nil {
+				m.t.Fatalf("%s was evicted while live", name)
+			}
+			return gone
+		})
+	}
+}
+
+func (m *model) crash() {
+	if m.random.IntN(3) == 0 {
+		m.fsys = m.fsys.Kill()
+	} else {
+		m.fsys = m.fsys.Crash(m.random.Uint64N(5))
+	}
+	m.open()
+	for name, b := range m.live {
+		_ = b.recorder.Close(m.t.Context()) // on the dead file system
+		frames := int(m.info(name).Frames)
+		if frames < b.flushed {
+			m.t.Fatalf("%s has %d frames, and %d were flushed", name, frames, b.flushed)
+		}
+		m.sums[name] = m.sums[name][:frames+1]
+	}
+	clear(m.live)
+	if got, want := slices.Sorted(slices.Values(m.branches())), slices.Sorted(maps.Keys(m.sums)); !slices.Equal(got, want) {
+		m.t.Fatalf("the store has %v, not %v", got, want)
+	}
+	m.sound()
+}
