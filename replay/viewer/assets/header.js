@@ -1,0 +1,44 @@
+// The bar at the top: which branch is shown, and the jobs that can be started.
+
+import {$, el, onChange, setText} from "./dom.js";
+
+export function showHeader(deck) {
+  document.title = `${deck.recording} – reel`;
+  setText($("title"), deck.recording);
+  $("branches").onchange = ({target}) => deck.pauseAt(nearest(deck, target.value), target.value);
+  $("verify").onclick = () => deck.start("verify");
+  $("run-bot").onclick = () => deck.start("bot");
+  $("play-here").onclick = () => deck.start("play");
+  $("show-help").onclick = () => $("help").showModal();
+
+  const listBranches = onChange(rows => $("branches").replaceChildren(
+    ...rows.map(([name, depth]) => el("option", {value: name}, "\u2002".repeat(Math.min(depth, 8)) + name))));
+  deck.on("tree", () => {
+    setText($("machine"), deck.info.machine);
+    listBranches(Array.from(deck.tree.branches.values(), b => [b.name, b.depth]));
+    if ($("branches").value !== deck.branch) $("branches").value = deck.branch;
+  });
+
+  const offer = onChange(refusals => {
+    for (const [id, refusal, title] of refusals) Object.assign($(id), {disabled: Boolean(refusal), title: refusal || title});
+  });
+  const update = () => {
+    const {info} = deck;
+    const always = (deck.gone || !deck.current || !deck.shown) && "Nothing is open"
+      || info.no_log && "Imported states have no log"
+      || deck.shown.unplayable
+      || deck.job && "Stop what is running first";
+    offer([
+      ["verify", always, "Replay the whole branch against its checks (V)"],
+      ["run-bot", always || !info.bot && "The viewer was started without a bot: see serve --bot", "On a new branch (B)"],
+      ["play-here", always || !info.playable && "This machine does not take a pad's input", "On a new branch (P)"],
+    ]);
+  };
+  deck.on("state", update);
+  update();
+}
+
+// nearest returns the frame of a branch's own that is closest to the playhead.
+export function nearest(deck, name) {
+  return Math.max(deck.frame, deck.tree.branches.get(name).fork);
+}

@@ -1,0 +1,90 @@
+// The picture, and what is said over it.
+
+import {$, setText} from "./dom.js";
+import {count, sentence} from "./format.js";
+
+// showStage returns the picture's place on the stage, which tells of its changes.
+export function showStage(deck, signal) {
+  const stage = $("stage"), picture = $("picture"), g = picture.getContext("2d");
+  const place = {width: 0, height: 0, room: {width: 0, height: 0}, onchange() {}};
+
+  // Whole multiples of the screen's pixels keep every pixel the same size, and
+  // are used unless they would waste much of the room.
+  function fit() {
+    const dpr = devicePixelRatio, {room} = place, margin = room.width > 820 ? 16 : 0;
+    let {width, height} = picture;
+    if (!width || !height) return Object.assign(place, {...room, left: 0, top: 0}).onchange();
+    if (deck.info.machine === "SNES" && width >= 2 * height) height *= 2; // its high resolution has half-width pixels
+    let scale = dpr * Math.min((room.width - margin) / width, (room.height - margin) / height);
+    if (Math.floor(scale) / scale > 0.85) scale = Math.floor(scale);
+    [width, height] = [width, height].map(n => Math.round(n * scale) / dpr);
+    const [left, top] = [room.width - width, room.height - height].map(n => Math.round(n / 2 * dpr) / dpr);
+    Object.assign(picture.style, {width: `${width}px`, height: `${height}px`, left: `${left}px`, top: `${top}px`});
+    Object.assign(place, {width, height, left, top}).onchange();
+  }
+  const observer = new ResizeObserver(([{contentRect: {width, height}}]) => {
+    place.room = {width, height};
+    fit();
+  });
+  observer.observe(stage);
+  signal.addEventListener("abort", () => observer.disconnect());
+  stage.ondblclick = ({target}) => {
+    if (target.tagName !== "CANVAS") return;
+    if (document.fullscreenElement) document.exitFullscreen();
+    else stage.requestFullscreen?.();
+  };
+
+  deck.on("frame", () => {
+    const {width, height, pixels, branch, frame} = deck.shown;
+    if (picture.width !== width || picture.height !== height) {
+      Object.assign(picture, {width, height, hidden: !pixels.length});
+      fit();
+    }
+    if (pixels.length) g.putImageData(new ImageData(pixels, width, height), 0, 0);
+    Object.assign(picture.dataset, {branch, frame});
+  });
+  deck.on("state", () => {
+    showCurtain(deck);
+    showJob(deck);
+  });
+  $("stop").onclick = () => deck.stop();
+  showToasts(deck);
+  return place;
+}
+
+function showCurtain({gone, problem, shown}) {
+  const error = gone ?? problem ?? (shown?.unplayable && `This recording cannot be played: ${shown.unplayable}`);
+  const text = error || (!shown ? "Opening…" : !shown.pixels.length && !shown.world && "This machine has no picture");
+  $("curtain").hidden = !text;
+  $("curtain").classList.toggle("error", Boolean(error));
+  setText($("curtain"), text ? sentence(text) : "");
+}
+
+function showJob({job, onAir, moving}) {
+  $("job").hidden = !job;
+  if (!job) return;
+  const running = job.state === "running", bar = $("job-progress");
+  $("job").classList.toggle("running", running);
+  bar.hidden = running;
+  if (job.total) Object.assign(bar, {max: job.total, value: job.done});
+  else bar.removeAttribute("value");
+
+  const progress = job.total ? `: ${job.done.toLocaleString("en")} of ${count(job.total, "frame")}` : "";
+  let text = job.job === "bot" ? `The bot is playing ${job.branch}` : `You are playing ${job.branch}`;
+  if (job.job === "verify") text = `Verifying ${job.branch}${progress}`;
+  else if (!running) text = job.job === "bot" ? `Rebuilding the bot${progress}` : "Making a branch";
+  else if (onAir && !moving) text = `${job.branch} is paused`;
+  else if (!onAir && job.job === "play") text = `${job.branch} waits until you return to live`;
+  setText($("job-text"), text);
+}
+
+function showToasts(deck) {
+  const toast = $("toast");
+  let timer;
+  toast.onclick = () => toast.hidden = true;
+  deck.on("say", ({detail: {text, error}}) => {
+    Object.assign(toast, {hidden: false, textContent: sentence(text), className: error ? "error" : ""});
+    clearTimeout(timer);
+    timer = setTimeout(() => toast.hidden = true, error ? 30000 : 8000);
+  });
+}

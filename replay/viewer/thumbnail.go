@@ -1,0 +1,109 @@
+package viewer
+
+import (
+	"context"
+	"image"
+	"image/png"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/reel/reel/replay"
+)
+
+const (
+	// Thumbnails are asked for in bursts, so their machine is kept this long.
+	thumbnailLinger = time.Second
+	thumbnailWidth  = 320 // at most
+)
+
+// A thumbnailer draws small pictures, one at a time, on a machine of its own.
+type thumbnailer struct {
+	store *replay.Store
+	pool  pool
+
+	mu     sync.Mutex
+	cursor *cursor
+	idle   *time.Timer
+}
+
+func (t *thumbnailer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	name, err := replay.ParseName(query.Get("branch"))
+	var frame int64
+	if err == nil {
+		frame, err = strconv.ParseInt(query.Get("frame"), 10, 64)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	picture := t.draw(r.Context(), name, replay.Frame(frame))
+	if picture == nil {
+		// The page says why when the recording is opened.
+		w.WriteHeader(http.StatusNoContent)
+		return
+	}
+	w.Header().Set("Content-Type", "image/png")
+	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, picture) // fails only if the browser has left
+}
+
+// draw returns a picture of a frame or of one soon after, or nil if there is none.
+func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame replay.Frame) *image.RGBA {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h, err := t.store.History(ctx, name)
+	if err != nil {
+		return nil
+	}
+	if info := h.Recording(); t.cursor == nil || !sameRecording(t.cursor.recording, info) {
+		t.release()
+		t.cursor = &cursor{store: t.store, pool: t.pool, recording: info, options: replay.PlayOptions{CacheBytes: replay.NoCache}}
+	}
+	if t.idle == nil {
+		t.idle = time.AfterFunc(thumbnailLinger, t.close)
+	}
+	defer t.idle.Reset(thumbnailLinger)
+
+	// The frame after a keyframe takes one step, however thin the keyframes are.
+	for k, err := range h.Keyframes(ctx, max(frame, 1)) {
+		if err == nil && !h.Recording().Header.NoLog {
+			frame = k + 1
+		}
+		break
+	}
+	if err := t.cursor.seek(ctx, h.Name().Branch, frame, false); err != nil || t.cursor.still.picture.Rect.Empty() {
+		return nil
+	}
+	return shrink(&t.cursor.still.picture)
+}
+
+func (t *thumbnailer) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.release()
+}
+
+func (t *thumbnailer) release() {
+	if t.cursor != nil {
+		t.cursor.close()
+		t.cursor = nil
+	}
+}
+
+// shrink keeps every nth pixel, in a new image.
+func shrink(src *image.RGBA) *image.RGBA {
+	n := (src.Rect.Dx() + thumbnailWidth - 1) / thumbnailWidth
+	dst := image.NewRGBA(image.Rect(0, 0, src.Rect.Dx()/n, max(src.Rect.Dy()/n, 1)))
+	for y := range dst.Rect.Dy() {
+		for x := range dst.Rect.Dx() {
+			dst.SetRGBA(x, y, src.RGBAAt(x*n, y*n))
+		}
+	}
+	return dst
+}
+
+func sameRecording(a, b replay.RecordingInfo) bool {
+	return a.Name == b.Name && a.Created.Equal(b.Created)
+}
