@@ -136,10 +136,6 @@ func twoFutures(t *testing.T, remote *fixture) {
 	}
 }
 
-func TestSyncCopiesEverythingOnce(t *testing.T) { roundTrip(t, newFixture(t)) }
-
-func TestSyncKeepsBothFuturesAndNoThird(t *testing.T) { twoFutures(t, newFixture(t)) }
-
 func TestSyncKeepsStrangersOfOneName(t *testing.T) {
 	a, b, remote := newFixture(t), newFixture(t), newFixture(t)
 	root := a.record("game", 1, 600, replay.RecordOptions{})
