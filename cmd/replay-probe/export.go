@@ -104,7 +104,7 @@ A file at PATH is replaced once the new one is whole.`,
 	flags.BoolVar(&e.force, "force", false, "write a movie without what it cannot hold")
 	flags.BoolVar(&e.overwrite, "overwrite", false, "replace files in the folder that hold something else")
 	flags.BoolVar(&e.thin, "thin", false, "leave keyframes that can be rebuilt out of a bundle")
-	flags.IntVar(&e.scale, "scale", 0, "enlarge a video `N` times (default 1 for a GIF, else to about 600 pixels or more)")
+	flags.IntVar(&e.scale, "scale", 0, "enlarge a video `N` times (default 1 for a GIF, else to at least 480 pixels across)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		e.arg, e.result.Path = args[0], args[1]
 		if e.spec, err = spec.Parse(e.arg); err != nil {

@@ -1,16 +1,13 @@
 package exchange
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
-	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
@@ -19,8 +16,8 @@ import (
 	"github.com/reel/reel/replay"
 )
 
-// StartKey is set in the metadata of a branch that did not begin at power-on.
-const StartKey = "from-state"
+// startKey is set in the metadata of an imported movie that has a start state.
+const startKey = "start"
 
 // AnyBK2 stands for whichever flavour of .bk2 suits a branch: the one that it
 // was imported from, else stable-retro's if it starts from a state, else BizHawk's.
@@ -153,102 +150,4 @@ func (e *movieExport) describe(ctx context.Context) ([]byte, error) {
 		e.notes = append(e.notes, fmt.Sprintf("the movie has no hash of its ROM: %v", err))
 	}
 	return rom.Data, nil
-}
-
-// settleStart chooses the flavour of a .bk2, and gives the movie the state at
-// its first frame if the format takes one.
-func (e *movieExport) settleStart(ctx context.Context, from replay.Frame) (err error) {
-	powerOn := false
-	if from == 0 {
-		if e.movie.Start, err = e.history.State(ctx, 0); err != nil {
-			return err
-		}
-		powerOn = e.isPowerOn(e.movie.Start)
-	}
-	if e.Format == AnyBK2 {
-		e.Format = movie.BizHawk
-		if e.movie.Format == movie.StableRetro {
-			e.Format = movie.StableRetro
-		} else if !powerOn {
-			e.Format = movie.StableRetro
-			e.notes = append(e.notes, "the movie is in stable-retro's flavour of .bk2, since BizHawk's cannot start from a libretro save state")
-		}
-	}
-	if e.Format == movie.StableRetro {
-		if from > 0 {
-			e.movie.Start, err = e.stateAt(ctx, from)
-		}
-		return err
-	}
-	if e.movie.Start = nil; powerOn {
-		return nil
-	}
-	if e.Format != movie.Script && !e.Force {
-		what := fmt.Sprintf("the %s format cannot hold a start from a save state; a .reel or a stable-retro .bk2 can, and --force exports the buttons alone", e.Format)
-		return movie.Problem{Frame: int64(from), What: what}
-	}
-	name := e.history.Name().String()
-	if strings.ContainsAny(name, " ()") {
-		name = `"` + name + `"`
-	}
-	e.notes = append(e.notes, fmt.Sprintf("left out the save state at frame %d, from which the inputs start; seek %s@%[1]d --state FILE writes it", from, name))
-	return nil
-}
-
-// isPowerOn compares a start state with a new machine's. Where there is no
-// machine, or its power-on varies, it goes by what the branch says of itself.
-func (e *movieExport) isPowerOn(start []byte) bool {
-	r := e.history.Recording()
-	claimed := e.history.Meta()[StartKey] == ""
-	choice, err := e.Machine.For(r)
-	if err != nil {
-		return claimed
-	}
-	m, err := choice.Open()
-	if err != nil {
-		return claimed
-	}
-	defer machines.Close(m)
-	fresh, err := m.Snapshot(nil)
-	switch {
-	case err == nil && bytes.Equal(fresh, start):
-		return true
-	case err != nil || !claimed || r.Header.Machine.Inexact || emu.Describe(m).Version != r.Header.Machine.Version:
-		return claimed
-	}
-	const unstable = 8 // bytes that may differ between two processes
-	differing := max(len(fresh)-len(start), len(start)-len(fresh))
-	for i := range min(len(fresh), len(start)) {
-		if fresh[i] != start[i] {
-			differing++
-		}
-	}
-	return r.Header.Machine.Name != arena.Name && differing <= unstable
-}
-
-// stateAt needs the machine only between keyframes.
-func (e *movieExport) stateAt(ctx context.Context, frame replay.Frame) ([]byte, error) {
-	if state, err := e.history.State(ctx, frame); !errors.Is(err, replay.ErrNotFound) {
-		return state, err
-	}
-	choice, err := e.Machine.For(e.history.Recording())
-	if err != nil {
-		return nil, err
-	}
-	m, err := choice.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer machines.Close(m)
-	p, err := e.store.Play(ctx, e.history.Name(), m, replay.PlayOptions{CacheBytes: replay.NoCache})
-	if err == nil {
-		err = p.Seek(ctx, frame)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if at, diverged := p.Diverged(); diverged {
-		return nil, fmt.Errorf("%w at frame %d, on the way to the movie's start", replay.ErrDiverged, at)
-	}
-	return p.State(ctx)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/libretro"
+	"github.com/reel/reel/emu/pad"
 	"github.com/reel/reel/internal/machines"
 	"github.com/reel/reel/internal/movie"
 	"github.com/reel/reel/replay"
@@ -94,6 +95,9 @@ func (p *Playback) prepare() error {
 	if err := m.Check(info); err != nil {
 		return err
 	}
+	if frame, found := firstOpposites(m.Frames); found && m.Format != movie.Script && info.System != "" && info.System != "GBA" {
+		p.Notes = append(p.Notes, fmt.Sprintf("frame %d is the first to hold opposite directions at once, which most cores for the %s ignore", frame, info.System))
+	}
 	if m.Start != nil {
 		if err := p.machine.Restore(m.Start); err != nil {
 			return fmt.Errorf("cannot play frame 0, the movie's start state: %w; choose the core that made it with --core", err)
@@ -124,6 +128,18 @@ func (p *Playback) open() (err error) {
 	p.Close()
 	p.machine, err = choice.Open()
 	return err
+}
+
+func firstOpposites(frames movie.Frames) (frame int64, found bool) {
+	const across, upright = pad.Left | pad.Right, pad.Up | pad.Down
+	for _, run := range frames.Runs() {
+		for _, held := range run.Input.Pads {
+			if held&across == across || held&upright == upright {
+				return run.First, true
+			}
+		}
+	}
+	return 0, false
 }
 
 func isPAL(info emu.Info) bool {
@@ -178,7 +194,7 @@ func (p *Playback) recordOptions(ctx context.Context, store *replay.Store) (repl
 		Meta: map[string]string{"game": m.Game, "author": m.Author},
 	}
 	if m.Start != nil {
-		o.Meta[StartKey] = "a movie's save state"
+		o.Meta[startKey] = "state"
 	}
 	maps.Copy(o.Meta, p.options.Meta)
 	if err == nil && m.Format != movie.Script {

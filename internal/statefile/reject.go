@@ -66,14 +66,14 @@ func Reject(path string, data []byte) (why string) {
 		}
 		return ""
 	}
-	for _, s := range signatures {
-		if len(head) > s.at && bytes.HasPrefix(head[s.at:], []byte(s.magic)) {
-			return s.why
-		}
-	}
 	for _, e := range extensions {
 		if slices.Contains(strings.Fields(e.list), ext) {
 			return e.why
+		}
+	}
+	for _, s := range signatures {
+		if len(head) > s.at && bytes.HasPrefix(head[s.at:], []byte(s.magic)) {
+			return s.why
 		}
 	}
 	note := slices.Contains(strings.Fields(".txt .md .rtf .nfo .log .ini .cfg .csv .tsv .html"), ext) ||

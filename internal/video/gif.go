@@ -71,7 +71,7 @@ func (g *gifEncoder) timeOf(frame, step int64) int64 {
 
 func (g *gifEncoder) add(picture *image.RGBA) error {
 	begins, ends := g.timeOf(g.frames, tick), g.timeOf(g.frames+1, tick)
-	if g.frames++; begins == ends && g.shown != nil {
+	if g.frames++; g.shown != nil && (begins == ends || begins == g.since) {
 		return nil // it falls between two ticks
 	}
 	area := picture.Rect

@@ -179,7 +179,7 @@ func (t *take) grow(picture image.Point) bool {
 }
 
 func (t *take) start(ctx context.Context) (enc encoder, screen *canvas, err error) {
-	const wide = 600
+	const wide = 480
 	scale := max(t.Scale, 1)
 	if t.Scale == 0 && t.Format != GIF && t.size.X < wide {
 		scale = min((wide+2*t.size.X-1)/(2*t.size.X)*2, MaxScale)
