@@ -18,6 +18,7 @@ func Random() Bot { return &random{} }
 
 type random struct {
 	buttons pad.Buttons
+	console bool // its games have menus
 	input   []byte
 }
 
@@ -27,12 +28,17 @@ func (r *random) Start(_ context.Context, s Setup) (_ Traits, err error) {
 	if r.buttons, err = pad.Named(s.Machine.Buttons...); err == nil && r.buttons == 0 {
 		err = errors.New("the machine has no pad buttons")
 	}
+	r.console = s.Machine.System != ""
 	return Traits{Stateless: true}, err
 }
 
 func (r *random) Tick(_ context.Context, t *Turn) (Action, error) {
+	held, tapping := dice(t.Seed).tap(t.Frame)
+	if !tapping || !r.console {
+		held = dice(t.Seed).mash(t.Frame)
+	}
 	var in pad.Input
-	in.Pads[0] = dice(t.Seed).mash(t.Frame) & r.buttons
+	in.Pads[0] = held & r.buttons
 	r.input = in.Append(r.input[:0])
 	return Action{Input: r.input}, nil
 }
@@ -74,25 +80,37 @@ var habits = [...]struct {
 	{pad.L, 16, 6}, {pad.R, 16, 6}, {pad.L2, 16, 4}, {pad.R2, 16, 4}, {pad.L3, 16, 2}, {pad.R3, 16, 2},
 }
 
-// Start both leaves a menu and pauses a game. So it is pressed in pairs, once in
-// each period: a pause that the first press begins, the second ends. Where one
-// press of a pair was taken by a menu, the game is left paused, and pairs alone
-// would keep it so. A lone press then helps, but a lone press in play does the
-// same harm, so it is kept for periods at long intervals.
+// Mashing gets nowhere in menus, where B and the directions undo what A does. So
+// on a console each period opens with plain taps. Start comes twice, so that the
+// second press ends any pause that the first began.
+var taps = [...]pad.Buttons{pad.Start, pad.A, pad.Start, pad.A, pad.A, pad.A, pad.A, pad.A}
+
 const (
-	startPeriod = 600
-	startHeld   = 6
-	startGap    = 40
+	period    = 600
+	tapFrames = 30
+	tapHeld   = 6
+	// All the taps are made in the first few periods and now and then later, and
+	// otherwise just the first three.
+	openingPeriods, longEvery, shortTaps = 3, 6, 3
+	// A menu may take one press of a pair and leave the game paused, so one time in
+	// this many a press is left out.
+	loneEvery = 12
 )
 
-func (d dice) mash(frame replay.Frame) pad.Buttons {
-	// Start is pressed alone, since some games take it with A and B for a reset.
-	if at := frame%startPeriod - 120 - replay.Frame(d.roll(uint64(pad.Start), frame/startPeriod)%240); at >= 0 && at < 2*startGap {
-		if at%startGap < startHeld {
-			return pad.Start
-		}
-		return 0
+// tap returns the tap at a frame, or false if it is a time for play.
+func (d dice) tap(frame replay.Frame) (pad.Buttons, bool) {
+	n, slot := frame/period, frame%period/tapFrames
+	if slot >= replay.Frame(len(taps)) || slot >= shortTaps && n >= openingPeriods && n%longEvery != 0 {
+		return 0, false
 	}
+	at := frame%tapFrames - replay.Frame(d.roll(uint64(pad.Start), frame/tapFrames)%(tapFrames-2*tapHeld))
+	if lone := slot == 0 && n%loneEvery == loneEvery-1; lone || at < 0 || at >= tapHeld {
+		return 0, true
+	}
+	return taps[slot], true
+}
+
+func (d dice) mash(frame replay.Frame) pad.Buttons {
 	buttons := directions[d.held(0, frame, 28)%uint64(len(directions))]
 	for _, h := range habits {
 		if d.held(uint64(h.button), frame, h.mean)%100 < h.percent {
