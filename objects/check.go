@@ -28,7 +28,7 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 	checked := map[string]bool{}
 	for again := true; again; {
 		again = false
-		done, total := int64(0), v.packBytes()
+		done, all := int64(0), total(v.packs).size
 		for i, p := range v.packs {
 			if done += p.size; checked[p.name] {
 				continue
@@ -40,7 +40,7 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 			}
 			found = append(found, damage...)
 			if progress != nil {
-				progress(done, total)
+				progress(done, all)
 			}
 		}
 		// A pack that was collected meanwhile is no loss, but its heirs need checking.

@@ -172,11 +172,13 @@ func (m *manifest) entry(name string) *packInfo {
 	return nil
 }
 
-func (m *manifest) packBytes() (total int64) {
-	for _, p := range m.packs {
-		total += p.size
+// total adds up the sizes and the objects of packs.
+func total(packs []packInfo) (sum packInfo) {
+	for _, p := range packs {
+		sum.size += p.size
+		sum.objects += p.objects
 	}
-	return total
+	return sum
 }
 
 func (m *manifest) isPending(session string) bool {

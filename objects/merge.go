@@ -15,16 +15,18 @@ const (
 	// since every byte comes down and goes up again.
 	localMergeCount  = 4
 	remoteMergeCount = 24
+	// A caller's bound on a merge gives way once this many times as many are waiting.
+	overdue = 2
 	// A merge drops garbage too, if marking the store takes about as long as
-	// the merge: when it has few objects, or few for each one merged.
-	cheapMarkObjects = 20_000
-	cheapMarkRatio   = 32
+	// the merge: when it is tiny, or not many times what is merged.
+	cheapMarkObjects = 1000
+	cheapMarkRatio   = 16
 )
 
 // Merge joins small packs until their sizes grow geometrically, so that a store
 // has few packs and each byte is rewritten only a few times. It is cheap when
 // there is nothing to do, and safe beside all other work. If most is positive,
-// no merge reads more bytes than that.
+// merges that read more bytes than that are put off until they are overdue.
 func (s *Store) Merge(ctx context.Context, most int64) error {
 	return s.retry(ctx, func(v *view) error {
 		packs := s.mergeable(v, most)
@@ -55,13 +57,26 @@ func (s *Store) Merge(ctx context.Context, most int64) error {
 	})
 }
 
-// mergeable returns the smallest packs, up to the last one that is no larger
-// than those before it together.
+// mergeable returns the packs to merge next, if any.
 func (s *Store) mergeable(v *view, most int64) []packInfo {
-	limit := s.budget().Pack()
-	if most > 0 {
-		limit = min(limit, most)
+	least := remoteMergeCount
+	if _, local := s.backend.(backend.Local); local {
+		least = localMergeCount
 	}
+	limit := s.budget().Pack()
+	packs := smallest(v, limit)
+	if most > 0 && len(packs) < overdue*least {
+		packs = smallest(v, min(limit, most))
+	}
+	if len(packs) < least {
+		return nil
+	}
+	return packs
+}
+
+// smallest returns the smallest packs, up to the last one that is no larger
+// than those before it together, and within a limit in all.
+func smallest(v *view, limit int64) []packInfo {
 	packs := slices.DeleteFunc(slices.Clone(v.packs), func(p packInfo) bool {
 		return p.size > limit/2 || p.damaged || p.held()
 	})
@@ -76,25 +91,14 @@ func (s *Store) mergeable(v *view, most int64) []packInfo {
 		}
 		sum += p.size
 	}
-	least := remoteMergeCount
-	if _, local := s.backend.(backend.Local); local {
-		least = localMergeCount
-	}
-	if count < least {
-		return nil
-	}
 	return packs[:count]
 }
 
 // markIfCheap returns nil if the merge should keep every object.
 func (s *Store) markIfCheap(ctx context.Context, v *view, merging []packInfo) (*marks, error) {
-	count := func(packs []packInfo) (n int64) {
-		for _, p := range packs {
-			n += p.objects
-		}
-		return n
-	}
-	if _, local := s.backend.(backend.Local); !local || count(v.packs) > max(cheapMarkObjects, cheapMarkRatio*count(merging)) {
+	all, merged := total(v.packs), total(merging)
+	cheap := all.objects <= cheapMarkObjects || all.size <= cheapMarkRatio*merged.size
+	if _, local := s.backend.(backend.Local); !local || !cheap {
 		return nil, nil
 	}
 	m := newMarks(v)

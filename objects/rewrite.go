@@ -46,11 +46,11 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 	r := &rewrite{store: s, session: s.newSession(), marks: m, best: best}
 	defer r.session.close(ctx)
 	var names []string
-	var total, inBest int64
+	var size, inBest int64
 	for i, p := range v.packs {
 		if slices.ContainsFunc(packs, func(q packInfo) bool { return q.name == p.name }) {
 			r.sources, names = append(r.sources, &source{handle: v.handles[i]}), append(names, p.name)
-			if total += p.size; p.best {
+			if size += p.size; p.best {
 				inBest += p.size
 			}
 		}
@@ -58,7 +58,7 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 	if len(names) != len(packs) {
 		return errStale
 	}
-	r.best = best || 2*inBest > total
+	r.best = best || 2*inBest > size
 	for _, id := range order {
 		if err := r.follow(ctx, id, ID{}, 0); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,8 +15,10 @@ import (
 // A view is one manifest together with readers for its packs.
 type view struct {
 	*manifest
-	handles []*handle    // one for each of packs
-	lastHit atomic.Int64 // the pack to search first: related objects lie together
+	handles []*handle // one for each of packs
+	// order lists the handles as they are searched: those that had the last hits,
+	// since related objects lie together, and then the newest. It is replaced, never changed.
+	order atomic.Pointer[[]*handle]
 }
 
 // A handle reads one pack. Views that list the same pack share its handle.
@@ -49,7 +52,9 @@ func (s *Store) newView(m *manifest) *view {
 			v.handles[i] = &handle{store: s, name: p.name, size: p.size}
 		}
 	}
-	v.lastHit.Store(int64(len(m.packs) - 1))
+	order := slices.Clone(v.handles)
+	slices.Reverse(order)
+	v.order.Store(&order)
 	return v
 }
 
@@ -93,18 +98,15 @@ var errNext = errors.New("try the next copy")
 // nor declined with errNext. Damage matters only if no copy serves.
 func (v *view) search(id ID, use func(place) error) error {
 	var damage error
-	first := int(v.lastHit.Load())
-	for n := range v.handles {
-		i := len(v.handles) - n // the last hit, and then from the newest down
-		if n == 0 {
-			i = first
-		} else if i <= first {
-			i--
-		}
-		at, ok, err := v.handles[i].find(id)
+	order := *v.order.Load()
+	for i, h := range order {
+		at, ok, err := h.find(id)
 		if err == nil && ok {
 			if err = use(at); err == nil {
-				v.lastHit.Store(int64(i))
+				if i > 0 {
+					next := slices.Concat(order[i:i+1], order[:i], order[i+1:])
+					v.order.Store(&next)
+				}
 				return nil
 			}
 		}
