@@ -171,7 +171,10 @@ func (s *Store) describe(ctx context.Context, t *tree, j journals) (Listing, err
 			Name: b.name, Frames: h.end, Keyframes: b.keyframes, Parent: names[b.parent], ForkFrame: b.fork,
 			Written: time.Unix(0, b.written), Meta: h.Meta(),
 		}
-		for range h.from(ctx, linkKeyframes, b.end+1) {
+		for _, err := range h.from(ctx, linkKeyframes, b.end+1) {
+			if err != nil {
+				return l, err
+			}
 			info.Keyframes++
 		}
 		var err error

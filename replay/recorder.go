@@ -71,6 +71,8 @@ func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) {
 	go func() {
 		defer close(r.done)
 		for range untidy {
+			// A recording with a journal is spared by the cap, so a dead writer's must go.
+			r.store.warnUntidy(tidying, r.store.recoverAll(tidying))
 			r.store.tidy(tidying, r.name.Recording, anyMerge)
 		}
 	}()

@@ -63,7 +63,9 @@ func compareOpening(b *testing.B, many int, build func(f *fixture, n int) []stri
 			}
 		}
 	}
-	median := func(d []time.Duration) float64 { return float64(slices.Sorted(slices.Values(d))[len(d)/2].Microseconds()) }
+	median := func(d []time.Duration) float64 {
+		return float64(slices.Sorted(slices.Values(d))[len(d)/2].Microseconds())
+	}
 	b.ReportMetric(median(took[0]), "few-µs")
 	b.ReportMetric(median(took[1]), "many-µs")
 	b.ReportMetric(median(took[1])/median(took[0]), "ratio")

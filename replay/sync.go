@@ -74,13 +74,18 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 			return SyncReport{}, err
 		}
 	}
-	if err := dst.receive(ctx, 0, ""); err != nil {
+	// A branch cannot be extended while a dead writer's journal lies over its end.
+	j, err := dst.listJournals(ctx)
+	if err == nil && len(j) > 0 {
+		err = dst.receive(ctx, 0, "")
+	}
+	if err != nil {
 		return SyncReport{}, err
 	}
 	var report SyncReport
 	var current *objects.Tx
 	options := objects.TxOptions{Resumable: true, MakeRoom: dst.receiving("", "the transfer", func() int64 { return current.Written() })}
-	err := dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
+	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
 		current = tx
 		defer func() { report.Bytes += tx.Written() }()
 		// Either side may seal a journal or collect under the transfer. It is then

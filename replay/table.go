@@ -25,11 +25,6 @@ const (
 	fanoutBits   = 5
 )
 
-func (t table) at(root objects.ID) table {
-	t.root = root
-	return t
-}
-
 func (t table) top(ctx context.Context) (*page, error) {
 	return t.page(ctx, slot{id: t.root}, anyLevel)
 }

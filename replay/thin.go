@@ -110,9 +110,9 @@ func (s *Store) thin(ctx context.Context, tx *objects.Tx, c *change, t *tree, dr
 	return nil
 }
 
-// thinToOwnTiers thins a recording that asked for tiers, and reports whether
-// that left anything to collect.
-func (s *Store) thinToOwnTiers(ctx context.Context, recording string) (thinned bool, err error) {
+// thinToOwnTiers thins a recording that asked for tiers, and returns about how
+// many bytes that left to collect.
+func (s *Store) thinToOwnTiers(ctx context.Context, recording string) (garbage int64, err error) {
 	err = s.update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		r, err := findRecording(ctx, tx, root, recording)
 		if err != nil || r.tiers == nil {
@@ -123,10 +123,14 @@ func (s *Store) thinToOwnTiers(ctx context.Context, recording string) (thinned b
 			return err
 		}
 		drop, err := s.surplus(ctx, tx, t, t.tiers)
-		if thinned = len(drop) > 0; err != nil {
+		if garbage = 0; err != nil {
 			return err
+		}
+		for _, k := range drop {
+			info, _ := s.objects.Stat(ctx, k.id) // one that is lost frees nothing
+			garbage += info.Stored
 		}
 		return s.thin(ctx, tx, c, t, drop)
 	})
-	return thinned, err
+	return garbage, err
 }
