@@ -8,7 +8,7 @@ import (
 	"github.com/reel/reel/emu"
 )
 
-// NoCache, as PlayOptions.CacheBytes, turns the Player's cache off.
+// NoCache turns the Player's cache off, as PlayOptions.CacheBytes.
 const NoCache = -1
 
 // PlayOptions say how much a Player remembers of what it has played.

@@ -16,9 +16,18 @@ func shell(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", line) }
 
 func startGroup(cmd *exec.Cmd) (group, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	dieWithParent(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
 		return group{}, err
 	}
-	return group{sync.OnceFunc(func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })}, nil
+	// A guard within the group ends it when the guard's input ends, as that does if
+	// this program is killed. It may fail to start if the group has ended already.
+	guard := shell("read line; kill -s KILL 0")
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: cmd.Process.Pid}
+	if _, err := guard.StdinPipe(); err == nil {
+		_ = guard.Start()
+	}
+	return group{sync.OnceFunc(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = guard.Wait()
+	})}, nil
 }

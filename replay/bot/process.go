@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"sync"
 	"time"
 )
@@ -52,24 +51,15 @@ func startProcess(line string, o CommandOptions) (*process, error) {
 
 	cmd := shell(line)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirIn, theirOut, o.Stderr, grace/4
-	started := make(chan error)
+	if p.group, err = startGroup(cmd); err != nil {
+		return nil, errors.Join(err, stdin.Close(), stdout.Close())
+	}
 	go func() {
-		// Linux kills the process when the thread that started it ends.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		var err error
-		p.group, err = startGroup(cmd)
-		if started <- err; err != nil {
-			return
-		}
 		_ = cmd.Wait() // the status tells all
 		p.group.end()  // its children could keep the pipes open
 		p.status = cmd.ProcessState
 		close(p.exited)
 	}()
-	if err := <-started; err != nil {
-		return nil, errors.Join(err, stdin.Close(), stdout.Close())
-	}
 	p.timer = time.AfterFunc(time.Hour, func() {
 		p.interrupt(fmt.Errorf("it gave no answer within the timeout of %v; it must flush each line that it prints", p.timeout))
 	})

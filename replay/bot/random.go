@@ -33,9 +33,13 @@ func (r *random) Start(_ context.Context, s Setup) (_ Traits, err error) {
 }
 
 func (r *random) Tick(_ context.Context, t *Turn) (Action, error) {
-	held, tapping := dice(t.Seed).tap(t.Frame)
-	if !tapping || !r.console {
-		held = dice(t.Seed).mash(t.Frame)
+	held := dice(t.Seed).mash(t.Frame)
+	switch tap, tapping := dice(t.Seed).tap(t.Frame); {
+	case !tapping || !r.console:
+	case tap != pad.Start && r.buttons&pad.Y != 0:
+		held = tap | held&(pad.B|pad.Y) // on such pads these two accept and fire
+	default:
+		held = tap
 	}
 	var in pad.Input
 	in.Pads[0] = held & r.buttons
@@ -91,7 +95,7 @@ const (
 	tapHeld   = 6
 	// All the taps are made in the first few periods and now and then later, and
 	// otherwise just the first three.
-	openingPeriods, longEvery, shortTaps = 3, 6, 3
+	openingPeriods, longEvery, shortTaps = 4, 6, 3
 	// A menu may take one press of a pair and leave the game paused, so one time in
 	// this many a press is left out.
 	loneEvery = 12
