@@ -71,6 +71,9 @@ A SPEC is RECORDING[/BRANCH][@WHEN]. The branch defaults to root. WHEN is a fram
 		cmd.GroupID, cmd.Hidden = string(r.group), r.group == groupHidden
 		root.AddCommand(cmd)
 	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	addHelp(root)
 	return root
 }
 
@@ -78,15 +81,14 @@ A SPEC is RECORDING[/BRANCH][@WHEN]. The branch defaults to root. WHEN is a fram
 func (a *app) run(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(args)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
 	// Whatever fails before a command's work begins is a mistake in the command line.
 	began := false
 	for _, cmd := range root.Commands() {
-		work := cmd.RunE
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			began = true
-			return work(cmd, args)
+		if work := cmd.RunE; work != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				began = true
+				return work(cmd, args)
+			}
 		}
 	}
 	cmd, err := root.ExecuteContextC(ctx)

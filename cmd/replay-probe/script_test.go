@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,7 +31,6 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 func TestMain(m *testing.M) {
 	// The race detector would otherwise sleep for a second as each process ends.
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
-	os.Unsetenv("REEL_STORE")
 	testscript.Main(m, scriptPrograms)
 }
 
@@ -43,10 +43,11 @@ func runScripts(t *testing.T, dir string, env ...string) {
 		Dir:  dir,
 		Cmds: scriptCommands,
 		Setup: func(e *testscript.Env) error {
+			core, err := filepath.Abs("../../emu/libretro/testdata/awkward.c")
 			e.Values[testKey{}] = e.T()
-			e.Vars = append(e.Vars, "REEL_CORES="+os.Getenv("REEL_CORES"))
+			e.Vars = append(e.Vars, "REEL_CORES="+os.Getenv("REEL_CORES"), "AWKWARD_CORE="+core)
 			e.Vars = append(e.Vars, env...)
-			return nil
+			return err
 		},
 	})
 }

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/reel/reel/replay"
+)
+
+func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
+	for _, cmd := range (&app{stdout: io.Discard, stderr: io.Discard}).root().Commands() {
+		if !cmd.Hidden && !strings.Contains(cmd.Example, program+" "+cmd.Name()) {
+			t.Errorf("%s has no example", cmd.Name())
+		}
+		cmd.InheritedFlags() // which merges them
+		for word := range strings.FieldsSeq(cmd.Example) {
+			if name, ok := strings.CutPrefix(word, "--"); ok && cmd.Flag(strings.Split(name, "=")[0]) == nil {
+				t.Errorf("the example of %s uses %s, which it does not have", cmd.Name(), word)
+			}
+		}
+	}
+}
+
+func TestTheManualHasEveryCommandAndFlag(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, cmd := range (&app{stdout: io.Discard, stderr: io.Discard}).root().Commands() {
+		if cmd.Hidden {
+			continue
+		}
+		if !bytes.Contains(manual, []byte("`"+cmd.Name())) {
+			t.Errorf("docs/commands.md lacks %s", cmd.Name())
+		}
+		// Commands that have a page of their own are only pointed to.
+		if bytes.Contains(manual, []byte("### `"+cmd.Name())) {
+			cmd.Flags().VisitAll(func(f *pflag.Flag) {
+				if !bytes.Contains(manual, []byte("--"+f.Name)) {
+					t.Errorf("docs/commands.md lacks %s --%s", cmd.Name(), f.Name)
+				}
+			})
+		}
+	}
+}
+
+func TestLargeTreesAreDrawnWholeAndNarrow(t *testing.T) {
+	const branches = 100_000
+	for shape, parentOf := range map[string]func(int) string{
+		"chain": func(i int) string { return when(i > 0, fmt.Sprint("b", i-1)) },
+		"fan":   func(i int) string { return when(i > 0, "b0") },
+		"ring":  func(i int) string { return fmt.Sprint("b", (i+1)%branches) },
+	} {
+		var all []replay.BranchInfo
+		for i := range branches {
+			all = append(all, replay.BranchInfo{Name: replay.Name{Branch: fmt.Sprint("b", i)}, Parent: parentOf(i)})
+		}
+		seen, visits := map[string]bool{"": true}, 0
+		walkTree(all, func(b replay.BranchInfo, twigs string) {
+			if visits > 0 && !seen[b.Parent] || len(twigs) > 100 {
+				t.Fatalf("in a %s, %s comes before its parent or after %d bytes", shape, b.Name.Branch, len(twigs))
+			}
+			seen[b.Name.Branch] = true
+			visits++
+		})
+		if visits != branches || len(seen) != branches+1 {
+			t.Errorf("a %s has %d lines for %d branches", shape, visits, len(seen)-1)
+		}
+	}
+}
+
+func TestFramesArePutBriefly(t *testing.T) {
+	for want, ranges := range map[string][][2]replay.Frame{
+		"frame 30":                       {{30, 30}},
+		"frames 30, 60":                  {{30, 30}, {60, 60}},
+		"frames 30 to 120 by 30, 600":    {{30, 30}, {60, 60}, {90, 90}, {120, 120}, {600, 600}},
+		"frames 1 to 2070, 4097 to 5000": {{1, 1050}, {1025, 2070}, {4097, 5000}},
+		"frames 1 to 2, 4 to 5, 7 to 8, 10 to 11, 13 to 14, 16 to 17, and more up to 23": {
+			{1, 2}, {4, 5}, {7, 8}, {10, 11}, {13, 14}, {16, 17}, {19, 20}, {22, 23},
+		},
+	} {
+		var s spans
+		for _, r := range ranges {
+			s.add(r[0], r[1])
+		}
+		if s.String() != want {
+			t.Errorf("%v is put as %q, want %q", ranges, s, want)
+		}
+	}
+}

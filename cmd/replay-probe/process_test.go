@@ -1,0 +1,159 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/reel/reel/replay"
+)
+
+// sameAsUnbroken checks that a branch of the random bot ends where one unbroken run would.
+func (sh *shell) sameAsUnbroken(name string) {
+	sh.Helper()
+	sh.run("fsck")
+	sh.run("verify %s", name)
+	sh.run("record unbroken --store unbroken --bot random --frames %d", sh.branch(name).Frames)
+	if !bytes.Equal(sh.run("seek %s --state -", name), sh.run("seek unbroken --store unbroken --state -")) {
+		sh.Errorf("%s does not end as an unbroken run does", name)
+	}
+}
+
+func TestAKilledRecorderIsResumedUnaided(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	sh.run("record run --bot random --frames 10")
+	// The first kills land in start-up, and in the recovery from the kill before.
+	for i, delay := range []time.Duration{0, 10, 30, 60, 0, 20, 50, 150} {
+		kept := sh.branch("run").Frames
+		p := sh.start("record run --resume --bot random --speed 8")
+		if i%4 == 3 {
+			kept = sh.await("run", kept)
+		}
+		time.Sleep(delay * time.Millisecond)
+		sh.check(p.Process.Kill())
+		if code := sh.wait(p); code != -1 {
+			t.Fatalf("the recorder had ended by itself with %d: %s", code, &p.stderr)
+		}
+		if b := sh.branch("run"); b.Live || b.Frames < kept {
+			t.Fatalf("after kill %d ls says %+v, and %d frames were durable", i, b, kept)
+		}
+	}
+	end := sh.branch("run").Frames
+	sh.run("record run --resume --bot random --frames 45")
+	if got := sh.branch("run").Frames; got != end+45 {
+		t.Errorf("45 frames after %d the branch ends at %d", end, got)
+	}
+	sh.sameAsUnbroken("run")
+}
+
+func TestAKillWhileTheStoreIsMadeLeavesItUsable(t *testing.T) {
+	t.Parallel()
+	began := time.Now()
+	newShell(t).run("record run --frames 0")
+	whole := time.Since(began)
+	for part := range time.Duration(6) {
+		sh := newShell(t)
+		p := sh.start("record run --bot random")
+		time.Sleep(whole * (part + 3) / 8)
+		sh.check(p.Process.Kill())
+		sh.wait(p)
+		sh.run("record next --frames 1")
+		sh.run("fsck")
+	}
+}
+
+func TestASignalStopsARecorderAndKeepsEveryFrame(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		sh := newShell(t)
+		p := sh.start("record run --bot random --speed 8 --json")
+		sh.await("run", 0)
+		sh.check(p.Process.Signal(signal))
+		var result recordResult
+		sh.check(json.Unmarshal(sh.finish(p), &result))
+		if b := sh.branch("run"); !result.Interrupted || b.Frames != result.Frames || b.Live {
+			t.Errorf("after %v record says %+v, and ls %+v", signal, result, b)
+		}
+		sh.sameAsUnbroken("run")
+	}
+}
+
+func TestABranchHasOneWriter(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	p := sh.start("record run --bot random --speed 4")
+	durable := sh.await("run", 0)
+	for _, line := range []string{"record run --resume --frames 1", "record run --resume --bot random --frames 1", "rm run", "mv run other"} {
+		sh.refuse("being recorded", "%s", line)
+	}
+	// Reading it, forking it and pushing it are all allowed.
+	sh.run("branch run@%d --name side", durable)
+	sh.run("record run/side --resume --frames 5")
+	sh.run("push copy")
+	sh.run("seek run@%d --store copy", durable)
+	sh.check(p.Process.Signal(syscall.SIGTERM))
+	sh.finish(p)
+	sh.sameAsUnbroken("run/root")
+}
+
+// beside runs a command while another process is stopped. The stopped one may
+// hold the store's lock, so it goes on after a while in any case.
+func (sh *shell) beside(stopped *process, line string) {
+	sh.Helper()
+	sh.check(stopped.Process.Signal(syscall.SIGSTOP))
+	resume := func() { _ = stopped.Process.Signal(syscall.SIGCONT) } // it may have ended
+	timer := time.AfterFunc(2*time.Second, resume)
+	sh.run("%s", line)
+	timer.Stop()
+	resume()
+}
+
+func TestAStoppedRecorderLosesNothingToGC(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	// All that the recorder writes is stored already, and is about to be collected.
+	sh.run("record twin --bot random --frames 6000")
+	p := sh.start("record run --bot random --speed 8")
+	var durable replay.Frame
+	for _, line := range []string{"rm twin", "gc --repack", "gc --cap 1kB"} {
+		durable = sh.await("run", durable)
+		sh.beside(p, line)
+	}
+	sh.check(p.Process.Signal(syscall.SIGTERM))
+	sh.finish(p)
+	if got := sh.branch("run").Frames; got < durable {
+		t.Errorf("the branch ends at %d, and %d frames were durable", got, durable)
+	}
+	sh.sameAsUnbroken("run")
+}
+
+func TestAStoppedGCLosesNothingOfARecorder(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	sh.run("record twin --bot random --frames 6000")
+	sh.run("record run --frames 0")
+	began := time.Now()
+	sh.run("gc --repack")
+	whole := time.Since(began)
+	const rounds = 5
+	for round := range time.Duration(rounds) {
+		if round == 2 {
+			// Thinning leaves keyframes to collect, which the recorder then finds stored.
+			sh.run("record twin --resume --frames 0 --tiers=100000")
+		}
+		p := sh.start("gc --repack")
+		time.Sleep(whole * (round + 2) / (rounds + 2))
+		sh.beside(p, "record run --resume --bot random --frames 1000")
+		sh.finish(p)
+	}
+	if got := sh.branch("run").Frames; got != rounds*1000 {
+		t.Errorf("the branch ends at %d", got)
+	}
+	sh.run("verify twin")
+	sh.sameAsUnbroken("run")
+}
