@@ -15,6 +15,11 @@ const (
 	// since every byte comes down and goes up again.
 	localMergeCount  = 4
 	remoteMergeCount = 24
+	// A merge is built in memory, so in a folder it is no larger than a share of
+	// the store. A long recording then takes no more memory than a short one, and
+	// the packs that are too large to merge number at most twice the share.
+	smallMergeBytes = 1 << 20
+	mergeShare      = 64
 	// A caller's bound on a merge gives way once this many times as many are waiting.
 	overdue = 2
 	// A merge drops garbage too, if marking the store takes about as long as
@@ -59,11 +64,10 @@ func (s *Store) Merge(ctx context.Context, most int64) error {
 
 // mergeable returns the packs to merge next, if any.
 func (s *Store) mergeable(v *view, most int64) []packInfo {
-	least := remoteMergeCount
+	least, limit := remoteMergeCount, s.budget().Pack()
 	if _, local := s.backend.(backend.Local); local {
-		least = localMergeCount
+		least, limit = localMergeCount, min(limit, max(smallMergeBytes, total(v.packs).size/mergeShare))
 	}
-	limit := s.budget().Pack()
 	packs := smallest(v, limit)
 	if most > 0 && len(packs) < overdue*least {
 		packs = smallest(v, min(limit, most))

@@ -47,9 +47,12 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 	defer r.session.close(ctx)
 	var names []string
 	var size, inBest int64
-	for i, p := range v.packs {
+	// What is read of the sources is of no use once they are gone.
+	cache := pack.NewCache(cacheBytes)
+	for _, p := range v.packs {
 		if slices.ContainsFunc(packs, func(q packInfo) bool { return q.name == p.name }) {
-			r.sources, names = append(r.sources, &source{handle: v.handles[i]}), append(names, p.name)
+			h := &handle{store: s, name: p.name, size: p.size, cache: cache}
+			r.sources, names = append(r.sources, &source{handle: h}), append(names, p.name)
 			if size += p.size; p.best {
 				inBest += p.size
 			}

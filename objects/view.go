@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,6 +27,7 @@ type handle struct {
 	store *Store
 	name  string
 	size  int64
+	cache *pack.Cache // nil for the Store's
 
 	mu     sync.Mutex
 	reader *pack.Reader
@@ -72,7 +74,7 @@ func (h *handle) open() (*pack.Reader, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.reader == nil {
-		r, err := pack.NewReader(h, h.size, pack.ReaderOptions{Name: backend.Packs + h.name, Cache: h.store.cache})
+		r, err := pack.NewReader(h, h.size, pack.ReaderOptions{Name: backend.Packs + h.name, Cache: cmp.Or(h.cache, h.store.cache)})
 		if err != nil {
 			return nil, err
 		}
