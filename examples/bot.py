@@ -50,7 +50,7 @@ class Bot:
         self.ranges = [{"region": r["name"], "size": min(r["size"], WATCHED)} for r in start["regions"]]
         self.ram = [bytearray(r["size"]) for r in self.ranges]
         directions = [[], ["up"], ["down"], ["left"], ["right"]]
-        actions = [[], ["a"], ["b"], ["y"]]
+        actions = [[], ["a"], ["b"], ["a", "b"], ["y"]]
         self.moves = [d + a for d in directions for a in actions if all(b in self.buttons for b in d + a)]
 
         # All that changes from here on is saved.
