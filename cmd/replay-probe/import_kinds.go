@@ -142,9 +142,10 @@ func (im *importer) bundle(ctx context.Context, s exchange.Source, label string)
 			Frames: lengths[synced.From], Result: string(synced.Result),
 		}
 		item.line = fmt.Sprintf("imported %s: %s", synced.To, count(item.Frames, "frame"))
-		if synced.Result == replay.SyncCurrent {
+		switch synced.Result {
+		case replay.SyncCurrent:
 			item.line = fmt.Sprintf("%s is here already", synced.To)
-		} else if synced.Result == replay.SyncKeptBoth {
+		case replay.SyncKeptBoth:
 			item.line += fmt.Sprintf("; %s has another future here after frame %d, and both are kept", synced.From, synced.Shared)
 		}
 		items = append(items, item)

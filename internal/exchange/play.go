@@ -100,7 +100,7 @@ func (p *Playback) prepare() error {
 	}
 	if m.Start != nil {
 		if err := p.machine.Restore(m.Start); err != nil {
-			return fmt.Errorf("cannot play frame 0, the movie's start state: %w; choose the core that made it with --core", err)
+			return fmt.Errorf("cannot play frame 0, the movie's start state: %w; give the --rom and the --core that made it", err)
 		}
 	}
 	return nil
