@@ -210,7 +210,9 @@ func (s *session) answer(ctx context.Context, c *cursor, r request, dst []byte) 
 	if onAir {
 		return j.feed.next(ctx, r, info, recalled, dst)
 	}
-	if err := c.seek(ctx, r.Branch, r.Frame, r.Sound); err != nil {
+	if err := c.seek(ctx, r.Branch, r.Frame, r.Sound); errors.Is(err, replay.ErrNotFound) {
+		return dst, s.missing(ctx, s.recording.Name+"/"+r.Branch)
+	} else if err != nil {
 		return dst, err
 	}
 	head := c.still.head(r, info, recalled)

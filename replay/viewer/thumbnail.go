@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"image/png"
@@ -31,15 +32,13 @@ type thumbnailer struct {
 func (t *thumbnailer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	name, err := replay.ParseName(query.Get("branch"))
-	var frame int64
-	if err == nil {
-		frame, err = strconv.ParseInt(query.Get("frame"), 10, 64)
-	}
-	if err != nil {
+	from, fromErr := strconv.ParseInt(query.Get("from"), 10, 64)
+	to, toErr := strconv.ParseInt(query.Get("to"), 10, 64)
+	if err = cmp.Or(err, fromErr, toErr); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	picture := t.draw(r.Context(), name, replay.Frame(frame))
+	picture := t.draw(r.Context(), name, replay.Frame(from), replay.Frame(to))
 	if picture == nil {
 		// The page says why when the recording is opened.
 		w.WriteHeader(http.StatusNoContent)
@@ -49,8 +48,8 @@ func (t *thumbnailer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, picture) // fails only if the browser has left
 }
 
-// draw returns a picture of a frame or of one soon after, or nil if there is none.
-func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame replay.Frame) *image.RGBA {
+// draw returns a picture of a frame between frame and last, or nil if there is none.
+func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame, last replay.Frame) *image.RGBA {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	h, err := t.store.History(ctx, name)
@@ -68,7 +67,7 @@ func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame replay.F
 
 	// The frame after a keyframe takes one step, however thin the keyframes are.
 	for k, err := range h.Keyframes(ctx, max(frame, 1)) {
-		if err == nil && !h.Recording().Header.NoLog {
+		if err == nil && k < last && !h.Recording().Header.NoLog {
 			frame = k + 1
 		}
 		break

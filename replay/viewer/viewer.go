@@ -128,6 +128,9 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 		http.NotFound(w, r)
 		return
 	}
+	if name == "icon.svg" { // browsers ask for it whenever the URL changes
+		w.Header().Set("Cache-Control", "private, max-age=86400")
+	}
 	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
 	_, _ = w.Write(data) // fails only if the browser has left
 }

@@ -85,23 +85,28 @@ func (s *session) watch(ctx context.Context, l replay.Listing) error {
 	}
 }
 
-// list reads a recording's branches, and says what became of one that is gone.
+// list reads a recording's branches.
 func (h *Handler) list(ctx context.Context, recording string) (replay.Listing, error) {
 	listings, err := h.store.List(ctx, recording)
 	if err == nil {
 		return listings[0], nil
 	}
-	if !errors.Is(err, replay.ErrNotFound) {
-		return replay.Listing{}, err
+	if errors.Is(err, replay.ErrNotFound) {
+		err = h.missing(ctx, recording)
 	}
+	return replay.Listing{}, err
+}
+
+// missing explains why a recording, or a branch, is not found.
+func (h *Handler) missing(ctx context.Context, name string) error {
 	evictions, _ := h.store.Evictions(ctx) // they only sharpen the message
 	for _, e := range slices.Backward(evictions) {
-		if e.Recording == recording {
-			return replay.Listing{}, fmt.Errorf("%s was evicted at %s to keep the store under its cap; pin a recording to keep it",
-				recording, e.At.Format(time.DateTime))
+		if e.Recording == name {
+			return fmt.Errorf("%s was evicted at %s to keep the store under its cap; pin a recording to keep it",
+				name, e.At.Format(time.DateTime))
 		}
 	}
-	return replay.Listing{}, fmt.Errorf("%s is not in the store: it may have been removed or renamed", recording)
+	return fmt.Errorf("%s is not in the store: it may have been removed or renamed", name)
 }
 
 func (s *session) treeOf(l replay.Listing) treeMessage {

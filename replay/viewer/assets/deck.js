@@ -118,7 +118,7 @@ export class Deck extends EventTarget {
       this.#jobPaused = !this.#jobPaused;
       this.#control();
       this.#emit("state");
-    } else if (this.moving) this.pauseAt(this.shown?.branch === this.branch ? this.shown.frame : this.frame);
+    } else if (this.moving) this.pauseAt(this.#wanted); // the playhead may be ahead of the picture
     else if (this.frame < this.length) this.#setMode("playing");
     else if (this.current?.live) this.goLive();
     else if (this.length > 0) {
@@ -135,7 +135,9 @@ export class Deck extends EventTarget {
   }
 
   rewind(on) {
-    if (on !== (this.mode === "rewinding")) this.#hold(on, "rewinding");
+    if (on === (this.mode === "rewinding")) return;
+    this.#hold(on, "rewinding");
+    this.seek(this.frame);
   }
 
   goLive(branch = this.liveBranch) {

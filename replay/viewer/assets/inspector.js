@@ -5,8 +5,9 @@ import {clock, count, hex} from "./format.js";
 import {showRAM} from "./ram.js";
 import {showWorld} from "./world.js";
 
+// U+FE0E keeps phones from drawing an arrow as an emoji.
 const padLabels = {
-  up: "▲", down: "▼", left: "◀", right: "▶", a: "A", b: "B", x: "X", y: "Y",
+  up: "▲", down: "▼", left: "◀\ufe0e", right: "▶\ufe0e", a: "A", b: "B", x: "X", y: "Y",
   l: "L", r: "R", l2: "L2", r2: "R2", l3: "L3", r3: "R3", select: "SELECT", start: "START",
 };
 

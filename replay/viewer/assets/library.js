@@ -80,7 +80,7 @@ function makeCard(name) {
     update(r) {
       element.href = link(name, r.branch);
       // A power of two, so that the picture of a growing recording seldom changes.
-      const src = thumbnail(name, r.branch, 2 ** Math.floor(Math.log2(r.frames / 2 + 1)));
+      const from = 2 ** Math.floor(Math.log2(r.frames / 2 + 1)), src = thumbnail(name, r.branch, from, 2 * from);
       if (image.getAttribute("src") !== src) image.src = src;
       badge.className = r.live ? "badge live" : "badge";
       setText(badge, r.live ? "Live" : r.pinned ? "Pinned" : "");

@@ -20,5 +20,6 @@ function decode(text) {
   }
 }
 
-export const thumbnail = (recording, branch, frame) =>
-  "thumbnail?" + new URLSearchParams({branch: `${recording}/${branch}`, frame});
+// thumbnail returns the URL of a picture of whichever frame in a range is quickest to draw.
+export const thumbnail = (recording, branch, from, to) =>
+  "thumbnail?" + new URLSearchParams({branch: `${recording}/${branch}`, from, to});

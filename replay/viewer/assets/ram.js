@@ -25,6 +25,7 @@ export function showRAM(deck) {
     target.setCustomValidity(place ? "" : "Give a hexadecimal address in RAM, or an offset in this region.");
     if (!target.reportValidity()) return;
     look(...place);
+    target.value = "";
     target.blur();
   };
   $("address").oninput = ({target}) => target.setCustomValidity("");

@@ -1,6 +1,6 @@
 // The top of the timeline: times, and a filmstrip of the branch that is shown.
 
-import {clock} from "./format.js";
+import {clamp, clock} from "./format.js";
 import {thumbnail} from "./moment.js";
 
 export const rulerHeight = 66;
@@ -28,7 +28,7 @@ export function drawTimes(g, span, {rate, no_log: noLog}) {
 export class Filmstrip {
   #pictures = new Map(); // by URL; null where there is none
   #loading = false;
-  #aspect = 4 / 3;
+  #aspect; // that of the first picture
 
   constructor(deck, redraw) {
     this.deck = deck;
@@ -44,12 +44,13 @@ export class Filmstrip {
     g.fillStyle = "#1b1f27";
     g.fill();
     // Pictures stand for powers of two of frames, so that zooming reuses them.
-    const width = Math.round(stripHeight * this.#aspect), grain = 2 ** Math.max(0, Math.floor(Math.log2(width / span.scale)));
+    const width = Math.round(stripHeight * (this.#aspect ?? 4 / 3));
+    const grain = 2 ** Math.max(0, Math.floor(Math.log2(width / span.scale)));
     const paths = deck.tree.path(deck.branch);
     for (let x = span.x(0) + Math.floor((left - span.x(0)) / width) * width; x < right; x += width) {
       const frame = Math.min(Math.round(span.frameAt(x + width / 2) / grain), Math.floor(deck.length / grain)) * grain;
       const owner = paths.findLast(({to}) => frame <= to)?.branch.name;
-      const picture = owner && this.#picture(thumbnail(deck.recording, owner, frame));
+      const picture = owner && this.#picture(thumbnail(deck.recording, owner, frame, frame + grain));
       if (picture) g.drawImage(picture, Math.round(x), stripTop, width, stripHeight);
       g.fillStyle = "#2b303a";
       g.fillRect(Math.round(x) + width - 1, stripTop, 1, stripHeight);
@@ -68,8 +69,8 @@ export class Filmstrip {
     let picture = null;
     try {
       const response = await fetch(url);
-      if (response.status === 200) picture = await createImageBitmap(await response.blob());
-      if (picture) this.#aspect = Math.max(1, Math.min(picture.width / picture.height, 1.6));
+      if (response.status === 200) picture = await createImageBitmap(await response.blob(), {resizeHeight: 2 * stripHeight, resizeQuality: "high"});
+      if (picture) this.#aspect ??= clamp(picture.width / picture.height, 1, 1.6);
     } catch {
       // The stage says so if the server has gone.
     }

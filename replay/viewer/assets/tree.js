@@ -9,7 +9,7 @@ export class Tree {
 
   update(list) {
     const names = new Set(list.map(b => b.name)), children = new Map(), old = this.branches;
-    for (const b of list.sort((a, b) => b.fork - a.fork)) {
+    for (const b of list.toSorted((a, b) => a.fork - b.fork).reverse()) {
       const parent = names.has(b.parent) ? b.parent : undefined;
       children.get(parent)?.push(b) ?? children.set(parent, [b]);
     }

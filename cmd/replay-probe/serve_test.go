@@ -1,0 +1,196 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"image/png"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/reel/reel/internal/testbrowser"
+	"github.com/reel/reel/internal/testrom"
+)
+
+// A servedStore runs the program on a store of its own.
+type servedStore struct {
+	*testing.T
+	dir string
+}
+
+func (s servedStore) command(args ...string) *exec.Cmd {
+	return exec.CommandContext(s.Context(), program, append([]string{"--store", s.dir}, args...)...)
+}
+
+func (s servedStore) output(args ...string) []byte {
+	s.Helper()
+	var stderr bytes.Buffer
+	cmd := s.command(args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		s.Fatalf("%v: %v: %s", args, err, &stderr)
+	}
+	return out
+}
+
+func (s servedStore) start(cmd *exec.Cmd) {
+	s.Helper()
+	if err := cmd.Start(); err != nil {
+		s.Fatal(err)
+	}
+	s.Cleanup(func() { _ = cmd.Wait() }) // the end of the test has killed it
+}
+
+// serve starts the viewer and returns the URL that it prints.
+func (s servedStore) serve(args ...string) (string, *exec.Cmd) {
+	s.Helper()
+	cmd := s.command(append([]string{"serve", "--json"}, args...)...)
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		s.Fatal(err)
+	}
+	s.start(cmd)
+	var result serveResult
+	if err := json.NewDecoder(stdout).Decode(&result); err != nil {
+		s.Fatal(err)
+	}
+	return result.URL, cmd
+}
+
+// checkPicture waits for the playhead's frame, and compares it with seek --png.
+func (s servedStore) checkPicture(tab *testbrowser.Tab, recording string) {
+	s.Helper()
+	tab.Wait("$('#picture').dataset.frame === $('#frame').value")
+	spec := testbrowser.Eval[string](tab, "`%s/${$('#picture').dataset.branch}@${$('#frame').value}`", recording)
+	want, err := png.Decode(bytes.NewReader(s.output("seek", spec, "--png", "-")))
+	if err != nil {
+		s.Fatal(err)
+	}
+	tab.CheckCanvas("#picture", want)
+}
+
+func TestServeListensOnLoopbackWithAToken(t *testing.T) {
+	s := servedStore{t, t.TempDir()}
+	s.output("record", "game", "--bot", "random", "--frames", "10")
+	url, _ := s.serve()
+	parts := regexp.MustCompile(`^(http://127\.0\.0\.1:\d+/)\w{26,}/$`).FindStringSubmatch(url)
+	if parts == nil {
+		t.Fatalf("the URL is %s", url)
+	}
+	for url, want := range map[string]int{url: http.StatusOK, parts[1]: http.StatusForbidden} {
+		response, err := http.Get(url)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if response.Body.Close(); response.StatusCode != want {
+			t.Errorf("%s gives %s", url, response.Status)
+		}
+	}
+	for _, c := range []struct {
+		flag, says string
+		code       int
+	}{
+		{"--addr=8080", "HOST:PORT", 2},
+		{"--max-machines=0", "cannot be 0", 2},
+		{"--bot=", "empty", 2},
+		{"--addr=" + strings.Split(url, "/")[2], "choose another address", 1},
+		{"--store=" + t.TempDir(), "record something first", 1},
+	} {
+		cmd := s.command("serve", c.flag)
+		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != c.code || !strings.Contains(string(out), c.says) {
+			t.Errorf("%s ends with %d: %s", c.flag, cmd.ProcessState.ExitCode(), out)
+		}
+	}
+}
+
+func TestServeInABrowser(t *testing.T) {
+	browser := testbrowser.Start(t)
+	t.Run("a console's frames are those of seek", func(t *testing.T) { serveConsole(servedStore{t, t.TempDir()}, browser) })
+	t.Run("another process is followed and forked", func(t *testing.T) { serveLive(servedStore{t, t.TempDir()}, browser) })
+}
+
+func serveConsole(s servedStore, browser testbrowser.Browser) {
+	rom := testrom.Path(s.T, "SNES")
+	s.output("record", "game", "--rom", rom, "--bot", "random", "--frames", "150")
+	url, _ := s.serve()
+	tab := browser.Open(s.T, url+"#game@61") // straight after a keyframe
+	s.checkPicture(tab, "game")
+	tab.ClickAt(tab.At("#ruler", 0.9, 0.2))
+	tab.Wait("$('#frame').value > 120")
+	s.checkPicture(tab, "game")
+	from, to := tab.At("#ruler", 0.7, 0.2), tab.At("#ruler", 0.2, 0.2)
+	tab.Press(from)
+	tab.DragTo(to)
+	tab.Release(to)
+	tab.Wait("$('#frame').value < 40")
+	s.checkPicture(tab, "game")
+
+	tab.Click("#play-here")
+	tab.WaitText("#job", "You are playing")
+	release := tab.Hold("x")
+	tab.Wait("$('#pad .held') && $('#picture').dataset.frame > 70")
+	release()
+	tab.Click("#stop")
+	tab.Wait("$('#job').hidden")
+	s.checkPicture(tab, "game")
+	s.output("verify", "game/"+testbrowser.Eval[string](tab, "$('#branches').value"))
+
+	moved := filepath.Join(s.TempDir(), "moved.sfc")
+	if err := os.Rename(rom, moved); err != nil {
+		s.Fatal(err)
+	}
+	reopen := func(url string) {
+		tab.Close()
+		tab = browser.Open(s.T, url+"#game@5")
+	}
+	tab.Run("location.hash = '', await new Promise(r => addEventListener('hashchange', r)), location.hash = '#game@5'")
+	tab.WaitText("#curtain", "--rom")
+	s.output("record", "arena", "--bot", "random", "--frames", "10")
+	url, _ = s.serve("--rom", moved)
+	reopen(url)
+	tab.Wait("$('#curtain').hidden && $('#picture').width")
+	tab.Run("location.hash = '#arena@7'") // which the ROM does not fit
+	tab.Wait("$('#frame').value === '7'")
+	s.checkPicture(tab, "arena")
+	url, _ = s.serve("--rom", moved, "--core", "absent")
+	reopen(url)
+	tab.WaitText("#curtain", "found no libretro core")
+}
+
+func serveLive(s servedStore, browser testbrowser.Browser) {
+	if runtime.GOOS == "windows" {
+		s.Skip("one process cannot send another Ctrl-C")
+	}
+	s.output("record", "game", "--bot", "arena", "--frames", "300")
+	s.start(s.command("record", "game", "--resume", "--bot", "arena", "--speed", "1"))
+	url, server := s.serve("--bot", "arena")
+	tab := browser.Open(s.T, url+"#game@end")
+	tab.Click("#live")
+	tab.Wait("$('#picture').dataset.frame > 330")
+	tab.ClickAt(tab.At("#ruler", 0.1, 0.2))
+	tab.Wait("$('#play').ariaLabel === 'Play'")
+	s.checkPicture(tab, "game")
+
+	at := testbrowser.Eval[int](tab, "Number($('#frame').value)")
+	tab.Click("#run-bot")
+	tab.WaitText("#job", "The bot is playing")
+	tab.Wait("$('#picture').dataset.frame > %d", at+20)
+	tab.Offline.Store(true)
+	if err := server.Process.Signal(os.Interrupt); err != nil {
+		s.Fatal(err)
+	}
+	if err := server.Wait(); err != nil {
+		s.Errorf("after Ctrl-C: %v", err)
+	}
+	tab.WaitText("#curtain", "connection to the viewer is lost")
+	branch := fmt.Sprintf("game/root-at-%d-1", at)
+	s.output("verify", branch)
+	s.output("seek", branch+"@"+testbrowser.Eval[string](tab, "$('#picture').dataset.frame")) // all that was seen is kept
+}
