@@ -85,16 +85,10 @@ to frame N. It needs no machine.`,
 // streamLog prints entries as it reads them. Even after an error the JSON is whole.
 func (a *app) streamLog(ctx context.Context, h *replay.History, first, last replay.Frame, onlyDecisions bool) (err error) {
 	w := bufio.NewWriter(a.stdout)
-	if a.json {
-		w.WriteString("[")
-	}
+	fmt.Fprint(w, when(a.json, "["))
 	defer func() {
-		if a.json {
-			w.WriteString("\n]\n")
-		}
-		if flushed := w.Flush(); !errors.Is(err, flushed) {
-			err = errors.Join(err, flushed)
-		}
+		fmt.Fprint(w, when(a.json, "\n]\n"))
+		err = errors.Join(err, w.Flush())
 	}()
 	format, separator := h.Recording().Header.Machine.InputFormat, "\n"
 	for frame := first; frame <= last && err == nil; frame++ {
@@ -106,8 +100,7 @@ func (a *app) streamLog(ctx context.Context, h *replay.History, first, last repl
 		case onlyDecisions && len(l.Decisions) == 0:
 		case a.json:
 			line, _ := json.Marshal(entryOf(l, format)) // it has only strings and numbers
-			w.WriteString(separator)
-			w.Write(line)
+			fmt.Fprintf(w, "%s%s", separator, line)
 			separator = ",\n"
 		default:
 			entryOf(l, format).write(w)

@@ -5,6 +5,9 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -80,6 +83,23 @@ func TestASignalStopsARecorderAndKeepsEveryFrame(t *testing.T) {
 			t.Errorf("after %v record says %+v, and ls %+v", signal, result, b)
 		}
 		sh.sameAsUnbroken("run")
+	}
+}
+
+func TestASecondSignalQuitsAtOnce(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	// A script that never ends holds the program up. Opening it waits until the program has.
+	fifo := filepath.Join(sh.dir, "endless")
+	sh.check(syscall.Mkfifo(fifo, 0o600))
+	p := sh.start("record run --inputs endless")
+	script, err := os.OpenFile(fifo, os.O_WRONLY, 0)
+	sh.check(err)
+	defer script.Close()
+	sh.check(p.Process.Signal(syscall.SIGINT))
+	sh.check(p.Process.Signal(syscall.SIGTERM))
+	if code := sh.wait(p); code != exitFailed || !strings.Contains(p.stderr.String(), "interrupted again") {
+		t.Errorf("it exits %d: %s", code, &p.stderr)
 	}
 }
 

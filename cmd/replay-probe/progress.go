@@ -87,6 +87,7 @@ func (a *app) draw(p *progress, label string, u unit) {
 			options = append(options, progressbar.OptionShowIts(), progressbar.OptionSetItsString(string(u)))
 		}
 		p.bar = progressbar.NewOptions64(total, options...)
+		done = 0 // or all that is done would seem to have taken no time
 	}
 	a.bar = p
 	_ = p.bar.Set64(done) // a bar that cannot be drawn stops nothing
