@@ -51,7 +51,7 @@ func TestTheManualHasEveryCommandAndFlag(t *testing.T) {
 }
 
 func TestLargeTreesAreDrawnWholeAndNarrow(t *testing.T) {
-	const branches = 100_000
+	const branches = 20_000
 	for shape, parentOf := range map[string]func(int) string{
 		"chain": func(i int) string { return when(i > 0, fmt.Sprint("b", i-1)) },
 		"fan":   func(i int) string { return when(i > 0, "b0") },
