@@ -15,33 +15,45 @@ const (
 	// since every byte comes down and goes up again.
 	localMergeCount  = 4
 	remoteMergeCount = 24
-	// A merge is built in memory, so in a folder it is no larger than a share of
-	// the store. A long recording then takes no more memory than a short one, and
-	// the packs that are too large to merge number at most twice the share.
-	smallMergeBytes = 1 << 20
-	mergeShare      = 64
-	// A caller's bound on a merge gives way once this many times as many are waiting.
-	overdue = 2
+	// quickMergeBytes bounds a QuickMerge, until overdue times as many packs are waiting.
+	quickMergeBytes = 512 << 10
+	overdue         = 2
+	// A LeanMerge reads at most this share of the store, or leanMergeBytes.
+	leanMergeShare = 64
+	leanMergeBytes = 1 << 20
 	// A merge drops garbage too, if marking the store takes about as long as
 	// the merge: when it is tiny, or not many times what is merged.
 	cheapMarkObjects = 1000
 	cheapMarkRatio   = 16
 )
 
+// A MergeEffort says how much a merge may cost.
+type MergeEffort int
+
+const (
+	// FullMerge makes packs of up to a sixteenth of the cap.
+	FullMerge MergeEffort = iota
+	// QuickMerge is for a caller who is waiting. It puts off all that would take
+	// more than a moment, until that is overdue.
+	QuickMerge
+	// LeanMerge is for a writer that runs for days. Packs are built in memory, so
+	// it keeps them to a small share of the store.
+	LeanMerge
+)
+
 // Merge joins small packs until their sizes grow geometrically, so that a store
 // has few packs and each byte is rewritten only a few times. It is cheap when
-// there is nothing to do, and safe beside all other work. If most is positive,
-// merges that read more bytes than that are put off until they are overdue.
-func (s *Store) Merge(ctx context.Context, most int64) error {
+// there is nothing to do, and safe beside all other work.
+func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 	return s.retry(ctx, func(v *view) error {
-		packs := s.mergeable(v, most)
+		packs := s.mergeable(v, effort)
 		if len(packs) == 0 {
 			return nil
 		}
 		if err := s.removeOrphans(ctx); err != nil {
 			return err
 		}
-		for ; len(packs) > 0; packs = s.mergeable(v, most) {
+		for ; len(packs) > 0; packs = s.mergeable(v, effort) {
 			m, err := s.markIfCheap(ctx, v, packs)
 			if err != nil {
 				return err
@@ -54,7 +66,7 @@ func (s *Store) Merge(ctx context.Context, most int64) error {
 			} else if damaged == "" && err != nil {
 				return err
 			}
-			if v = s.view(); len(s.mergeable(v, most)) >= len(packs) {
+			if v = s.view(); len(s.mergeable(v, effort)) >= len(packs) {
 				break // no progress, or others write as fast as this merges
 			}
 		}
@@ -63,14 +75,17 @@ func (s *Store) Merge(ctx context.Context, most int64) error {
 }
 
 // mergeable returns the packs to merge next, if any.
-func (s *Store) mergeable(v *view, most int64) []packInfo {
+func (s *Store) mergeable(v *view, effort MergeEffort) []packInfo {
 	least, limit := remoteMergeCount, s.budget().Pack()
 	if _, local := s.backend.(backend.Local); local {
-		least, limit = localMergeCount, min(limit, max(smallMergeBytes, total(v.packs).size/mergeShare))
+		least = localMergeCount
+	}
+	if effort == LeanMerge {
+		limit = min(limit, max(leanMergeBytes, total(v.packs).size/leanMergeShare))
 	}
 	packs := smallest(v, limit)
-	if most > 0 && len(packs) < overdue*least {
-		packs = smallest(v, min(limit, most))
+	if effort == QuickMerge && len(packs) < overdue*least {
+		packs = smallest(v, min(limit, quickMergeBytes))
 	}
 	if len(packs) < least {
 		return nil

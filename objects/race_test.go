@@ -249,7 +249,7 @@ func TestSmallPacksMergeAndGarbageGoes(t *testing.T) {
 	var leaves []int
 	for n := range 200 {
 		leaves = append(leaves, n)
-		check(t, errors.Join(write(t.Context(), s, leaves...), s.Merge(t.Context(), 0)))
+		check(t, errors.Join(write(t.Context(), s, leaves...), s.Merge(t.Context(), objects.FullMerge)))
 	}
 	packs, err := b.List(t.Context(), backend.Packs)
 	if check(t, err); len(packs) > 12 {

@@ -45,7 +45,7 @@ func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string
 	if err != nil {
 		return Name{}, err
 	}
-	s.tidy(ctx, from.Recording, quickMerge)
+	s.tidy(ctx, from.Recording, objects.QuickMerge)
 	return name, nil
 }
 

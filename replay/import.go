@@ -51,7 +51,7 @@ func (s *Store) Import(ctx context.Context, sets ...States) error {
 		return s.importAll(ctx, tx, c, sets)
 	})
 	if err == nil {
-		s.tidy(ctx, "", anyMerge)
+		s.tidy(ctx, "", objects.FullMerge)
 	}
 	return err
 }

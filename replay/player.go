@@ -195,7 +195,7 @@ func (p *Player) approach(ctx context.Context, to Frame) error {
 		here = nowhere
 	}
 	cached, inCache := p.cache.before(to)
-	for limit := max(to-1, 0); ; {
+	for limit, warned := max(to-1, 0), false; ; {
 		k, err := fresh(ctx, h, func() (kept, error) {
 			k, ok, err := h.floor(ctx, linkKeyframes, limit)
 			if limit == 0 || err == nil && !ok {
@@ -212,8 +212,10 @@ func (p *Player) approach(ctx context.Context, to Frame) error {
 		}
 		switch {
 		case errors.Is(err, ErrCorrupt) && k.frame > 0:
-			h.store.warn("the keyframe at frame %d of %s is damaged, so an earlier one is used; verify --repair rebuilds it: %v", k.frame, h.branch.name, err)
-			limit = k.frame - 1
+			if !warned { // damage to one block takes many keyframes with it
+				h.store.warn("the keyframe at frame %d of %s is damaged, so an earlier one is used; verify --repair rebuilds it: %v", k.frame, h.branch.name, err)
+			}
+			limit, warned = k.frame-1, true
 		case err != nil:
 			return fmt.Errorf("read the keyframe at frame %d of %s: %w", k.frame, h.branch.name, err)
 		case inCache && cached.frame > here && cached.frame >= k.frame:

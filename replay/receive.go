@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/objects"
 )
 
 // Receive makes a store ready for need more bytes from a transfer: it seals
@@ -21,7 +22,7 @@ func (s *Store) receive(ctx context.Context, need int64, untouched string) error
 		if err := s.recoverAll(ctx); err != nil {
 			return err
 		}
-		s.warnUntidy(ctx, s.keep(ctx, goal{}, noTrigger, anyMerge))
+		s.warnUntidy(ctx, s.keep(ctx, goal{}, noTrigger, objects.FullMerge))
 		return nil
 	}
 	release, _, err := s.awaitCollector(ctx, func() bool { return false })

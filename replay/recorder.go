@@ -7,6 +7,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/objects"
 )
 
 // A Recorder adds frames to a branch. It is not safe for concurrent use, and it
@@ -56,24 +57,24 @@ func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) {
 	ctx := context.Background()
 	tidying, stop := context.WithCancel(ctx)
 	r.stopTidying = stop
-	untidy := make(chan struct{}, 1)
-	untidy <- struct{}{}
+	untidy := make(chan objects.MergeEffort, 1)
+	untidy <- objects.FullMerge
 	go r.writer.run(ctx)
 	go func() {
 		defer close(untidy)
 		r.store.sealAll(ctx, r.writer, func() {
 			select {
-			case untidy <- struct{}{}:
+			case untidy <- objects.LeanMerge:
 			default:
 			}
 		})
 	}()
 	go func() {
 		defer close(r.done)
-		for range untidy {
+		for effort := range untidy {
 			// A recording with a journal is spared by the cap, so a dead writer's must go.
 			r.store.warnUntidy(tidying, r.store.recoverAll(tidying))
-			r.store.tidy(tidying, r.name.Recording, anyMerge)
+			r.store.tidy(tidying, r.name.Recording, effort)
 		}
 	}()
 }
@@ -235,7 +236,7 @@ func (r *Recorder) Close(ctx context.Context) error {
 	r.release()
 	failure := r.queue.failure()
 	if failure == nil {
-		r.store.tidy(ctx, r.name.Recording, quickMerge)
+		r.store.tidy(ctx, r.name.Recording, objects.QuickMerge)
 	}
 	err := r.fail(failure)
 	_ = r.fail(errors.New("the recorder is closed"))

@@ -41,7 +41,7 @@ func (v *verifier) repair(ctx context.Context, h *History) error {
 		// The damaged copies are garbage now, and fsck is not content until they go.
 		s.warnUntidy(ctx, s.objects.Collect(ctx, objects.CollectOptions{}))
 	}
-	s.warnUntidy(ctx, s.keep(ctx, goal{spare: name.Recording}, noTrigger, anyMerge))
+	s.warnUntidy(ctx, s.keep(ctx, goal{spare: name.Recording}, noTrigger, objects.FullMerge))
 	return nil
 }
 

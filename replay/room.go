@@ -21,13 +21,6 @@ const (
 	collectorPoll     = 10 * time.Millisecond
 )
 
-// How many bytes of packs a merge may read. A quick one keeps a caller waiting
-// for a moment at most; the rest is left to a recorder's background.
-const (
-	anyMerge   = 0
-	quickMerge = 512 << 10
-)
-
 var (
 	journalLimit = budget.Budget.Journals
 	packLimit    = budget.Budget.Packs
@@ -143,9 +136,9 @@ func (s *Store) awaitCollector(ctx context.Context, needless func() bool) (relea
 // tidy does what follows a write to a recording: it thins the recording if it
 // has tiers, merges small packs, and collects if the store is nearing its cap.
 // The write is safe already, so failures are only warned of.
-func (s *Store) tidy(ctx context.Context, recording string, mergeBytes int64) {
+func (s *Store) tidy(ctx context.Context, recording string, effort objects.MergeEffort) {
 	b := s.budget()
-	s.warnUntidy(ctx, s.keep(ctx, goal{size: b.Target(), cap: b.Cap, evict: true, spare: recording}, b.Trigger(), mergeBytes))
+	s.warnUntidy(ctx, s.keep(ctx, goal{size: b.Target(), cap: b.Cap, evict: true, spare: recording}, b.Trigger(), effort))
 }
 
 func (s *Store) warnUntidy(ctx context.Context, err error) {
@@ -156,7 +149,7 @@ func (s *Store) warnUntidy(ctx context.Context, err error) {
 
 // keep merges, and enforces a goal if the store is larger than trigger. It
 // leaves both to another collector that is at work.
-func (s *Store) keep(ctx context.Context, g goal, trigger, mergeBytes int64) error {
+func (s *Store) keep(ctx context.Context, g goal, trigger int64, effort objects.MergeEffort) error {
 	var garbage int64
 	var err error
 	if g.spare != "" {
@@ -179,7 +172,7 @@ func (s *Store) keep(ctx context.Context, g goal, trigger, mergeBytes int64) err
 			return err
 		}
 	}
-	if err := s.objects.Merge(ctx, mergeBytes); err != nil {
+	if err := s.objects.Merge(ctx, effort); err != nil {
 		return err
 	}
 	b := s.budget()

@@ -109,15 +109,24 @@ func BenchmarkCollect(b *testing.B) {
 func collectAtSize(b *testing.B, bytes int64) (took time.Duration, mebibytes float64) {
 	dir := b.TempDir()
 	f := fixtureAt(b, objects.Dir(dir), replay.Options{Cap: replay.NoCap})
-	f.machine = func() *toy.Machine {
-		m := toy.New(2048)
-		m.Churn = 150
-		return m
+	m := toy.New(2048)
+	m.Churn = 150
+	frames := make([]replay.Frame, 5000)
+	for i := range frames {
+		frames[i] = replay.Frame(30 * i)
 	}
 	var names []string
 	for size := int64(0); size < bytes; {
-		names = append(names, fmt.Sprint("r", len(names)))
-		f.record(names[len(names)-1], uint64(len(names)), 10_000, replay.RecordOptions{KeyframeEvery: 1})
+		// Importing a pack's worth at once fills the store without any merging.
+		sets := make([]replay.States, 20)
+		for i := range sets {
+			names = append(names, fmt.Sprint("r", len(names)))
+			sets[i] = replay.States{Recording: names[len(names)-1], Frames: frames, Load: func(dst []byte, _ int) ([]byte, error) {
+				_ = m.Step(nil) // never fails
+				return m.Snapshot(dst)
+			}}
+		}
+		check(b, f.Import(b.Context(), sets...))
 		size = 0
 		for _, file := range must(afero.ReadDir(afero.NewOsFs(), filepath.Join(dir, "packs")))(b) {
 			size += file.Size()
