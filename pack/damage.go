@@ -77,7 +77,7 @@ type Damage struct {
 // them afresh whatever is cached. Its error is for I/O, for ctx and for a newer
 // format, never for damage.
 func (r *Reader) Verify(ctx context.Context) ([]Damage, error) {
-	const cacheSize = 32 << 20
+	const cacheSize = 12 << 20
 	v := verifier{blocks: map[extent]bool{}}
 	var err error
 	v.Reader, err = NewReader(r.file, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})

@@ -60,7 +60,7 @@ var errFinished = errors.New("pack: the Writer is finished")
 func NewWriter(o WriterOptions) *Writer {
 	cacheSize := int64(6 << 20)
 	if o.Best {
-		cacheSize = 32 << 20
+		cacheSize = 16 << 20
 	}
 	w := &Writer{options: o, ordinals: map[ID]int{}}
 	w.chains = chains{newPrivateCache(cacheSize), newOwner(), w.slot}

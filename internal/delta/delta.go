@@ -141,7 +141,13 @@ func (p *Patcher) Patch(buf []byte, d Delta) ([]byte, error) {
 	}
 	moved := p.moved
 	c := cursor{ops: d.Ops, size: d.Size}
-	for c.next() {
+	for {
+		if c.nextShift == 0 {
+			c.ops, d.Bytes, c.end = patchShort(buf[:d.Size], c.ops, d.Bytes, c.end)
+		}
+		if !c.next() {
+			break
+		}
 		if c.end-c.fresh > len(d.Bytes) || c.shift != 0 && !d.Moves {
 			return buf, errMismatch
 		}
@@ -154,4 +160,32 @@ func (p *Patcher) Patch(buf []byte, d Delta) ([]byte, error) {
 		return buf, errMismatch
 	}
 	return buf[:d.Size], nil
+}
+
+// patchShort applies instructions from pos on while they are of the usual kind: a
+// keep under 16 KiB, a run under 64 bytes, no jump, and a word to spare in buf and
+// in fresh. It returns what is left, for the general loop to apply or refuse.
+func patchShort(buf, ops, fresh []byte, pos int) (_, _ []byte, end int) {
+	i, j := 0, 0
+	for i+2 < len(ops) {
+		keep, run, next := int(ops[i]), int(ops[i+1]), i+2
+		if keep >= 0x80 {
+			if run >= 0x80 {
+				break
+			}
+			keep, run, next = keep&0x7f|run<<7, int(ops[i+2]), i+3
+		}
+		at, n := pos+keep, run>>1
+		if run&0x81 != 0 || n+8 > len(buf)-at || n+8 > len(fresh)-j {
+			break
+		}
+		if n < 8 { // a masked word is far quicker than a call to copy
+			old := word(buf, at)
+			binary.LittleEndian.PutUint64(buf[at:], old^(old^word(fresh, j))&(1<<(8*uint(n))-1))
+		} else {
+			copy(buf[at:at+n], fresh[j:])
+		}
+		i, j, pos = next, j+n, at+n
+	}
+	return ops[i:], fresh[j:], pos
 }
