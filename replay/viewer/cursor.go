@@ -53,8 +53,8 @@ func (c *cursor) seek(ctx context.Context, branch string, to replay.Frame, withS
 	if err == nil && to > 0 && !noLog {
 		l, err = c.history.Entry(ctx, to)
 	}
-	if errors.Is(err, replay.ErrNotFound) {
-		c.history = nil // the name may be another branch's next time
+	if err != nil && !errors.Is(err, context.Canceled) {
+		c.history = nil // the next seek starts afresh
 	}
 	s.branch, s.frame, s.entry = branch, to, l.Entry
 	c.current = err == nil && c.player != nil
@@ -106,7 +106,8 @@ func (c *cursor) showFrame(ctx context.Context, to replay.Frame, withSound bool)
 			return err
 		}
 	}
-	if err := p.Seek(ctx, to); err != nil {
+	// One step is left, and showBefore may have moved the machine ahead of the Player.
+	if err := p.Seek(context.WithoutCancel(ctx), to); err != nil {
 		return err
 	}
 	if withSound {

@@ -2,6 +2,7 @@ package viewer_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -101,6 +102,15 @@ func playing(f *fixture, b testbrowser.Browser) {
 	}
 	p.Click("#verify")
 	p.WaitText("#toast", "replays exactly")
+
+	// Going back and playing again ends one branch and starts another.
+	p.Type("p")
+	p.passes(end + 5)
+	p.Type("Home", "p")
+	p.WaitText("#job", "You are playing root-at-0-1")
+	if h := f.history(fmt.Sprintf("game/root-at-%d-1", end)); h.Live() || h.Len() <= end+5 {
+		f.Errorf("the branch that was left has %d frames; live: %v", h.Len(), h.Live())
+	}
 }
 
 // A copycat holds what the person holds. Its rebuild stops at frame 96 until it is let go.

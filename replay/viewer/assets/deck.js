@@ -37,6 +37,7 @@ export class Deck extends EventTarget {
   #wanted; // the frame that it asked for
   #buttons = [];
   #jobPaused = false;
+  #queued; // the kind of job to start next
   #parent; // of the branch that the job is making
   #resume; // the mode to go back to after a drag or a rewind
   #clock = 0;
@@ -171,17 +172,23 @@ export class Deck extends EventTarget {
     this.refresh();
   }
 
+  // start begins a job at the playhead, once any other has stopped.
   start(job) {
-    if (this.job || this.gone || !this.current) return;
-    this.#jobPaused = false;
+    if (this.gone || !this.current) return;
     if (job !== "verify") this.pauseAt(this.frame);
+    this.#queued = this.job && job;
+    if (this.job) return this.#connection.send({type: "stop"});
+    this.#jobPaused = false;
     if (job === "play") this.speed = Math.min(this.speed, 1);
     this.job = {job, state: "preparing", branch: this.branch, total: 0};
     this.#connection.send({type: "start", job, branch: this.branch, frame: this.frame, id: -1});
     this.#emit("state");
   }
 
-  stop() { this.#connection.send({type: "stop"}); }
+  stop() {
+    this.#queued = undefined;
+    this.#connection.send({type: "stop"});
+  }
 
   // refresh asks for the playhead's frame, in place of any that is awaited.
   refresh() { this.#ask(this.onAir ? 0 : this.frame); }
@@ -308,11 +315,12 @@ export class Deck extends EventTarget {
       this.goLive(job.branch);
     } else if (job.state === "preparing") this.#parent = job.branch;
     else if (job.job !== "verify") {
-      this.tree.grow(job.branch, job.frame);
+      this.tree.grow(job.branch, job.frame); // its parent, if it recorded nothing
       if (wasOnAir || looking && !this.moving) this.pauseAt(wasOnAir ? job.frame : this.frame, job.branch);
     }
     if (job.diverged) this.tree.diverge(job.branch, job.diverged);
     if (job.state !== "preparing" && (job.error || job.note)) this.#say(job.error || job.note, Boolean(job.error));
+    if (!this.job && this.#queued) this.start(this.#queued);
     this.#emit("tree");
     this.#emit("state");
   }

@@ -1,6 +1,7 @@
-// The bar at the top: which branch is shown, and the jobs that can be started.
+// The bar at the top: which branch is shown, the job under way, and those that can be started.
 
 import {$, el, onChange, setText} from "./dom.js";
+import {count} from "./format.js";
 
 export function showHeader(deck) {
   document.title = `${deck.recording} – reel`;
@@ -9,6 +10,7 @@ export function showHeader(deck) {
   $("verify").onclick = () => deck.start("verify");
   $("run-bot").onclick = () => deck.start("bot");
   $("play-here").onclick = () => deck.start("play");
+  $("stop").onclick = () => deck.stop();
   $("show-help").onclick = () => $("help").showModal();
 
   const listBranches = onChange(rows => $("branches").replaceChildren(
@@ -24,10 +26,10 @@ export function showHeader(deck) {
   });
   const update = () => {
     const {info} = deck;
+    showJob(deck);
     const always = (deck.gone || !deck.current || !deck.shown) && "Nothing is open"
       || info.no_log && "Imported states have no log"
-      || deck.shown.unplayable
-      || deck.job && "Stop what is running first";
+      || deck.shown.unplayable;
     offer([
       ["verify", always, "Replay the whole branch against its checks (V)"],
       ["run-bot", always || !info.bot && "The viewer was started without a bot: see serve --bot", "On a new branch (B)"],
@@ -36,6 +38,24 @@ export function showHeader(deck) {
   };
   deck.on("state", update);
   update();
+}
+
+function showJob({job, onAir, moving}) {
+  $("job").hidden = !job;
+  if (!job) return;
+  const running = job.state === "running", bar = $("job-progress");
+  $("job").classList.toggle("running", running);
+  bar.hidden = running;
+  if (job.total) Object.assign(bar, {max: job.total, value: job.done});
+  else bar.removeAttribute("value");
+
+  const progress = job.total ? `: ${job.done.toLocaleString("en")} of ${count(job.total, "frame")}` : "";
+  let text = job.job === "bot" ? `The bot is playing ${job.branch}` : `You are playing ${job.branch}`;
+  if (job.job === "verify") text = `Verifying ${job.branch}${progress}`;
+  else if (!running) text = job.job === "bot" ? `Rebuilding the bot${progress}` : "Making a branch";
+  else if (onAir && !moving) text = `${job.branch} is paused`;
+  else if (!onAir && job.job === "play") text = `${job.branch} waits until you return to live`;
+  setText($("job-text"), text);
 }
 
 // nearest returns the frame of a branch's own that is closest to the playhead.

@@ -3,7 +3,7 @@
 import {firstAfter} from "./tree.js";
 
 const top = 4, narrowest = 6;
-const colours = {clip: "#303848", past: "#31568c", own: "#3f78cf", fork: "#5d6a84", lit: "#8fbcff", decision: "#ffc555", state: "#e4e7ec", red: "#ff6161"};
+const colours = {clip: "#303848", past: "#31568c", own: "#3f78cf", fork: "#5d6a84", crowded: "#2c3444", lit: "#8fbcff", decision: "#ffc555", state: "#e4e7ec", red: "#ff6161"};
 
 // Lanes get thinner as they get more.
 export const laneHeight = tree => tree.lanes.length <= 5 ? 28 : tree.lanes.length <= 8 ? 20 : 16;
@@ -61,7 +61,7 @@ export function drawLanes(g, deck, span, scroll, height) {
     drawMarks(g, span, tree.marks.get(branch.name) ?? [], y + h, pitch > 20 ? 4 : 3, deck.info.no_log ? colours.state : colours.decision);
     if (diverged) drawDivergence(g, span.x(diverged), y, h);
   }
-  for (const branch of tree.branches.values()) drawForkPoint(g, tree, span, branch);
+  for (const branch of tree.branches.values()) drawForkPoint(g, tree, span, branch, path.has(branch) || branch.parent === deck.branch);
   for (const branch of path.keys()) drawFork(g, tree, span, branch, true);
 }
 
@@ -69,14 +69,14 @@ function drawFork(g, tree, span, branch, lit) {
   const parent = tree.branches.get(branch.parent), x = Math.round(span.x(branch.fork));
   if (!parent || x < -2 || x > span.width) return;
   const from = laneTop(tree, parent.lane + 1) - 4;
-  g.fillStyle = lit ? colours.lit : colours.fork;
+  g.fillStyle = lit ? colours.lit : laneHeight(tree) > 20 ? colours.fork : colours.crowded;
   g.fillRect(x, from, lit ? 2 : 1, laneTop(tree, branch.lane + 1) - 6 - from);
 }
 
-function drawForkPoint(g, tree, span, branch) {
+function drawForkPoint(g, tree, span, branch, lit) {
   const parent = tree.branches.get(branch.parent);
   if (!parent) return;
-  g.fillStyle = colours.lit;
+  g.fillStyle = lit ? colours.lit : colours.fork;
   g.beginPath();
   g.arc(Math.round(span.x(branch.fork)) + 0.5, laneTop(tree, parent.lane + 1) - 4, laneHeight(tree) > 20 ? 3 : 2, 0, 2 * Math.PI);
   g.fill();

@@ -35,6 +35,11 @@ export function readPad(deck, signal) {
     send();
   }, {signal});
 
+  // Nobody is playing a game that cannot be seen.
+  document.addEventListener("visibilitychange", () => {
+    if (document.hidden && deck.onAir && deck.moving && deck.job.job === "play") deck.toggle();
+  }, {signal});
+
   for (const element of $("pad").children) {
     const {button} = element.dataset;
     drag(element, {start: () => touched.add(button) && send(), end: () => touched.delete(button) && send()});

@@ -54,7 +54,7 @@ export function bindShortcuts(deck, timeline, signal) {
   const pad = Object.entries(padKeys), capital = word => word[0].toUpperCase() + word.slice(1);
   $("pad-keys").append(
     ...row(pad.slice(0, 4).map(([key]) => key), "Directions"),
-    ...pad.slice(4).flatMap(([key, button]) => row([key], capital(button))));
+    ...pad.slice(4).flatMap(([key, button]) => row([key], `${capital(button)} button`)));
 }
 
 const label = key => labels[key] ?? (key.length === 1 ? key.toUpperCase() : key.replace("Key", ""));

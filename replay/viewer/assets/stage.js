@@ -1,7 +1,7 @@
 // The picture, and what is said over it.
 
 import {$, setText} from "./dom.js";
-import {count, sentence} from "./format.js";
+import {sentence} from "./format.js";
 
 // showStage returns the picture's place on the stage, which tells of its changes.
 export function showStage(deck, signal) {
@@ -43,11 +43,7 @@ export function showStage(deck, signal) {
     if (pixels.length) g.putImageData(new ImageData(pixels, width, height), 0, 0);
     Object.assign(picture.dataset, {branch, frame});
   });
-  deck.on("state", () => {
-    showCurtain(deck);
-    showJob(deck);
-  });
-  $("stop").onclick = () => deck.stop();
+  deck.on("state", () => showCurtain(deck));
   showToasts(deck);
   return place;
 }
@@ -58,24 +54,6 @@ function showCurtain({gone, problem, shown}) {
   $("curtain").hidden = !text;
   $("curtain").classList.toggle("error", Boolean(error));
   setText($("curtain"), text ? sentence(text) : "");
-}
-
-function showJob({job, onAir, moving}) {
-  $("job").hidden = !job;
-  if (!job) return;
-  const running = job.state === "running", bar = $("job-progress");
-  $("job").classList.toggle("running", running);
-  bar.hidden = running;
-  if (job.total) Object.assign(bar, {max: job.total, value: job.done});
-  else bar.removeAttribute("value");
-
-  const progress = job.total ? `: ${job.done.toLocaleString("en")} of ${count(job.total, "frame")}` : "";
-  let text = job.job === "bot" ? `The bot is playing ${job.branch}` : `You are playing ${job.branch}`;
-  if (job.job === "verify") text = `Verifying ${job.branch}${progress}`;
-  else if (!running) text = job.job === "bot" ? `Rebuilding the bot${progress}` : "Making a branch";
-  else if (onAir && !moving) text = `${job.branch} is paused`;
-  else if (!onAir && job.job === "play") text = `${job.branch} waits until you return to live`;
-  setText($("job-text"), text);
 }
 
 function showToasts(deck) {

@@ -50,7 +50,7 @@ export function showWorld(deck, place) {
     listQueries(queries.map(q => q.label));
     while (table.rows.length > bodies.length) table.deleteRow(-1);
     bodies.forEach(({ordinal, kind, position, velocity}, i) => {
-      const values = [String(ordinal), kind, ...position.map(n => n.toFixed(1)), ...velocity.map(n => n.toFixed(2))];
+      const values = [String(ordinal), kind, ...position.map(n => n.toFixed(1)), ...velocity.map(n => n.toFixed(2).replace(/^-(?=0.00)/, ""))];
       const row = table.rows[i] ?? table.insertRow();
       values.forEach((value, column) => setText(row.cells[column] ?? row.insertCell(), value));
       row.classList.toggle("chosen", ordinal === chosen);
