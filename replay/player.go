@@ -11,8 +11,10 @@ import (
 // NoCache turns the Player's cache off, as PlayOptions.CacheBytes.
 const NoCache = -1
 
-// PlayOptions say how much a Player remembers of what it has played.
+// PlayOptions say where a Player starts, and how much it remembers of what it has played.
 type PlayOptions struct {
+	// At is sought first. A used machine is then spared the restart that frame 0 needs.
+	At Frame
 	// CacheBytes bounds the snapshots kept in memory: 64 MiB if zero, or NoCache.
 	CacheBytes int64
 	// CacheSpacing is the least distance between them: 30 frames if zero.
@@ -50,9 +52,9 @@ type Player struct {
 	rebuild func(Frame, []byte) error
 }
 
-// Play returns a Player of a branch, with m at frame 0, or at the first of a
-// recording's imported states. It fails with ErrWrongMachine if m is not what
-// the recording was made on.
+// Play returns a Player of a branch, with m at o.At: by default frame 0, or the
+// first of a recording's imported states. It fails with ErrWrongMachine if m is
+// not what the recording was made on.
 func (s *Store) Play(ctx context.Context, name Name, m emu.Machine, o PlayOptions) (*Player, error) {
 	h, err := s.History(ctx, name)
 	if err != nil {
@@ -62,7 +64,7 @@ func (s *Store) Play(ctx context.Context, name Name, m emu.Machine, o PlayOption
 	if err != nil {
 		return nil, err
 	}
-	if err := p.Restart(ctx); err != nil {
+	if err := p.Seek(ctx, o.At); err != nil {
 		return nil, err
 	}
 	return p, nil
