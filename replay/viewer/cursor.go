@@ -84,6 +84,7 @@ func (c *cursor) open(ctx context.Context, branch string, to replay.Frame) (err 
 		c.machine, c.unplayable = c.pool.open(ctx, h.Recording())
 	}
 	if c.machine != nil {
+		c.options.At = max(to, 1) - 1
 		c.player, c.unplayable = c.store.Play(ctx, name, c.machine, c.options)
 	}
 	if c.history = h; c.player != nil {
@@ -101,13 +102,14 @@ func (c *cursor) showFrame(ctx context.Context, to replay.Frame, withSound bool)
 		}
 		s.listen(c.machine)
 	}
-	if s.before = s.before[:0]; to > 0 {
+	s.before = s.before[:0]
+	if to > 0 {
 		if err := c.showBefore(ctx, to); err != nil {
 			return err
 		}
 	}
-	// One step is left, and showBefore may have moved the machine ahead of the Player.
-	if err := p.Seek(context.WithoutCancel(ctx), to); err != nil {
+	if err := p.Seek(ctx, to); err != nil {
+		c.history = nil // showBefore may have moved the machine behind the Player's back
 		return err
 	}
 	if withSound {

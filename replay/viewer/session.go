@@ -82,7 +82,7 @@ func (h *Handler) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Accept has answered
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }() // it may be closed already
 	conn.SetReadLimit(maxMessage)
 	s := &session{Handler: h, conn: conn, seeks: make(chan request, 1), changed: make(chan struct{}, 1), overtake: func() {}}
 	s.controls.speed, s.controls.changed = 1, make(chan struct{}, 1)

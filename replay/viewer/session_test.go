@@ -46,7 +46,7 @@ func (f *fixture) dial(recording string) client {
 	conn, _, err := websocket.Dial(f.Context(), f.url+"socket?recording="+url.QueryEscape(recording), nil) //nolint:bodyclose // Dial sees to that
 	f.check(err)
 	conn.SetReadLimit(-1)
-	f.Cleanup(func() { conn.CloseNow() })
+	f.Cleanup(func() { _ = conn.CloseNow() })
 	return client{f, conn}
 }
 
@@ -137,6 +137,34 @@ func TestPlayingOnGivesTheSoundOfEveryFrame(t *testing.T) {
 	}
 }
 
+type restartedArena struct {
+	*arena.Machine
+	restarts *atomic.Int64
+}
+
+func (m restartedArena) Restart() error {
+	m.restarts.Add(1)
+	return nil
+}
+
+func TestChangingBranchRestartsNoMachine(t *testing.T) {
+	f := newFixture(t)
+	f.record("game", arena.New(), 100, wander)
+	f.fork("game", "other", 50, 100)
+	var restarts atomic.Int64
+	f.newMachine = func(replay.RecordingInfo) (emu.Machine, error) { return restartedArena{arena.New(), &restarts}, nil }
+	f.serve(viewer.Options{})
+	c := f.dial("game")
+	for _, branch := range []string{"root", "other", "root"} {
+		if got := c.seek(branch, 80); !bytes.Equal(got.pixels, f.arenaAt("game/"+branch, 80).Picture().Pix) || restarts.Load() != 0 {
+			t.Fatalf("%s has the wrong picture, or took %d restarts", branch, restarts.Load())
+		}
+	}
+	if c.seek("other", 0); restarts.Load() != 1 {
+		t.Errorf("frame 0 took %d restarts", restarts.Load())
+	}
+}
+
 // A hookedArena calls a function before each step.
 type hookedArena struct {
 	*arena.Machine
@@ -193,7 +221,7 @@ func TestMachinesAreBoundedAndFreed(t *testing.T) {
 			t.Errorf("the job %s ends with %+v", job, got)
 		}
 	}
-	first.conn.CloseNow()
+	f.check(first.conn.CloseNow())
 	f.eventually(func() bool { return third.seek("root", 3).Unplayable == "" }, "the third tab has the first one's place")
 	if n := f.open.Load(); n != 2 {
 		t.Errorf("%d machines are open", n)
@@ -241,7 +269,7 @@ func TestAClosedTabKeepsWhatItRecorded(t *testing.T) {
 	name := c.jobState("running").Branch
 	c.send(`{"type":"seek","branch":%q,"frame":30,"live":true}`, name)
 	seen := c.next("frame").Frame
-	c.conn.CloseNow()
+	f.check(c.conn.CloseNow())
 	f.eventually(func() bool { return f.open.Load() == 0 }, "the machines are closed")
 	if h := f.history("game/" + name); h.Live() || seen < 30 || h.Len() < seen {
 		t.Errorf("frame %d was seen, and the branch has %d; live: %v", seen, h.Len(), h.Live())

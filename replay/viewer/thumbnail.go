@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"image"
@@ -45,7 +46,11 @@ func (t *thumbnailer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "image/png")
-	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, picture) // fails only if the browser has left
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	if fromLoopback(r) {
+		encoder.CompressionLevel = png.NoCompression
+	}
+	_ = encoder.Encode(w, picture) // fails only if the browser has left
 }
 
 // draw returns a picture of a frame between frame and last, or nil if there is none.
@@ -94,6 +99,9 @@ func (t *thumbnailer) release() {
 // shrink keeps every nth pixel, in a new image.
 func shrink(src *image.RGBA) *image.RGBA {
 	n := (src.Rect.Dx() + thumbnailWidth - 1) / thumbnailWidth
+	if n == 1 {
+		return &image.RGBA{Pix: bytes.Clone(src.Pix), Stride: src.Stride, Rect: src.Rect}
+	}
 	dst := image.NewRGBA(image.Rect(0, 0, src.Rect.Dx()/n, max(src.Rect.Dy()/n, 1)))
 	for y := range dst.Rect.Dy() {
 		for x := range dst.Rect.Dx() {

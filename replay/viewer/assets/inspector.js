@@ -79,7 +79,8 @@ function showBot(deck) {
   deck.on("frame", () => {
     const {branch, frame, writes = []} = deck.shown, {decided} = deck;
     // Decisions stay up until the next ones, since a single frame is too short to read in.
-    const valid = decided.branch === branch && decided.frame <= frame && decided.frame >= (deck.tree.markAtOrBefore(branch, frame) ?? 0);
+    const latest = deck.onAir || decided.frame >= (deck.tree.markAtOrBefore(branch, frame) ?? 0);
+    const valid = decided.branch === branch && decided.frame <= frame && latest;
     if (valid || writes.length) $("bot-panel").hidden = false;
     $("decided").hidden = !valid;
     setText($("decided"), valid ? `decided at frame ${decided.frame}` : "");

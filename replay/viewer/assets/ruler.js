@@ -27,6 +27,7 @@ export function drawTimes(g, span, {rate, no_log: noLog}) {
 // A Filmstrip fetches its pictures one at a time, and only while the deck has nothing better to do.
 export class Filmstrip {
   #pictures = new Map(); // by URL; null where there is none
+  incomplete = false; // a picture was lacking when it was last drawn
   #loading = false;
   #aspect; // that of the first picture
 
@@ -37,6 +38,7 @@ export class Filmstrip {
 
   draw(g, span) {
     const {deck} = this, left = Math.max(0, span.x(0)), right = Math.min(span.width, span.x(deck.length));
+    this.incomplete = false;
     g.save();
     g.beginPath();
     g.roundRect(left, stripTop, right - left, stripHeight, 4);
@@ -60,8 +62,9 @@ export class Filmstrip {
 
   #picture(url) {
     const {shown, scrubbing, gone, onAir, job} = this.deck, busy = scrubbing || gone || onAir && job.job === "play";
-    if (!this.#pictures.has(url) && !this.#loading && !busy && shown?.pixels.length) this.#load(url);
-    return this.#pictures.get(url);
+    if (this.#pictures.has(url)) return this.#pictures.get(url);
+    this.incomplete = true;
+    if (!this.#loading && !busy && shown?.pixels.length) this.#load(url);
   }
 
   async #load(url) {

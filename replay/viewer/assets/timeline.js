@@ -35,12 +35,15 @@ export function showTimeline(deck, signal) {
     $("playhead").style.translate = `${clamp(span.x(deck.frame), -20, span.width + 20)}px`;
   }
 
-  // While a branch grows there is room ahead of it, so that the scale seldom changes.
+  // While a branch grows there is room ahead of it, so that the scale seldom
+  // changes. The result says whether it did.
   function measure() {
+    const before = span.total;
     const growing = deck.liveBranch !== undefined, ahead = tree.branches.get(deck.liveBranch)?.frames ?? 0;
-    if (deck.scrubbing) return;
+    if (deck.scrubbing) return false;
     if (!growing) span.setTotal(tree.length);
     else if (span.total < Math.max(tree.length, ahead + 1)) span.setTotal(Math.max(tree.length, 1.25 * ahead + 5 * deck.info.rate));
+    return span.total !== before;
   }
 
   function revealLane() {
@@ -110,8 +113,7 @@ export function showTimeline(deck, signal) {
       },
       end() {
         deck.scrub(false);
-        measure();
-        redraw();
+        if (measure() || filmstrip.incomplete) redraw();
       },
     });
     canvas.addEventListener("pointermove", showTip);
