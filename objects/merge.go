@@ -83,9 +83,12 @@ func (s *Store) mergeable(v *view, effort MergeEffort) []packInfo {
 	if effort == LeanMerge {
 		limit = min(limit, max(leanMergeBytes, total(v.packs).size/leanMergeShare))
 	}
-	packs := smallest(v, limit)
+	packs := smallest(v.packs, limit)
+	if effort == QuickMerge && len(packs) >= overdue*least {
+		packs = smallest(withoutBulk(v), limit)
+	}
 	if effort == QuickMerge && len(packs) < overdue*least {
-		packs = smallest(v, min(limit, quickMergeBytes))
+		packs = smallest(v.packs, min(limit, quickMergeBytes))
 	}
 	if len(packs) < least {
 		return nil
@@ -93,10 +96,27 @@ func (s *Store) mergeable(v *view, effort MergeEffort) []packInfo {
 	return packs
 }
 
+// withoutBulk leaves out the large packs of spare objects that a LeanMerge left.
+// Those hold states, which may decode to a thousand times their stored size,
+// so no caller should wait for them however overdue they are.
+func withoutBulk(v *view) (packs []packInfo) {
+	for i, p := range v.packs {
+		if p.size > quickMergeBytes/2 {
+			if r, err := v.handles[i].open(); err == nil {
+				if typical, err := r.Stat(r.Len() / 2); err == nil && typical.Spare {
+					continue
+				}
+			}
+		}
+		packs = append(packs, p)
+	}
+	return packs
+}
+
 // smallest returns the smallest packs, up to the last one that is no larger
 // than those before it together, and within a limit in all.
-func smallest(v *view, limit int64) []packInfo {
-	packs := slices.DeleteFunc(slices.Clone(v.packs), func(p packInfo) bool {
+func smallest(packs []packInfo, limit int64) []packInfo {
+	packs = slices.DeleteFunc(slices.Clone(packs), func(p packInfo) bool {
 		return p.size > limit/2 || p.damaged || p.held()
 	})
 	slices.SortStableFunc(packs, func(p, q packInfo) int { return cmp.Compare(p.size, q.size) })

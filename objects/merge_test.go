@@ -1,0 +1,45 @@
+package objects_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+)
+
+func TestOnlyAFullMergeJoinsLargePacksOfKeyframes(t *testing.T) {
+	const commits = 10
+	for _, test := range []struct {
+		effort       objects.MergeEffort
+		spare, joins bool
+	}{
+		{objects.FullMerge, true, true},
+		{objects.LeanMerge, true, false},
+		{objects.QuickMerge, true, false},
+		{objects.QuickMerge, false, true}, // since it is overdue
+	} {
+		ctx, dir, random := t.Context(), t.TempDir(), rand.NewChaCha8([32]byte{})
+		s, err := objects.Open(ctx, objects.Dir(dir), objects.Options{Create: true})
+		check(t, err)
+		var tree pack.Object
+		for range commits {
+			check(t, s.Update(ctx, objects.TxOptions{}, func(tx *objects.Tx) error {
+				body := make([]byte, 600<<10)
+				_, _ = random.Read(body)
+				id, err := tx.Put(ctx, pack.Object{Body: body}, pack.Hint{Spare: test.spare})
+				check(t, err)
+				tree.Links = append(tree.Links, id)
+				return tx.Commit(ctx, func(objects.ID) (objects.ID, error) { return tx.Put(ctx, tree, pack.Hint{}) })
+			}))
+		}
+		check(t, s.Merge(ctx, test.effort))
+		check(t, s.Close())
+		files, err := os.ReadDir(filepath.Join(dir, "packs"))
+		if check(t, err); (len(files) < commits) != test.joins {
+			t.Errorf("%+v left %d packs", test, len(files))
+		}
+	}
+}
