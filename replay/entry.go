@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reel/reel/emu"
@@ -184,15 +185,17 @@ func (r *row) equal(other *row) bool {
 
 // logged decodes the row. The result shares the row's bytes.
 func (r *row) logged(frame Frame) (Logged, error) {
+	if r.size() > MaxEntry || len(r.cells[columnMarks]) > MaxEntry {
+		return Logged{}, fmt.Errorf("%w: entry %d is past the limit of 16 MiB", ErrCorrupt, frame)
+	}
 	l := Logged{Frame: frame, Snapshot: r.has(markSnapshot), Keyframe: r.has(markKeyframe), Checked: r.has(markChecked), Check: r.check}
 	l.Input, l.Human = r.cells[columnInput], r.cells[columnHuman]
 	if len(r.cells[columnWrites])+len(r.cells[columnDecisions]) == 0 {
 		return l, nil
 	}
-	const anyInt = 1<<31 - 1
 	w := wire.NewReader(r.cells[columnWrites])
 	for w.More() {
-		l.Writes = append(l.Writes, Write{Region: w.Text(), Offset: int(w.Int(anyInt)), Data: w.Bytes()})
+		l.Writes = append(l.Writes, Write{Region: w.Text(), Offset: int(w.Int(math.MaxInt)), Data: w.Bytes()})
 	}
 	d := wire.NewReader(r.cells[columnDecisions])
 	d.Fail(w.Err())
@@ -201,7 +204,7 @@ func (r *row) logged(frame Frame) (Logged, error) {
 		for range d.Count() {
 			decision.Options = append(decision.Options, d.Text())
 		}
-		lastPick := int64(anyInt)
+		lastPick := int64(math.MaxInt)
 		if len(decision.Options) > 0 {
 			lastPick = int64(len(decision.Options) - 1)
 		}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 	"testing"
@@ -90,7 +91,7 @@ func FuzzJournalRecord(f *testing.F) {
 	record.Map(journalMeta, map[string]string{"k": "v"})
 	f.Add([]byte(record))
 	f.Fuzz(func(t *testing.T, record []byte) {
-		g := newSegment(identity{1}, 10)
+		g := newSegment(identity{1}, 10, 0)
 		_ = g.add(record)
 		for frame := g.base + 1; frame <= g.end(); frame++ {
 			r := g.row(frame)
@@ -102,4 +103,12 @@ func FuzzJournalRecord(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAStoredEntryPastTheLimitIsNotDecoded(t *testing.T) {
+	var r row
+	r.cells[columnDecisions] = make([]byte, MaxEntry+4) // millions of empty decisions
+	if _, err := r.logged(1); !errors.Is(err, ErrCorrupt) {
+		t.Fatalf("got %v", err)
+	}
 }

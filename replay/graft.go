@@ -92,13 +92,19 @@ func (g graft) table(ctx context.Context, b *branch, role string, leafBits int) 
 	var buf []byte
 	done := g.cut
 	// A save may follow its frame's entry, so one at the cut can be new too.
-	from := g.cut + 1
-	if role == linkSaves && (!has || last.frame < g.cut) {
+	from, keep := g.cut+1, g.cut
+	if role == linkSaves {
 		from = g.cut
 	}
 	for k, err := range g.source.from(ctx, role, from) {
 		if g.thin || k.frame > g.end {
 			break
+		}
+		if err == nil && k.frame == g.cut {
+			if has && last == (slot{k.frame, k.id, 1}) {
+				continue
+			}
+			keep = g.cut - 1
 		}
 		if err == nil {
 			k.id, buf, err = g.copy(ctx, role, k, last.id, buf)
@@ -119,7 +125,7 @@ func (g graft) table(ctx context.Context, b *branch, role string, leafBits int) 
 	if len(added) == 0 && g.cut == b.end {
 		return t.root, nil
 	}
-	return t.splice(ctx, g.tx, leafBits, g.cut, added)
+	return t.splice(ctx, g.tx, leafBits, keep, added)
 }
 
 // copy makes sure that the transaction has a keyframe or a save.
@@ -140,7 +146,7 @@ func (g graft) copy(ctx context.Context, role string, k kept, like objects.ID, b
 
 // sprout returns a branch with no log, which ends at the last of its keyframes.
 func (s *Store) sprout(ctx context.Context, tx *objects.Tx, name Name, keyframes ...slot) (*branch, error) {
-	b := &branch{name: name, identity: newIdentity(), end: keyframes[len(keyframes)-1].frame, written: s.options.Now().UnixNano()}
+	b := &branch{name: name, identity: newIdentity(), end: keyframes[len(keyframes)-1].frame, written: s.after(0)}
 	root, err := table{}.splice(ctx, tx, keyframeBits, 0, keyframes)
 	if err != nil {
 		return nil, err

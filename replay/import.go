@@ -143,7 +143,7 @@ func (set *States) load(buf []byte, i int) (state loadedState, err error) {
 
 func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set *States, slots []slot, attachments map[string][]byte) (err error) {
 	head := header{Header{Machine: set.Machine, NoLog: true}, slots[0].id}
-	r := recording{name: set.Recording, identity: newIdentity(), created: s.options.Now().UnixNano(), pinned: true, romPath: set.ROMPath}
+	r := recording{name: set.Recording, identity: newIdentity(), created: s.after(0), pinned: true, romPath: set.ROMPath}
 	if r.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{}); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ type journalWriter struct {
 	queue    *queue
 	opened   chan *liveJournal // to the goroutine that seals them
 	frame    Frame
+	count    uint32 // of journals
 
 	current       *liveJournal
 	file          backend.Appender
@@ -74,7 +75,8 @@ func (j *liveJournal) record(n int) ([]byte, bool) {
 
 // open starts a journal. The file stays empty until there is something to sync.
 func (w *journalWriter) open(ctx context.Context, base Frame) error {
-	j := &liveJournal{file: newSegment(w.identity, base).file, base: base}
+	j := &liveJournal{file: newSegment(w.identity, base, w.count).file, base: base}
+	w.count++
 	j.changed = sync.NewCond(&j.mu)
 	file, err := w.store.backend.(backend.Local).Create(ctx, j.file)
 	if err != nil {

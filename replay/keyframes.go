@@ -48,6 +48,9 @@ func (h *History) from(ctx context.Context, role string, frame Frame) iter.Seq2[
 				if err == nil && (s.frame < frame || s.frame > sealed) {
 					err = fmt.Errorf("%w: a table of %s has frame %d out of place", ErrCorrupt, h.branch.name, s.frame)
 				}
+				if err == nil && role == linkSaves && s.frame == sealed && savesAt(tail, sealed) {
+					continue
+				}
 				if !yield(kept{frame: s.frame, id: s.id}, err) {
 					return
 				}
@@ -56,9 +59,9 @@ func (h *History) from(ctx context.Context, role string, frame Frame) iter.Seq2[
 				}
 			}
 		}
-		for _, g := range tail {
+		for n, g := range tail {
 			for i, j := range g.list(role) {
-				if j.frame < max(frame, sealed) {
+				if j.frame < max(frame, sealed) || role == linkSaves && j.frame == g.end() && savesAt(tail[n+1:], j.frame) {
 					continue
 				}
 				if frame = j.frame + 1; !yield(kept{j.frame, j.id, g, i}, nil) {
@@ -67,6 +70,14 @@ func (h *History) from(ctx context.Context, role string, frame Frame) iter.Seq2[
 			}
 		}
 	}
+}
+
+// savesAt reports whether any of the segments has a save at a frame, which
+// replaces those that were made there before.
+func savesAt(segments []*segment, frame Frame) bool {
+	return slices.ContainsFunc(segments, func(g *segment) bool {
+		return slices.ContainsFunc(g.saves, func(s journaled) bool { return s.frame == frame })
+	})
 }
 
 // body returns a keyframe's or a save's bytes, in buf's capacity if it can.

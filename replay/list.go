@@ -75,6 +75,8 @@ func readTrees(ctx context.Context, g refs.Getter, root objects.ID, name string,
 	if name != "" && len(trees) == 0 && skipped == "" {
 		return nil, fmt.Errorf("recording %q: %w", name, ErrNotFound)
 	}
+	// As refs, "run-2/" comes before "run/".
+	slices.SortFunc(trees, func(a, b *tree) int { return strings.Compare(a.name, b.name) })
 	return trees, nil
 }
 

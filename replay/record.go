@@ -44,7 +44,7 @@ func (o *RecordOptions) check() error {
 
 // applyOptions adds to c what the options change, in a branch that is about to be recorded.
 func (s *Store) applyOptions(ctx context.Context, tx *objects.Tx, c *change, r recording, b *branch, o *RecordOptions) error {
-	b.every, b.written = cmp.Or(o.KeyframeEvery, b.every, DefaultKeyframeEvery), s.options.Now().UnixNano()
+	b.every, b.written = cmp.Or(o.KeyframeEvery, b.every, DefaultKeyframeEvery), s.after(b.written)
 	b.setMeta(o.Meta)
 	if o.Run != nil {
 		run := *o.Run
@@ -94,7 +94,7 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 		if err := requireFree(ctx, tx, root, recordingRef(recordingName), fmt.Sprintf("recording %q", recordingName)); err != nil {
 			return err
 		}
-		rec := recording{name: recordingName, identity: newIdentity(), created: s.options.Now().UnixNano()}
+		rec := recording{name: recordingName, identity: newIdentity(), created: s.after(0)}
 		if head.start, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, pack.Hint{}); err != nil {
 			return err
 		}

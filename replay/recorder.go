@@ -195,7 +195,8 @@ func (r *Recorder) SetMeta(key, value string) error {
 }
 
 // Save keeps a bot's own state with the last frame that was recorded. Forks
-// inherit it, and [History.SaveBefore] finds it. Saves are thinned as keyframes are.
+// inherit it, and [History.SaveBefore] finds it. Saves are thinned as keyframes are,
+// and a second one at a frame replaces the first.
 func (r *Recorder) Save(data []byte) error {
 	return r.note(journalSave, "a save", maxSave, data)
 }

@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"errors"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -181,5 +182,42 @@ func TestNamesAreChecked(t *testing.T) {
 	}
 	if name := must(replay.ParseName("Pokémon (1)/a b"))(t); name.Branch != "a b" {
 		t.Errorf("got %+v", name)
+	}
+}
+
+func TestAnyClockDatesARecording(t *testing.T) {
+	for _, now := range []time.Time{{}, time.Unix(-1, 0), time.Unix(1e9, 0)} {
+		f := fixtureAt(t, objects.FS(faultfs.New()), replay.Options{Now: func() time.Time { return now }})
+		sums := f.record("run", 1, 10, replay.RecordOptions{})
+		must(f.Fork(t.Context(), named("run"), 5, ""))(t)
+		before := f.info("run").Written
+		// Whoever is about to evict or remove a branch learns of a recorder by this change.
+		r := must(f.Resume(t.Context(), named("run"), f.machine(), replay.RecordOptions{}))(t)
+		if written := f.info("run").Written; !written.After(before) {
+			t.Errorf("with a clock that stands at %v, resuming left the branch as it was", now)
+		}
+		check(t, r.Close(t.Context()))
+		f.holds("run", sums)
+	}
+}
+
+func TestAnEntryThatWasAcceptedCanBeRead(t *testing.T) {
+	f := newFixture(t)
+	r := must(f.Create(t.Context(), "run", f.machine(), replay.RecordOptions{}))(t)
+	check(t, r.Step(replay.Entry{Decisions: []replay.Decision{{Question: "which seed?", Pick: math.MaxInt}}}))
+	check(t, r.Close(t.Context()))
+	h := must(f.History(t.Context(), named("run")))(t)
+	if got := must(h.Entry(t.Context(), 1))(t); got.Decisions[0].Pick != math.MaxInt {
+		t.Fatalf("got %+v", got)
+	}
+}
+
+func TestRecordingsAreListedByName(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"run-2", "run", "run.b"} {
+		f.record(name, 1, 0, replay.RecordOptions{})
+	}
+	if diff := cmp.Diff([]string{"run/root", "run-2/root", "run.b/root"}, f.branches()); diff != "" {
+		t.Fatal(diff)
 	}
 }

@@ -64,8 +64,10 @@ type journaled struct {
 	id    objects.ID // set once a transaction holds it
 }
 
-func newSegment(id identity, base Frame) *segment {
-	file := fmt.Sprintf("%s%s-%016x-%.8s.log", backend.Journals, id, int64(base), newIdentity())
+// newSegment names a writer's nth journal. The names sort in the order of
+// writing, even where saves have filled a journal that has no entry.
+func newSegment(id identity, base Frame, n uint32) *segment {
+	file := fmt.Sprintf("%s%s-%016x-%08x%.8s.log", backend.Journals, id, int64(base), n, newIdentity())
 	return &segment{file: file, branch: id.String(), base: base, decoded: -1}
 }
 

@@ -119,6 +119,16 @@ func (s *Store) warn(format string, args ...any) {
 	}
 }
 
+// after returns the time in Unix nanoseconds, or the moment after before if the
+// clock is not past that. So every write changes its branch, and orders its
+// metadata, whatever the clocks of this machine and of others say.
+func (s *Store) after(before int64) int64 {
+	if now := s.options.Now(); now.After(time.Unix(0, before)) {
+		return max(now.UnixNano(), 0)
+	}
+	return max(before+1, before)
+}
+
 // maxConflicts bounds how often a change is worked out again because another
 // writer moved one of its refs first.
 const maxConflicts = 200
