@@ -1,6 +1,8 @@
 package refs
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -19,4 +21,33 @@ func FuzzPage(f *testing.F) {
 			t.Fatalf("%+v came back as %+v: %v", p, again, err)
 		}
 	})
+}
+
+// pages is a Getter that gives up after a thousand reads.
+type pages struct {
+	objects map[objects.ID]pack.Object
+	reads   int
+}
+
+func (p *pages) Get(_ context.Context, id objects.ID) (pack.Object, error) {
+	if p.reads++; p.reads > 1000 {
+		return pack.Object{}, errors.New("it does not end")
+	}
+	return p.objects[id], nil
+}
+
+func TestPagesThatAreLinkedManyTimesOverAreRefused(t *testing.T) {
+	g := &pages{objects: map[objects.ID]pack.Object{}}
+	var root objects.ID
+	for p := (page{0, []Ref{{"a", objects.ID{1}}}}); p.level <= maxLevel; p = (page{p.level + 1, []Ref{{"b1", root}, {"b2", root}}}) {
+		root = p.encode().ID()
+		g.objects[root] = p.encode()
+	}
+	var err error
+	for _, err = range List(t.Context(), g, root, "b") {
+		break
+	}
+	if !errors.Is(err, pack.ErrCorrupt) {
+		t.Fatalf("got %v", err)
+	}
 }

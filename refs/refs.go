@@ -64,12 +64,12 @@ func Get(ctx context.Context, g Getter, root objects.ID, name string) (objects.I
 func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
 	return func(yield func(Ref, error) bool) {
 		var last string
-		var walk func(id objects.ID, level int) bool
-		walk = func(id objects.ID, level int) bool {
-			p, err := readPage(ctx, g, id, level)
-			if err == nil && p.refs[0].Name <= last {
+		var walk func(from Ref, level int) bool
+		walk = func(from Ref, level int) bool {
+			p, err := readPage(ctx, g, from.ID, level)
+			if err == nil && (p.refs[0].Name <= last || level != anyLevel && p.refs[0].Name != from.Name) {
 				// Without this, pages linked many times over could list without end.
-				err = fmt.Errorf("%w: ref page %s is out of order", pack.ErrCorrupt, id)
+				err = fmt.Errorf("%w: ref page %s is out of order", pack.ErrCorrupt, from.ID)
 			}
 			if err != nil {
 				yield(Ref{}, err)
@@ -81,7 +81,7 @@ func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Se
 				case !matches && r.Name > prefix:
 					return false
 				case p.level > 0:
-					if !walk(r.ID, p.level-1) {
+					if !walk(r, p.level-1) {
 						return false
 					}
 				case matches:
@@ -93,7 +93,7 @@ func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Se
 			return true
 		}
 		if !root.IsZero() {
-			walk(root, anyLevel)
+			walk(Ref{ID: root}, anyLevel)
 		}
 	}
 }
