@@ -44,13 +44,13 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) error {
 
 // retry runs work on the latest view until no other collector gets in its way.
 func (s *Store) retry(ctx context.Context, work func(*view) error) error {
-	for try := 1; ; try++ {
+	for try, missed := 1, (misses{}); ; try++ {
 		v, err := s.reload(ctx)
 		if err != nil {
 			return err
 		}
 		err = work(v)
-		if errors.Is(err, ErrMissing) {
+		if missed.mayPass(err) {
 			if latest, loadErr := s.reload(ctx); loadErr == nil && latest.generation != v.generation {
 				err = errStale
 			}

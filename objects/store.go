@@ -133,9 +133,9 @@ func (s *Store) Close() error {
 // reaches. If read fails with ErrMissing and the store has changed, it runs again.
 func (s *Store) Read(ctx context.Context, read func(root ID) error) error {
 	v, err := s.reload(ctx)
-	for err == nil {
+	for missed := (misses{}); err == nil; {
 		err = read(v.root)
-		if !errors.Is(err, ErrMissing) {
+		if !missed.mayPass(err) {
 			break
 		}
 		latest, loadErr := s.reload(ctx)
@@ -145,6 +145,20 @@ func (s *Store) Read(ctx context.Context, read func(root ID) error) error {
 		v, err = latest, ctx.Err()
 	}
 	return err
+}
+
+// misses counts the ways in which tries at some work have failed with ErrMissing.
+type misses map[string]int
+
+// mayPass reports whether err is a miss that a collection could explain. What is
+// missing under one root after another is lost, and in a store that others keep
+// writing to nothing else would end the tries.
+func (m misses) mayPass(err error) bool {
+	if !errors.Is(err, ErrMissing) {
+		return false
+	}
+	m[err.Error()]++
+	return m[err.Error()] < 3
 }
 
 // Get returns the object that was written under id, or an error that names

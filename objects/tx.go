@@ -72,13 +72,13 @@ func (s *Store) Update(ctx context.Context, o TxOptions, write func(*Tx) error) 
 			return fmt.Errorf("write to %s: %w", s.at, err)
 		}
 	}
-	for try := 0; ; try++ {
+	for try, missed := 0, (misses{}); ; try++ {
 		began := s.view().generation
 		tx := &Tx{store: s, options: o, session: s.newSession(), found: map[string][]ID{}, reuse: try < 2}
 		tx.options.Resumable = o.Resumable && tx.reuse
 		err := write(tx)
 		tx.session.close(ctx)
-		overtaken := errors.Is(err, errStale) || errors.Is(err, ErrMissing) && s.view().generation != began
+		overtaken := errors.Is(err, errStale) || missed.mayPass(err) && s.view().generation != began
 		crowded := o.Frees && backend.IsOverLimit(err) // by a collector's step, which will end
 		if !overtaken && !crowded || tx.committed || try == maxTries {
 			return err

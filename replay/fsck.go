@@ -53,7 +53,7 @@ func (s *Store) Fsck(ctx context.Context, progress func(done, total int64)) (Fsc
 		if err := f.all(ctx, root, j); err != nil {
 			return err
 		}
-		return f.missing // to look again if a collection took it
+		return errors.Join(f.missing...) // to look again if a collection took it
 	})
 	if f == nil || err != nil && !errors.Is(err, objects.ErrMissing) {
 		return FsckReport{}, err
@@ -67,7 +67,7 @@ type inspection struct {
 	store   *Store
 	suspect map[objects.ID]bool // objects with a damaged copy; the zero ID for any
 	sound   map[objects.ID]bool // table pages with nothing wrong below them
-	missing error
+	missing []error
 }
 
 // found returns err unless it is damage, which it adds to problems.
@@ -76,7 +76,7 @@ func (f *inspection) found(problems *[]Problem, p Problem, err error) error {
 		return err
 	}
 	if errors.Is(err, objects.ErrMissing) {
-		f.missing = err
+		f.missing = append(f.missing, err)
 	}
 	p.Err = err
 	*problems = append(*problems, p)

@@ -1,0 +1,49 @@
+package objects_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/reel/reel/internal/faultfs"
+	"github.com/reel/reel/objects"
+)
+
+// Each try meets a newer manifest, as a slow one does beside recorders.
+func TestALostObjectIsReportedWhileOthersKeepWriting(t *testing.T) {
+	ctx, fsys := t.Context(), faultfs.New()
+	s, other := open(t, objects.FS(fsys)), open(t, objects.FS(fsys))
+	check(t, write(ctx, s, 1))
+	tries := 0
+	get := func() error {
+		if tries++; tries > 10 {
+			return errors.New("it does not give up")
+		}
+		check(t, other.SetCap(ctx, 8<<20))
+		_, err := s.Get(ctx, leaf(2).ID())
+		return err
+	}
+	if err := s.Read(ctx, func(objects.ID) error { return get() }); !errors.Is(err, objects.ErrMissing) {
+		t.Errorf("a read got %v", err)
+	}
+	tries = 0
+	if err := s.Update(ctx, objects.TxOptions{}, func(*objects.Tx) error { return get() }); !errors.Is(err, objects.ErrMissing) {
+		t.Errorf("a write got %v", err)
+	}
+
+	check(t, s.Update(ctx, objects.TxOptions{}, func(tx *objects.Tx) error {
+		return tx.Commit(ctx, func(objects.ID) (objects.ID, error) { return leaf(2).ID(), nil })
+	}))
+	swapping := false
+	fsys.Inject(func(op faultfs.Op) error {
+		if !swapping && op.Kind == faultfs.Open && strings.HasSuffix(op.Path, "manifest") {
+			swapping = true
+			defer func() { swapping = false }()
+			return other.SetCap(ctx, 8<<20)
+		}
+		return nil
+	})
+	if err := s.Collect(ctx, objects.CollectOptions{}); !errors.Is(err, objects.ErrMissing) {
+		t.Errorf("a collection got %v", err)
+	}
+}
