@@ -104,7 +104,7 @@ func (s *Store) carryOut(ctx context.Context, steps []step) error {
 			}
 		}
 		return tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
-			c := change{slices.Clone(c.updates), c.emptied}
+			c := change{updates: slices.Clone(c.updates), emptied: c.emptied}
 			if err := noteEvictions(ctx, tx, root, &c, evictions); err != nil {
 				return root, err
 			}

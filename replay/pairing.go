@@ -76,6 +76,32 @@ func (p *pairing) run(ctx context.Context) error {
 	}
 	if len(p.written) > 0 && !p.to.object.IsZero() {
 		p.to.guard(p.change)
+		if slices.ContainsFunc(p.written, func(b *branch) bool { return b.object.IsZero() }) {
+			p.change.rechecks = append(p.change.rechecks, func(root objects.ID) error { return p.requireNoTwin(ctx, root) })
+		}
+	}
+	return nil
+}
+
+// requireNoTwin fails with refs.ErrConflict if another sender has meanwhile
+// brought one of the new branches' family under another name.
+func (p *pairing) requireNoTwin(ctx context.Context, root objects.ID) error {
+	prefix := recordingRef(p.to.name)
+	for ref, err := range refs.List(ctx, p.tx, root, prefix) {
+		if err != nil {
+			return err
+		}
+		name := Name{p.to.name, ref.Name[len(prefix):]}
+		if name.Branch == "" || p.names[name.Branch] {
+			continue
+		}
+		b, err := readBranch(ctx, p.tx, name, ref.ID)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(p.futures[b.family()], func(d *branch) bool { return d.object.IsZero() }) {
+			return fmt.Errorf("%q was %w", ref.Name, refs.ErrConflict)
+		}
 	}
 	return nil
 }

@@ -141,6 +141,9 @@ type change struct {
 	updates []refs.Update
 	// emptied names recordings of which no branch may be left afterwards.
 	emptied []string
+	// rechecks fail with refs.ErrConflict if a later root than the edit saw has
+	// gained something that matters, under a name that the edit cannot know.
+	rechecks []func(root objects.ID) error
 }
 
 func (c *change) set(ref string, old, to objects.ID) {
@@ -157,12 +160,20 @@ func (s *Store) update(ctx context.Context, o objects.TxOptions, e edit) error {
 func (s *Store) commit(ctx context.Context, tx *objects.Tx, e edit) error {
 	for try := 0; ; try++ {
 		var c change
+		var seen objects.ID
 		err := s.objects.Read(ctx, func(root objects.ID) error {
-			c = change{}
+			c, seen = change{}, root
 			return e(tx, root, &c)
 		})
 		if err == nil && len(c.updates) > 0 {
-			err = tx.Commit(ctx, func(root objects.ID) (objects.ID, error) { return c.apply(ctx, tx, root) })
+			err = tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
+				for i := 0; root != seen && i < len(c.rechecks); i++ {
+					if err := c.rechecks[i](root); err != nil {
+						return root, err
+					}
+				}
+				return c.apply(ctx, tx, root)
+			})
 		}
 		if !errors.Is(err, refs.ErrConflict) || try == maxConflicts {
 			return err
@@ -176,12 +187,20 @@ func (c *change) apply(ctx context.Context, tx *objects.Tx, root objects.ID) (ob
 		return root, err
 	}
 	for _, recording := range c.emptied {
-		for ref, err := range refs.List(ctx, tx, root, recordingRef(recording)) {
-			if err == nil {
-				err = fmt.Errorf("%q was %w", ref.Name, refs.ErrConflict)
-			}
+		if err := requireNone(ctx, tx, root, recordingRef(recording)); err != nil {
 			return root, err
 		}
 	}
 	return root, nil
+}
+
+// requireNone fails with refs.ErrConflict if any ref starts with prefix.
+func requireNone(ctx context.Context, g refs.Getter, root objects.ID, prefix string) error {
+	for ref, err := range refs.List(ctx, g, root, prefix) {
+		if err == nil {
+			err = fmt.Errorf("%q was %w", ref.Name, refs.ErrConflict)
+		}
+		return err
+	}
+	return nil
 }

@@ -313,3 +313,28 @@ func TestABundlePlaysStraightFromItsBytes(t *testing.T) {
 	}
 	wantError(t, bundle.Remove(ctx, named("game")), nil, "read-only")
 }
+
+func TestRacingSyncsOfOneThingUnderTwoNamesMakeOneCopy(t *testing.T) {
+	a, b, remote := newFixture(t), newFixture(t), newFixture(t)
+	race := func() {
+		t.Helper()
+		raced := false
+		must(a.sync(remote, replay.SyncOptions{Progress: func(replay.Frame, int64) {
+			if !raced {
+				raced = true
+				b.push(remote)
+			}
+		}}))(t)
+	}
+	sums := a.record("game", 1, 100, replay.RecordOptions{})
+	b.pull(a)
+	check(t, b.Move(t.Context(), named("game"), named("renamed")))
+	race()
+	remote.hasFutures(sums)
+
+	must(a.Fork(t.Context(), named("game"), 50, "one"))(t)
+	b.pull(a)
+	check(t, b.Move(t.Context(), named("renamed/one"), named("renamed/other")))
+	race()
+	remote.hasFutures(sums, sums[:51])
+}

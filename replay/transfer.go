@@ -81,6 +81,10 @@ func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
 		return nil, err
 	}
 	t.taken[name] = true
+	// Another sender may be bringing the same recording under another name.
+	t.change.rechecks = append(t.change.rechecks, func(root objects.ID) error {
+		return requireNone(ctx, t.tx, root, identityRef(from.identity))
+	})
 	if err := t.copyLeaf(ctx, from.header.start, kindState); err != nil {
 		return nil, fmt.Errorf("copy the start state of %s: %w", from.name, err)
 	}
