@@ -226,12 +226,24 @@ func (p *pairing) create(ctx context.Context, from *History, rival *branch, shar
 	if p.present[d.identity] != nil {
 		d.identity, d.origin = newIdentity(), b.family()
 	}
-	if rival != nil {
+	if rival != nil && !p.descends(rival.identity, d.identity) {
 		d.parent, d.fork, result.Result, result.Shared = rival.identity, shared, SyncKeptBoth, shared
+	}
+	if p.descends(d.parent, d.identity) { // the two stores disagree on which is the fork
+		d.parent, d.fork = identity{}, 0
 	}
 	p.enter(d)
 	p.matched[b.identity] = d
 	return result, p.fill(ctx, from, d, cut)
+}
+
+// descends reports whether, in the destination, a branch is another or one of its
+// descendants. That other may be missing, since a fork can arrive before its parent.
+func (p *pairing) descends(id, from identity) bool {
+	for n := len(p.present); n > 0 && id != from && p.present[id] != nil && p.children[from] != nil; n-- {
+		id = p.present[id].parent
+	}
+	return id == from
 }
 
 // counterpartOf returns the destination's branch for one of the source's, or

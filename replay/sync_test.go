@@ -338,3 +338,17 @@ func TestRacingSyncsOfOneThingUnderTwoNamesMakeOneCopy(t *testing.T) {
 	race()
 	remote.hasFutures(sums, sums[:51])
 }
+
+func TestFuturesThatArriveChildFirstStayATree(t *testing.T) {
+	a, b, c := newFixture(t), newFixture(t), newFixture(t)
+	sums := a.record("game", 1, 100, replay.RecordOptions{})
+	b.pull(a)
+	ours, theirs := a.resume("game", sums, 2, 50), b.resume("game", sums, 3, 60)
+	a.pull(b)
+	a.push(c, "game/root-2")
+	a.push(c)
+	c.hasFutures(ours, theirs)
+	if root, fork := c.info("game/root"), c.info("game/root-2"); root.Parent != "" || fork.Parent != "root" {
+		t.Fatalf("root is a fork of %q, and root-2 of %q", root.Parent, fork.Parent)
+	}
+}
