@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -136,7 +137,8 @@ func (t *tree) objects() []objects.ID {
 }
 
 // List returns the named recording, or every recording if the name is empty,
-// sorted by name.
+// sorted by name. From a list of all, one whose description is damaged is left
+// out with a warning.
 func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
 	if recording != "" {
 		if err := checkName("recording", recording); err != nil {
@@ -144,16 +146,31 @@ func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
 		}
 	}
 	var listings []Listing
+	var damage []error
 	err := s.readWithJournals(ctx, func(root objects.ID, j journals) error {
-		trees, err := readTrees(ctx, s.objects, root, recording, nil)
+		var skipped []error
+		trees, err := readTrees(ctx, s.objects, root, recording, func(_ string, err error) error {
+			if recording != "" || !errors.Is(err, ErrCorrupt) {
+				return err
+			}
+			skipped = append(skipped, err)
+			return nil
+		})
 		listings = make([]Listing, len(trees))
 		for i := 0; err == nil && i < len(trees); i++ {
 			listings[i], err = s.describe(ctx, trees[i], j)
 		}
-		return err
+		if damage = nil; err != nil {
+			return err
+		}
+		damage = skipped
+		return errors.Join(damage...) // to look again if a collection took them
 	})
-	if err != nil {
+	if err != nil && (damage == nil || !errors.Is(err, ErrCorrupt)) {
 		return nil, err
+	}
+	for _, err := range damage {
+		s.warn("a damaged recording is left out: %v", err)
 	}
 	return listings, nil
 }

@@ -58,6 +58,11 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 		if errors.Is(err, ErrCorrupt) && name.Branch == "" {
 			return s.removeDamaged(ctx, tx, root, c, name.Recording)
 		}
+		if errors.Is(err, ErrCorrupt) {
+			if _, own := findBranch(ctx, tx, root, name); errors.Is(own, ErrCorrupt) {
+				return s.removeDamagedBranch(ctx, tx, root, c, name)
+			}
+		}
 		if err != nil {
 			return err
 		}
@@ -110,6 +115,26 @@ func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.
 	}
 	c.emptied = []string{recording}
 	return s.requireIdle(ctx, false, readable...)
+}
+
+// removeDamagedBranch removes a branch that cannot be read. Its forks are left
+// without a parent.
+func (s *Store) removeDamagedBranch(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, name Name) error {
+	id, err := refs.Get(ctx, tx, root, name.ref())
+	if err != nil {
+		return err
+	}
+	for other, err := range refs.List(ctx, tx, root, recordingRef(name.Recording)) {
+		if err != nil {
+			return err
+		}
+		if other.Name != name.ref() && other.Name != recordingRef(name.Recording) {
+			c.set(name.ref(), id, objects.ID{})
+			c.set(other.Name, other.ID, other.ID) // so that a branch is left
+			return nil
+		}
+	}
+	return s.removeDamaged(ctx, tx, root, c, name.Recording)
 }
 
 // Move durably renames a recording, if both Branches are empty, or a branch

@@ -1,0 +1,38 @@
+package replay_test
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/spf13/afero"
+
+	"github.com/reel/reel/internal/faultfs"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay"
+)
+
+func TestALostBranchHidesNoOtherRecordingAndIsRemovedAlone(t *testing.T) {
+	ctx, fsys := t.Context(), faultfs.New()
+	f := fixtureAt(t, objects.FS(fsys), replay.Options{})
+	f.record("good", 1, 100, replay.RecordOptions{})
+	sums := f.record("bad", 2, 100, replay.RecordOptions{})
+	must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	old, _ := largest(t, fsys, "packs")
+	must(f.Fork(ctx, named("bad"), 50, "lost"))(t)
+	lost := slices.DeleteFunc(must(afero.Glob(fsys, "packs/*"))(t), func(path string) bool { return filepath.ToSlash(path) == old })
+	check(t, f.Pin(ctx, "good", true)) // puts the names in another pack
+	check(t, fsys.Remove(filepath.ToSlash(lost[0])))
+
+	f = fixtureAt(t, objects.FS(fsys), replay.Options{})
+	if names := f.branches(); !slices.Equal(names, []string{"good/root"}) || !f.warned("bad/lost") {
+		t.Errorf("the list is %v, with the warnings %q", names, f.warnings)
+	}
+	_, err := f.List(ctx, "bad")
+	wantError(t, err, replay.ErrCorrupt, "bad/lost")
+	wantError(t, f.Remove(ctx, named("bad/root")), replay.ErrCorrupt, "bad/lost")
+	check(t, f.Remove(ctx, named("bad/lost")))
+	must(f.Collect(ctx, replay.CollectOptions{}))(t)
+	f.sound()
+	f.holds("bad", sums)
+}
