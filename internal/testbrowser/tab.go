@@ -14,7 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
 
@@ -59,6 +61,10 @@ func (b Browser) Open(tb testing.TB, url string) *Tab {
 	})
 	t.Resize(1280, 720)
 	t.do(chromedp.Navigate(url))
+	// Otherwise each WebSocket message is copied to the test as JSON, which slows both.
+	if _, err := chromedp.Call(ctx, network.Disable, cdp.Empty{}); err != nil {
+		tb.Fatal(err)
+	}
 	return t
 }
 

@@ -42,7 +42,8 @@ export class Deck extends EventTarget {
   #resume; // the mode to go back to after a drag or a rewind
   #clock = 0;
   #ticking = 0;
-  #carry = 0;
+  #carry = 0; // the part of an imported state's time that has passed
+  #grown = 0; // when the growth of the job's branch was last told of
 
   constructor(moment) {
     super();
@@ -288,7 +289,7 @@ export class Deck extends EventTarget {
     if (frame.id === this.#asked) {
       if (this.onAir) {
         this.position = frame.frame;
-        if (this.tree.grow(frame.branch, frame.frame)) this.#emit("tree");
+        this.#grow(frame);
         this.#ask(frame.frame + 1, this.speed === 1);
       } else if (this.info.no_log && !this.scrubbing && !this.moving) this.position = frame.frame;
       else if (frame.frame < this.#wanted && this.current?.live) this.#askAgain(frame.id);
@@ -299,6 +300,13 @@ export class Deck extends EventTarget {
       this.#say(`Frame ${frame.diverged} differs from what was recorded. Verify finds the first that does`, true);
     }
     this.#emit("state");
+  }
+
+  // Redrawing the timeline for every frame would take time from the game.
+  #grow({branch, frame}) {
+    if (!this.tree.grow(branch, frame) || performance.now() - this.#grown < 100) return;
+    this.#grown = performance.now();
+    this.#emit("tree");
   }
 
   // A job's newest frames take a moment to reach the store.
