@@ -15,7 +15,8 @@ import (
 
 // CollectOptions say what a collection does.
 type CollectOptions struct {
-	// Cap, if positive, is enforced this once in place of the store's own.
+	// Cap, unless it is zero, is enforced this once in place of the store's own.
+	// With NoCap nothing is thinned or evicted for space.
 	Cap int64
 	// Repack makes the store as small as it gets, which takes longer.
 	Repack bool
@@ -44,6 +45,9 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		b = budget.Of(o.Cap, s.backend)
 	}
 	g := goal{size: b.Cap, cap: b.Cap, evict: true}
+	if o.Cap == NoCap {
+		g = goal{}
+	}
 	if report.Before, err = s.objects.Size(ctx); err != nil {
 		return report, err
 	}
@@ -65,15 +69,15 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if err := s.keepReserve(ctx, b); err != nil {
 		return report, err
 	}
-	if b.Cap > 0 {
+	if g.cap > 0 {
 		outcome, err := s.enforce(ctx, g, true)
 		if report.Actions = append(report.Actions, outcome.actions...); err != nil {
 			return report, err
 		}
 	}
-	if report.After, err = s.objects.Size(ctx); b.Cap > 0 && report.After > b.Cap {
+	if report.After, err = s.objects.Size(ctx); g.cap > 0 && report.After > g.cap {
 		report.OverCap = true
-		s.warnOverCap(report.After, b.Cap)
+		s.warnOverCap(report.After, g.cap)
 	}
 	return report, err
 }
@@ -102,6 +106,9 @@ func (s *Store) collectAll(ctx context.Context, repack bool) (actions []Action, 
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell what is still in use, so nothing is collected: %w", err)
+	}
+	if err := s.dropLostEvictions(ctx); err != nil {
+		return nil, err
 	}
 	for _, t := range trees {
 		if t.tiers != nil {
@@ -183,7 +190,7 @@ func (s *Store) rehearse(ctx context.Context, g goal, b budget.Budget, report Co
 		if report.Actions, report.After = nil, size-p.garbage; p.garbage > 0 {
 			report.Actions = []Action{garbageAction(p.garbage)}
 		}
-		if b.Cap == 0 {
+		if g.cap == 0 {
 			return nil
 		}
 		for _, stage := range p.stages() {
@@ -192,7 +199,7 @@ func (s *Store) rehearse(ctx context.Context, g goal, b budget.Budget, report Co
 				return err
 			}
 			for _, st := range steps {
-				if st.Bytes > 0 || st.Kind == ActionEvict {
+				if st.Keyframes > 0 || st.Kind == ActionEvict {
 					report.Actions = append(report.Actions, st.Action)
 				}
 			}

@@ -164,3 +164,26 @@ func TestOpeningRefusesWhatIsNotAWholeStore(t *testing.T) {
 	_, err = replay.Open(ctx, objects.FS(fsys), replay.Options{Create: true})
 	wantError(t, err, replay.ErrCorrupt, "packs but no manifest")
 }
+
+func TestADamagedStartStateCostsOnlyTheFirstFrames(t *testing.T) {
+	fsys := faultfs.New()
+	f := fixtureAt(t, objects.FS(fsys), replay.Options{})
+	f.machine = heavy(256 << 10)
+	m := f.machine()
+	check(t, m.Step(nil)) // so that the start state is large, and has a block to itself
+	r := must(f.Create(t.Context(), "game", m, replay.RecordOptions{}))(t)
+	path, data := largest(t, fsys, "packs")
+	sums := append([]uint64{m.Sum()}, must(play(r, m, 1, 40))(t)...)
+	check(t, r.Close(t.Context()))
+
+	f = fixtureAt(t, objects.FS(flipped(t, fsys, path, len(data)/2)), replay.Options{})
+	f.machine = heavy(256 << 10)
+	if problems := must(f.Fsck(t.Context(), nil))(t).Problems; problems[1].What != "the start state" || problems[1].To != 30 {
+		t.Errorf("fsck found %+v", problems)
+	}
+	p := must(f.Play(t.Context(), named("game"), m, replay.PlayOptions{At: 35}))(t)
+	if m.Sum() != sums[35] {
+		t.Error("frame 35 is wrong")
+	}
+	wantError(t, p.Seek(t.Context(), 5), replay.ErrCorrupt, path)
+}

@@ -54,8 +54,8 @@ type planner struct {
 	live    map[*tree]bool
 	frees   map[*tree]int64 // by its eviction, once those before it are gone
 	garbage int64
-	excess  int64 // how much more has to go
-	planned map[slot]bool
+	excess  int64                   // how much more has to go
+	planned map[*tree]map[slot]bool // by an earlier stage
 }
 
 // newPlanner weighs the store. Size is what its files take.
@@ -70,7 +70,7 @@ func (s *Store) newPlanner(ctx context.Context, root objects.ID, g goal, size in
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{store: s, goal: g, trees: trees, live: map[*tree]bool{}, frees: map[*tree]int64{}, planned: map[slot]bool{}}
+	p := &planner{store: s, goal: g, trees: trees, live: map[*tree]bool{}, frees: map[*tree]int64{}, planned: map[*tree]map[slot]bool{}}
 	for _, t := range trees {
 		p.live[t] = t.name == g.spare || slices.ContainsFunc(t.branches, func(b *branch) bool { return len(j[b.identity.String()]) > 0 })
 	}
@@ -137,23 +137,29 @@ func (p *planner) thin(ctx context.Context, reason string, tiersOf func(*tree) T
 			return nil, err
 		}
 		st := step{Action: Action{Kind: ActionThin, Recording: t.name, Reason: p.because(reason)}, tree: t}
+		if p.planned[t] == nil {
+			p.planned[t] = map[slot]bool{}
+		}
 		for _, k := range surplus {
 			if p.excess <= 0 {
 				break
 			}
-			if st.drop = append(st.drop, k); p.planned[k] {
+			if st.drop = append(st.drop, k); p.planned[t][k] {
 				continue
 			}
 			info, err := p.store.objects.Stat(ctx, k.id)
 			if err != nil {
 				return nil, err
 			}
-			p.planned[k] = true
+			// What a recording shares with one that outlasts it is not freed.
+			bytes := min(info.Stored, p.frees[t])
+			p.planned[t][k] = true
 			st.Keyframes++
-			st.Bytes += info.Stored
-			p.excess -= info.Stored
+			st.Bytes += bytes
+			p.frees[t] -= bytes
+			p.excess -= bytes
 		}
-		if p.frees[t] -= st.Bytes; len(st.drop) > 0 {
+		if len(st.drop) > 0 {
 			steps = append(steps, st)
 		}
 	}
@@ -164,7 +170,7 @@ func (p *planner) evict(context.Context) ([]step, error) {
 	var steps []step
 	for _, t := range p.trees {
 		if p.excess > 0 && p.evictable(t) {
-			bytes := max(p.frees[t], 0)
+			bytes := p.frees[t]
 			p.excess -= bytes
 			steps = append(steps, step{tree: t, Action: Action{
 				Kind: ActionEvict, Recording: t.name, Bytes: bytes, Reason: p.because("the least recently written"),

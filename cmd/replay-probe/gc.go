@@ -77,24 +77,7 @@ Recorders do this by themselves. It is safe beside any other command.`,
 	return cmd
 }
 
-// idleCap returns a cap for one collection, under which it thins and evicts nothing.
-func idleCap(ctx context.Context, s *replay.Store) (int64, error) {
-	if s.Cap() == replay.NoCap {
-		return 0, nil
-	}
-	u, err := s.Usage(ctx)
-	if u.Bytes <= s.Cap() {
-		return 0, err
-	}
-	return 2 * u.Bytes, err
-}
-
-func (a *app) collect(ctx context.Context, s *replay.Store, o replay.CollectOptions) (err error) {
-	if o.Cap == replay.NoCap {
-		if o.Cap, err = idleCap(ctx, s); err != nil {
-			return err
-		}
-	}
+func (a *app) collect(ctx context.Context, s *replay.Store, o replay.CollectOptions) error {
 	bar := a.progress("collecting", inSteps)
 	report, err := s.Collect(ctx, o)
 	bar.stop()

@@ -69,11 +69,7 @@ The space is given back at once if that is quick, and otherwise by gc.`,
 func reclaim(ctx context.Context, s *replay.Store) *int64 {
 	ctx, cancel := context.WithTimeout(ctx, rmPatience)
 	defer cancel()
-	limit, err := idleCap(ctx, s)
-	if err != nil {
-		return nil
-	}
-	report, err := s.Collect(ctx, replay.CollectOptions{Cap: limit})
+	report, err := s.Collect(ctx, replay.CollectOptions{Cap: replay.NoCap})
 	if err != nil {
 		return nil
 	}

@@ -120,11 +120,8 @@ func (s *seeker) gather(ctx context.Context, at moment) error {
 		return err
 	}
 	defer machines.Close(m)
-	p, err := at.store.Play(ctx, at.history.Name(), m, replay.PlayOptions{CacheBytes: replay.NoCache})
+	p, err := at.store.Play(ctx, at.history.Name(), m, replay.PlayOptions{At: at.frame, CacheBytes: replay.NoCache})
 	if err != nil {
-		return err
-	}
-	if err := p.Seek(ctx, at.frame); err != nil {
 		return err
 	}
 	if err := s.look(m, recording.Header.NoLog); err != nil {
