@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/reel/reel/internal/wire"
@@ -65,13 +66,31 @@ func decodeEvictions(o pack.Object) (list []Eviction, err error) {
 	return list, r.Done()
 }
 
+// dropLostEvictions removes the list of evictions if it cannot be read. Nothing
+// else removes it, and a link that cannot be followed stops all collection.
+func (s *Store) dropLostEvictions(ctx context.Context) error {
+	var damage error
+	err := s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
+		_, id, err := readEvictions(ctx, tx, root)
+		if damage = nil; !id.IsZero() && errors.Is(err, ErrCorrupt) {
+			damage, err = err, nil
+			c.set(evictionsRef, id, objects.ID{})
+		}
+		return err
+	})
+	if err == nil && damage != nil {
+		s.warn("the list of past evictions is damaged, and starts afresh: %v", damage)
+	}
+	return err
+}
+
 // noteEvictions adds to c the new list of evictions.
 func noteEvictions(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, more []Eviction) error {
 	if len(more) == 0 {
 		return nil
 	}
 	list, old, err := readEvictions(ctx, tx, root)
-	if err != nil {
+	if err != nil && (old.IsZero() || !errors.Is(err, ErrCorrupt)) { // a damaged list starts afresh
 		return err
 	}
 	list = append(list, more...)

@@ -36,3 +36,21 @@ func TestALostBranchHidesNoOtherRecordingAndIsRemovedAlone(t *testing.T) {
 	f.sound()
 	f.holds("bad", sums)
 }
+
+func TestALostListOfEvictionsDoesNotStopCollection(t *testing.T) {
+	ctx, fsys := t.Context(), faultfs.New()
+	f := fixtureAt(t, objects.FS(fsys), replay.Options{})
+	f.record("old", 1, 100, replay.RecordOptions{})
+	must(f.Collect(ctx, replay.CollectOptions{Cap: 1}))(t)
+	lost, _ := largest(t, fsys, "packs")
+	sums := f.record("new", 2, 100, replay.RecordOptions{})
+	check(t, fsys.Remove(lost))
+
+	f = fixtureAt(t, objects.FS(fsys), replay.Options{})
+	must(f.Collect(ctx, replay.CollectOptions{}))(t)
+	if !f.warned("evictions") {
+		t.Errorf("the warnings are %q", f.warnings)
+	}
+	f.sound()
+	f.holds("new", sums)
+}

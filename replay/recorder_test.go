@@ -3,6 +3,7 @@ package replay_test
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -219,5 +220,47 @@ func TestRecordingsAreListedByName(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"run/root", "run-2/root", "run.b/root"}, f.branches()); diff != "" {
 		t.Fatal(diff)
+	}
+}
+
+// A tape has three methods. Its state is the inputs since the last empty one,
+// so a snapshot may be of any length, or empty.
+type tape struct{ state []byte }
+
+func (m *tape) Step(input []byte) error {
+	if m.state = append(m.state, input...); len(input) == 0 {
+		m.state = nil
+	}
+	return nil
+}
+
+func (m *tape) Snapshot(dst []byte) ([]byte, error) { return append(dst, m.state...), nil }
+
+func (m *tape) Restore(state []byte) error {
+	m.state = slices.Clone(state)
+	return nil
+}
+
+func TestSnapshotsMayGrowShrinkAndBeEmpty(t *testing.T) {
+	ctx, f, remote, m := t.Context(), newFixture(t), newFixture(t), &tape{}
+	r := must(f.Create(ctx, "run", m, replay.RecordOptions{KeyframeEvery: 2}))(t)
+	states := []string{""}
+	for frame := range 300 {
+		check(t, r.Step(replay.Entry{Input: []byte(strings.Repeat(string(rune('a'+frame%26)), frame*frame%11*frame))}))
+		states = append(states, string(m.state))
+	}
+	check(t, r.Flush())
+	f.push(remote)
+	check(t, r.Close(ctx))
+	must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	for _, store := range []*fixture{f, remote} {
+		p := must(store.Play(ctx, named("run"), m, replay.PlayOptions{}))(t)
+		for frame, want := range slices.Backward(states) {
+			check(t, p.Seek(ctx, replay.Frame(frame)))
+			if _, diverged := p.Diverged(); diverged || string(m.state) != want {
+				t.Fatalf("frame %d is not as recorded", frame)
+			}
+		}
+		store.sound()
 	}
 }
