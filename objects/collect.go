@@ -147,7 +147,7 @@ func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packI
 			empty = append(empty, p)
 		case o.Repack || float64(m.dead(p)) > o.Waste*float64(p.size):
 			chosen = append(chosen, p)
-		case p.size < b.Pack()/4 && !p.damaged:
+		case p.size < b.Pack()/4 && p.objects < packObjects/4 && !p.damaged:
 			small = append(small, p)
 		}
 	}

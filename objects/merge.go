@@ -117,7 +117,7 @@ func withoutBulk(v *view) (packs []packInfo) {
 // than those before it together, and within a limit in all.
 func smallest(packs []packInfo, limit int64) []packInfo {
 	packs = slices.DeleteFunc(slices.Clone(packs), func(p packInfo) bool {
-		return p.size > limit/2 || p.damaged || p.held()
+		return p.size > limit/2 || p.objects > packObjects/2 || p.damaged || p.held()
 	})
 	slices.SortStableFunc(packs, func(p, q packInfo) int { return cmp.Compare(p.size, q.size) })
 	count, sum := 0, int64(0)

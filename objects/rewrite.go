@@ -48,7 +48,10 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 	var names []string
 	var size, inBest int64
 	// What is read of the sources is of no use once they are gone.
-	cache := pack.NewCache(cacheBytes)
+	cache := pack.NewCache(cacheBytes / 4)
+	if len(order) > 0 { // which jumps about in them
+		cache = pack.NewCache(cacheBytes)
+	}
 	for _, p := range v.packs {
 		if slices.ContainsFunc(packs, func(q packInfo) bool { return q.name == p.name }) {
 			h := &handle{store: s, name: p.name, size: p.size, cache: cache}
@@ -250,7 +253,7 @@ func (r *rewrite) copy(ctx context.Context, src *source, at place, like ID, dept
 	if _, err := r.writer.Add(o, hint); err != nil {
 		return err
 	}
-	if r.writer.Size() >= r.store.budget().Pack() {
+	if isFull(r.writer, r.store.budget().Pack()) {
 		return r.flush(ctx)
 	}
 	return ctx.Err()

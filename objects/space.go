@@ -7,6 +7,7 @@ import (
 
 	"github.com/reel/reel/internal/backend"
 	"github.com/reel/reel/internal/budget"
+	"github.com/reel/reel/pack"
 )
 
 const (
@@ -15,6 +16,13 @@ const (
 	// NoCap stands for the cap of a store that may grow without limit.
 	NoCap = -1
 )
+
+// packObjects bounds a pack, beside its size, since a writer takes a few hundred
+// bytes of memory for each object however small.
+const packObjects = 64 << 10
+
+// isFull reports whether a pack under construction should be cut.
+func isFull(w *pack.Writer, size int64) bool { return w.Size() >= size || w.Len() >= packObjects }
 
 // Cap returns the store's cap in bytes, or NoCap, as of the last read or write.
 func (s *Store) Cap() int64 {

@@ -186,7 +186,7 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 	if _, err := tx.writer.Add(o, h); err != nil {
 		return ID{}, err
 	}
-	if tx.editing || tx.writer.Size() < tx.packSize() {
+	if tx.editing || !isFull(tx.writer, tx.packSize()) {
 		return h.ID, ctx.Err()
 	}
 	if err := tx.flush(ctx); err != nil || !tx.options.Resumable {

@@ -108,7 +108,9 @@ func BenchmarkCollect(b *testing.B) {
 
 func collectAtSize(b *testing.B, bytes int64) (took time.Duration, mebibytes float64) {
 	dir := b.TempDir()
-	f := fixtureAt(b, objects.Dir(dir), replay.Options{Cap: replay.NoCap})
+	// A remote is not searched for each new state, which makes it quicker to fill.
+	at, _ := metered(b, objects.Dir(dir))
+	f := fixtureAt(b, at, replay.Options{Cap: replay.NoCap})
 	m := toy.New(2048)
 	m.Churn = 150
 	frames := make([]replay.Frame, 5000)
@@ -118,7 +120,7 @@ func collectAtSize(b *testing.B, bytes int64) (took time.Duration, mebibytes flo
 	var names []string
 	for size := int64(0); size < bytes; {
 		// Importing a pack's worth at once fills the store without any merging.
-		sets := make([]replay.States, 20)
+		sets := make([]replay.States, 12)
 		for i := range sets {
 			names = append(names, fmt.Sprint("r", len(names)))
 			sets[i] = replay.States{Recording: names[len(names)-1], Frames: frames, Load: func(dst []byte, _ int) ([]byte, error) {

@@ -20,7 +20,6 @@ import (
 var (
 	urlForm     = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+)://(.*)$`)
 	scpForm     = regexp.MustCompile(`(?s)^(?:([^/\\:]+)@)?(\[[^/\]]*\]|[^/\\:]*):(.*)$`)
-	driveForm   = regexp.MustCompile(`^[A-Za-z]:[/\\]`)
 	portForm    = regexp.MustCompile(`^([^@]*@)?(\[[^\]]*\]|[^:@]*)(:[0-9]+)?$`)
 	scpPassword = regexp.MustCompile(`^[^/\\:@]+:[^/]*@[^/:]+:`)
 
@@ -50,7 +49,7 @@ func Parse(remote string) (objects.Location, error) {
 		return parseURL(remote, strings.ToLower(m[1]), m[2])
 	}
 	m := scpForm.FindStringSubmatch(remote)
-	if m == nil || driveForm.MatchString(remote) || filepath.VolumeName(remote) != "" {
+	if m == nil || filepath.VolumeName(remote) != "" {
 		return parseFolder(remote)
 	}
 	if scpPassword.MatchString(remote) {

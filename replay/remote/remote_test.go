@@ -13,7 +13,7 @@ import (
 )
 
 func TestParseFindsFolders(t *testing.T) {
-	for _, path := range []string{"store", "./a:b", "/tmp/me@host:x", `C:\runs`, "c:/runs", `..\a:b`} {
+	for _, path := range []string{"store", "./a:b", "/tmp/me@host:x", `..\a:b`} {
 		l, err := remote.Parse(path)
 		bt.Must(t, err)
 		if bt.OpenLocal(t, l); l.String() != path {
