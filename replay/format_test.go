@@ -1,0 +1,79 @@
+package replay_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/emu/arena"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay"
+)
+
+// unpack writes the files of a kept format into a folder.
+func unpack(t *testing.T, archive string) string {
+	dir := t.TempDir()
+	for _, f := range must(txtar.ParseFile(archive))(t).Files {
+		path, data := filepath.Join(dir, f.Name), must(base64.StdEncoding.DecodeString(string(f.Data)))(t)
+		check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600)))
+	}
+	return dir
+}
+
+// contents sums up each branch, with a hash of the RAM that its replay ends with.
+func (f *fixture) contents() (lines []string) {
+	ctx := f.tb.Context()
+	for _, l := range must(f.List(ctx, ""))(f.tb) {
+		for _, b := range l.Branches {
+			line := fmt.Sprintf("%s: %d frames, %d keyframes, from %q at %d, %v", b.Name, b.Frames, b.Keyframes, b.Parent, b.ForkFrame, b.Meta)
+			report := must(f.Verify(ctx, b.Name, func() (emu.Machine, error) { return arena.New(), nil }, replay.VerifyOptions{}))(f.tb)
+			if report.DivergedAt != 0 || len(report.Damaged) > 0 {
+				f.tb.Errorf("%s: %+v", b.Name, report)
+			}
+			if m := arena.New(); !l.Header.NoLog {
+				must(f.Play(ctx, b.Name, m, replay.PlayOptions{At: b.Frames}))(f.tb)
+				line += fmt.Sprintf(", %.4x", sha256.Sum256(m.RAM()[0].Data))
+			}
+			lines = append(lines, line)
+		}
+	}
+	f.sound()
+	return lines
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	ctx, dir := t.Context(), unpack(t, "testdata/format-1.txtar")
+	want := []string{
+		`killed/root: 114 frames, 4 keyframes, from "" at 0, map[], ae9f2eab`,
+		`run/root: 2100 frames, 18 keyframes, from "" at 0, map[level:1 score:335], fbb541a7`,
+		`run/root-at-500-1: 600 frames, 6 keyframes, from "root" at 500, map[level:1 score:335], 9fcd6558`,
+		`saves/root: 9 frames, 2 keyframes, from "" at 0, map[]`,
+	}
+	file := must(os.ReadFile(filepath.Join(dir, "run.reel")))(t)
+	if got := fixtureAt(t, objects.Bundle(bytes.NewReader(file), int64(len(file))), replay.Options{}).contents(); !slices.Equal(got, want[1:3]) {
+		t.Errorf("the bundle holds %q", got)
+	}
+	f := fixtureAt(t, objects.Dir(filepath.Join(dir, "store")), replay.Options{})
+	for _, when := range []string{"as it was", "once it has been written again"} {
+		if got := f.contents(); !slices.Equal(got, want) {
+			t.Errorf("%s, the store holds %q", when, got)
+		}
+		fork, saves := must(f.History(ctx, named("run/root-at-500-1")))(t), must(f.History(ctx, named("saves")))(t)
+		got := fmt.Sprintf("%q %d %s %s %q %v %s %s", must(fork.Attachment(ctx, "map.txt"))(t), fork.Runs()[1].Seed, fork.Recording().Tiers,
+			must(fork.Entry(ctx, 1))(t).Decisions[0].Note, must(saves.State(ctx, 9))(t), saves.Recording().Pinned,
+			must(f.Evictions(ctx))(t)[0].Recording, must(f.Settings(ctx, ""))(t))
+		if got != `"#.#\n" 2 5m:120,1h:600,1800 picked by the seed "two\n" true evicted map[remote.home:server:runs]` {
+			t.Errorf("%s, the store's notes are %s", when, got)
+		}
+		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	}
+}
