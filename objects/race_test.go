@@ -177,15 +177,16 @@ func TestEitherSideMayStopAtAnyStepWithoutLocks(t *testing.T) {
 	for _, race := range races {
 		t.Run(race.name, func(t *testing.T) {
 			for stop, stopped := 1, true; stopped; stop++ {
-				fsys, steps := withGarbage(t), -1
+				fsys, steps := withGarbage(t), atomic.Int64{}
+				steps.Store(-1)
 				other, _ := bucket(t, fsys, func() {})
 				at, _ := bucket(t, fsys, func() {
-					if steps++; steps == stop {
+					if steps.Add(1) == int64(stop) {
 						check(t, race.running(t.Context(), open(t, other)))
 					}
 				})
 				check(t, race.stopped(t.Context(), open(t, at)))
-				if stopped = steps >= stop; stopped {
+				if stopped = steps.Load() >= int64(stop); stopped {
 					check(t, collect(t.Context(), open(t, other)))
 					requireLeaves(t, other, race.leaves...)
 				}

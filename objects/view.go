@@ -93,6 +93,22 @@ func (h *handle) find(id ID) (at place, ok bool, err error) {
 	return place{h, r, ordinal}, ok, err
 }
 
+// probeWidth is how many packs are asked at once across a network.
+const probeWidth = 8
+
+// probe brings into the cache what finding an object in each of the packs
+// takes, so that a search pays for one round trip and not for one a pack.
+func (s *Store) probe(packs []*handle, id ID) {
+	if _, local := s.backend.(backend.Local); local || len(packs) < 2 {
+		return
+	}
+	var probes sync.WaitGroup
+	for _, h := range packs {
+		probes.Go(func() { _, _, _ = h.find(id) }) // the search meets any error again
+	}
+	probes.Wait()
+}
+
 // errNext makes a search go on to the next copy.
 var errNext = errors.New("try the next copy")
 
@@ -102,6 +118,9 @@ func (v *view) search(id ID, use func(place) error) error {
 	var damage error
 	order := *v.order.Load()
 	for i, h := range order {
+		if i%probeWidth == 1 {
+			h.store.probe(order[i:min(i+probeWidth, len(order))], id)
+		}
 		at, ok, err := h.find(id)
 		if err == nil && ok {
 			if err = use(at); err == nil {
