@@ -110,7 +110,7 @@ func collectAtSize(b *testing.B, bytes int64) (took time.Duration, mebibytes flo
 	dir := b.TempDir()
 	// A remote is not searched for each new state, which makes it quicker to fill.
 	at, _ := metered(b, objects.Dir(dir))
-	f := fixtureAt(b, at, replay.Options{Cap: replay.NoCap})
+	f := must(replay.Open(b.Context(), at, replay.Options{Create: true, Cap: replay.NoCap}))(b)
 	m := toy.New(2048)
 	m.Churn = 150
 	frames := make([]replay.Frame, 5000)
@@ -138,9 +138,10 @@ func collectAtSize(b *testing.B, bytes int64) (took time.Duration, mebibytes flo
 		check(b, f.Remove(b.Context(), named(names[i])))
 	}
 	check(b, f.Close())
-	f.Store = must(replay.Open(b.Context(), objects.Dir(dir), replay.Options{}))(b)
+	s := must(replay.Open(b.Context(), objects.Dir(dir), replay.Options{}))(b)
+	defer s.Close()
 	peak, start := watchMemory(), time.Now()
-	report := must(f.Collect(b.Context(), replay.CollectOptions{}))(b)
+	report := must(s.Collect(b.Context(), replay.CollectOptions{}))(b)
 	if took = time.Since(start); report.After > report.Before*95/100 {
 		b.Fatalf("too little was collected: %+v", report)
 	}
