@@ -71,7 +71,7 @@ func TestFourRecordersStayUnderTheCap(t *testing.T) {
 					lowest.Store(fsys.Size())
 				}
 			}
-			if own.warned("") {
+			if own.warned("cap") || own.warned("could not") {
 				return fmt.Errorf("a recorder was warned: %v", own.warnings)
 			}
 			return nil

@@ -8,17 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/reel/reel/internal/backend"
 	"github.com/reel/reel/internal/budget"
 	"github.com/reel/reel/objects"
-)
-
-// collectorLease keeps collectors from doing the same work twice. Safety does
-// not rest on it, so one that has stalled is waited for only so long.
-const (
-	collectorLease    = "collect"
-	collectorPatience = 10 * time.Second
-	collectorPoll     = 10 * time.Millisecond
 )
 
 var (
@@ -107,32 +98,6 @@ func (s *Store) warnOverCap(size, limit int64) {
 		sizeText(size), sizeText(limit))
 }
 
-// awaitCollector takes the collector's lease, and reports whether it got it. It
-// stops waiting once needless returns true, or its patience ends.
-func (s *Store) awaitCollector(ctx context.Context, needless func() bool) (release func(), got bool, err error) {
-	live, ok := s.backend.(backend.Live)
-	if !ok {
-		return func() {}, true, nil
-	}
-	for start, told := time.Now(), false; ; {
-		if release, err = live.Lease(ctx, collectorLease); !errors.Is(err, ErrBusy) {
-			return release, err == nil, err
-		}
-		if needless() || time.Since(start) > collectorPatience {
-			return func() {}, false, nil
-		}
-		if !told && time.Since(start) > 2*time.Second {
-			told = true
-			s.warn("waiting for another process to finish collecting in %s", s.at)
-		}
-		select {
-		case <-time.After(collectorPoll):
-		case <-ctx.Done():
-			return nil, false, ctx.Err()
-		}
-	}
-}
-
 // tidy does what follows a write to a recording: it thins the recording if it
 // has tiers, merges small packs, and collects if the store is nearing its cap.
 // The write is safe already, so failures are only warned of.
@@ -157,7 +122,7 @@ func (s *Store) keep(ctx context.Context, g goal, trigger int64, effort objects.
 			return err
 		}
 	}
-	release, got, err := s.awaitCollector(ctx, func() bool { return true })
+	release, got, err := s.tryCollector(ctx)
 	if err != nil || !got {
 		return err
 	}
