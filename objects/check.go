@@ -29,12 +29,12 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 	for again := true; again; {
 		again = false
 		done, all := int64(0), total(v.packs).size
-		for i, p := range v.packs {
+		for _, p := range v.packs {
 			if done += p.size; checked[p.name] {
 				continue
 			}
 			checked[p.name] = true
-			damage, err := v.handles[i].check(ctx)
+			damage, err := (&handle{store: s, name: p.name, size: p.size, whole: true}).check(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -60,7 +60,7 @@ func (h *handle) check(ctx context.Context) ([]Damage, error) {
 	file := backend.Packs + h.name
 	// A reader of its own, so that nothing is answered from the cache.
 	var damage []pack.Damage
-	r, err := pack.NewReader(h, h.size, pack.ReaderOptions{Name: file})
+	r, err := pack.NewReader(h.contents(), h.size, pack.ReaderOptions{Name: file})
 	if err == nil {
 		damage, err = r.Verify(ctx)
 	}

@@ -1,9 +1,11 @@
 package objects
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"sync"
@@ -28,6 +30,9 @@ type handle struct {
 	name  string
 	size  int64
 	cache *pack.Cache // nil for the Store's
+	// whole says that most of the pack will be read, which across a network is
+	// better done in one request.
+	whole bool
 
 	mu     sync.Mutex
 	reader *pack.Reader
@@ -74,13 +79,27 @@ func (h *handle) open() (*pack.Reader, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.reader == nil {
-		r, err := pack.NewReader(h, h.size, pack.ReaderOptions{Name: backend.Packs + h.name, Cache: cmp.Or(h.cache, h.store.cache)})
+		r, err := pack.NewReader(h.contents(), h.size, pack.ReaderOptions{Name: backend.Packs + h.name, Cache: cmp.Or(h.cache, h.store.cache)})
 		if err != nil {
 			return nil, err
 		}
 		h.reader = r
 	}
 	return h.reader, nil
+}
+
+// wholeBytes bounds the packs that are held in memory at once.
+const wholeBytes = 64 << 20
+
+func (h *handle) contents() io.ReaderAt {
+	if _, local := h.store.backend.(backend.Local); local || !h.whole || h.size > wholeBytes {
+		return h
+	}
+	data := make([]byte, h.size)
+	if n, _ := h.ReadAt(data, 0); n < len(data) {
+		return h // to meet the error again, at the part that it affects
+	}
+	return bytes.NewReader(data)
 }
 
 // find returns the pack's copy of an object, if it has one.
