@@ -78,8 +78,8 @@ func pause(ctx context.Context, try int) error {
 }
 
 func (s *Store) sweep(ctx context.Context, v *view, o CollectOptions) error {
-	m := newMarks(v)
-	if err := m.advance(ctx, v); err != nil {
+	m, err := markAll(ctx, v)
+	if err != nil {
 		return err
 	}
 	steps, err := s.plan(ctx, m, o)

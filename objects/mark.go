@@ -55,6 +55,14 @@ func (m *marks) live(name string) (count int, bytes int64) {
 	return 0, 0
 }
 
+// markAll marks what v's root reaches.
+func markAll(ctx context.Context, v *view) (*marks, error) {
+	m := newMarks(v)
+	err := m.advance(ctx, v.detached())
+	m.view = v
+	return m, err
+}
+
 // advance marks what a later manifest's root reaches.
 func (m *marks) advance(ctx context.Context, v *view) error {
 	m.view = v
@@ -165,7 +173,7 @@ type Usage struct {
 // Measure walks from each group of objects in turn. Call it within [Store.Read].
 func (s *Store) Measure(ctx context.Context, groups [][]ID) (Usage, error) {
 	u := Usage{Alone: make([]int64, len(groups)), Added: make([]int64, len(groups))}
-	m := newMarks(s.view())
+	m := newMarks(s.view().detached())
 	for i, group := range groups {
 		for _, id := range group {
 			err := m.reach(ctx, id, owner(i+1), func(was owner, bytes int64) {

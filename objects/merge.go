@@ -140,8 +140,7 @@ func (s *Store) markIfCheap(ctx context.Context, v *view, merging []packInfo) (*
 	if _, local := s.backend.(backend.Local); !local || !cheap {
 		return nil, nil
 	}
-	m := newMarks(v)
-	err := m.advance(ctx, v)
+	m, err := markAll(ctx, v)
 	if errors.Is(err, pack.ErrCorrupt) {
 		return nil, nil
 	}

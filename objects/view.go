@@ -59,10 +59,24 @@ func (s *Store) newView(m *manifest) *view {
 			v.handles[i] = &handle{store: s, name: p.name, size: p.size}
 		}
 	}
+	return v.newestFirst()
+}
+
+func (v *view) newestFirst() *view {
 	order := slices.Clone(v.handles)
 	slices.Reverse(order)
 	v.order.Store(&order)
 	return v
+}
+
+// detached returns the same view with a cache of its own, for a walk of the
+// whole store. That would otherwise leave the Store's full of what nobody wants.
+func (v *view) detached() *view {
+	d, cache := &view{manifest: v.manifest}, pack.NewCache(cacheBytes)
+	for _, h := range v.handles {
+		d.handles = append(d.handles, &handle{store: h.store, name: h.name, size: h.size, cache: cache})
+	}
+	return d.newestFirst()
 }
 
 // ReadAt reports a pack that is gone as damage. Whoever gets that error reads
