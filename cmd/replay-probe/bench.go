@@ -48,7 +48,7 @@ It works in the system's folder for temporary files, and touches no store of you
 	var o bench.MachineOptions
 	f.Int64Var((*int64)(&o.Frames), "frames", 3000, "time record and verify over `N` frames")
 	f.IntVar(&o.Rounds, "rounds", 3, "do that `N` times, and report the median; 0 leaves it out")
-	f.DurationSliceVar(&o.Lengths, "length", []time.Duration{time.Minute}, "seek in a recording of each playing `TIME`, and compare the others with the first")
+	f.DurationSliceVar(&o.Lengths, "length", []time.Duration{time.Minute}, "seek in a recording of each playing `TIME`, and compare the others with the first; 0 leaves it out")
 	f.IntVar(&o.Seeks, "seeks", 200, "seek `N` random frames in each")
 	f.StringVar(&o.Keep, "keep", "", "keep those recordings in `FOLDER`, and use any that are there")
 	f.Uint64Var(&o.Seed, "seed", 0, "choose other inputs and frames")
