@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,13 @@ const (
 	remotePrefix = "remote."
 )
 
-var remoteName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+var remoteName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
+
+// isRemoteName counts the length itself: as part of the pattern, that would add
+// milliseconds to the start of every command.
+func isRemoteName(name string) bool {
+	return utf8.RuneCountInString(name) <= 64 && remoteName.MatchString(name)
+}
 
 func configCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -47,7 +54,7 @@ func configCommand(a *app) *cobra.Command {
 			switch name, isRemote := strings.CutPrefix(key, remotePrefix); {
 			case key != capKey && !isRemote:
 				return usagef("there is no setting %.40q: the keys are cap and remote.NAME", key)
-			case isRemote && !remoteName.MatchString(name):
+			case isRemote && !isRemoteName(name):
 				return usagef("a remote's name is up to 64 letters, digits, dots, hyphens and underscores")
 			case len(args) == 1:
 				return a.showConfig(cmd.Context(), key)

@@ -136,7 +136,7 @@ func requireNames(ctx context.Context, s *replay.Store, names []replay.Name) (er
 
 // openRemote opens a REMOTE, and returns its address too.
 func (a *app) openRemote(ctx context.Context, far string, o replay.Options) (*replay.Store, string, error) {
-	if remoteName.MatchString(far) {
+	if isRemoteName(far) {
 		remotes, err := a.remotes(ctx)
 		if err != nil {
 			return nil, "", err
