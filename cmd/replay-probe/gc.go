@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -78,6 +80,10 @@ Recorders do this by themselves. It is safe beside any other command.`,
 }
 
 func (a *app) collect(ctx context.Context, s *replay.Store, o replay.CollectOptions) error {
+	if os.Getenv("GOGC") == "" {
+		// The heap is mostly large buffers without pointers, so this costs little time.
+		debug.SetGCPercent(40)
+	}
 	bar := a.progress("collecting", inSteps)
 	report, err := s.Collect(ctx, o)
 	bar.stop()
