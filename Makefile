@@ -10,6 +10,7 @@ build:
 
 test:
 	$(GO) test -race -timeout 30m ./...
+	$(GO) test ./replay -run 'EveryFileOperation|CrashTest'
 	@set -e; for module in $(EXAMPLES); do \
 		echo "in $$module, without cgo:"; \
 		(cd $$module && export CGO_ENABLED=0 && $(GO) vet ./... && $(GO) test ./...); \

@@ -242,7 +242,9 @@ func (c crashCase) crashEverywhere(ctx context.Context, fsys *faultfs.FS) (point
 	if err := c.work.run(ctx, fsys, promised); err != nil {
 		return points, err
 	}
-	for i, m := range append(moments, moment{faultfs.Op{Kind: "end"}, fsys, promised}) {
+	moments = append(moments, moment{faultfs.Op{Kind: "end"}, fsys, promised})
+	for i := len(moments) - 1; i >= 0; i -= crashStride {
+		m := moments[i]
 		for how, after := range map[string]*faultfs.FS{
 			"a kill": m.fsys.Clone().Kill(), "a power cut": m.fsys.Crash(0), "a power cut that tears": m.fsys.Crash(uint64(i + 1)),
 		} {
@@ -270,6 +272,9 @@ func TestACrashAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 
 func TestTheCrashTestFailsWithoutAnyOneKindOfSync(t *testing.T) {
 	t.Parallel()
+	if crashStride > 1 {
+		t.Skip("a sample of the operations may miss the loss; run it without -race")
+	}
 	record := crashCases(t)[1]
 	for _, synced := range []string{"journals/*", "journals", "packs/*", "packs", "manifest.new", "."} {
 		fsys := record.start.Clone()
@@ -290,7 +295,7 @@ func TestAnErrorAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 	for _, c := range crashCases(t) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			for n := 0; ; n++ {
+			for n := 0; ; n += crashStride {
 				fsys, promised := c.start.Clone(), c.promised.clone()
 				failed := make(chan faultfs.Op, 1)
 				fsys.Inject(func(op faultfs.Op) error {
