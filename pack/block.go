@@ -13,9 +13,9 @@ const maxMembers = 4096
 // A block is the unit of compression, in decoded form. It does not change once
 // it has been parsed or sealed.
 type block struct {
-	members           []member // by ascending ordinal
-	links, ops, bytes []byte   // the members' own, one after another
-	table             table
+	members                  []member // by ascending ordinal
+	links, ops, bytes, loans []byte   // the members' own, one after another
+	table                    table
 }
 
 // A member is one object in a block: its links, and its body as a delta.
@@ -28,15 +28,16 @@ type member struct {
 }
 
 // streamEnds says where a member's part of each of its block's streams ends.
-type streamEnds struct{ links, ops, bytes int }
+type streamEnds struct{ links, ops, bytes, loans int }
 
 const none = -1
 
-func (b *block) add(ordinal, base int, links []byte, d delta.Delta) {
+func (b *block) add(ordinal, base int, links []byte, d delta.Delta, loans []loan) {
 	b.links = append(b.links, links...)
 	b.ops = append(b.ops, d.Ops...)
 	b.bytes = append(b.bytes, d.Bytes...)
-	b.members = append(b.members, member{ordinal, base, d.Size, d.Moves, streamEnds{len(b.links), len(b.ops), len(b.bytes)}})
+	b.loans = appendLoans(b.loans, ordinal, loans)
+	b.members = append(b.members, member{ordinal, base, d.Size, d.Moves, streamEnds{len(b.links), len(b.ops), len(b.bytes), len(b.loans)}})
 }
 
 // A slot is a member by its position in its block.
@@ -59,7 +60,8 @@ func (s slot) starts() streamEnds {
 	return s.members[s.i-1].ends
 }
 
-func (s slot) delta() delta.Delta {
+// storedDelta returns the delta of s without the bytes that it borrows.
+func (s slot) storedDelta() delta.Delta {
 	m, from := s.member(), s.starts()
 	return delta.Delta{Size: m.size, Moves: m.moves, Ops: s.ops[from.ops:m.ends.ops], Bytes: s.bytes[from.bytes:m.ends.bytes]}
 }
@@ -68,14 +70,18 @@ func (s slot) encodedLinks() []byte { return s.links[s.starts().links:s.member()
 
 // footprint is about how much memory b holds.
 func (b *block) footprint() int {
-	const memberSize = 56
-	return len(b.members)*memberSize + cap(b.links) + cap(b.ops) + cap(b.bytes) + cap(b.table.rows) + 16*cap(b.table.spans)
+	const memberSize = 64
+	return len(b.members)*memberSize + cap(b.links) + cap(b.ops) + cap(b.bytes) + cap(b.loans) + cap(b.table.rows) + 16*cap(b.table.spans)
 }
 
 // appendTo appends b as it is stored.
 func (b *block) appendTo(dst []byte, c *compressor) ([]byte, error) {
 	start := len(dst)
-	dst, err := c.appendSections(append(dst, codecZstd), b.list(), b.ops, b.bytes, b.table.encode())
+	sections := [][]byte{b.list(), b.ops, b.bytes, b.table.encode()}
+	if len(b.loans) > 0 {
+		sections = append(sections, b.loanList())
+	}
+	dst, err := c.appendSections(append(dst, codecZstd), sections...)
 	if err != nil {
 		return nil, err
 	}
@@ -106,14 +112,25 @@ func (b *block) list() []byte {
 	return append(list, b.links...)
 }
 
+// loanList encodes the size of each member's loans, and then the loans.
+func (b *block) loanList() (list []byte) {
+	for i, m := range b.members {
+		list = appendNumbers(list, m.ends.loans-slot{b, i}.starts().loans)
+	}
+	return append(list, b.loans...)
+}
+
 // parseBlock decodes a stored block whose checksum has been removed.
 func parseBlock(stored []byte) (*block, error) {
 	f := fields{rest: stored}
 	if codec := f.number(0x7f); !f.bad && codec != codecZstd {
 		return nil, fmt.Errorf("codec %d: %w", codec, ErrNewerFormat)
 	}
-	var sections [4][]byte
+	var sections [5][]byte
 	for i := range sections {
+		if i == len(sections)-1 && len(f.rest) == 0 {
+			break // most blocks have no loans
+		}
 		var err error
 		if sections[i], err = takeSection(&f); err != nil {
 			return nil, err
@@ -124,6 +141,9 @@ func parseBlock(stored []byte) (*block, error) {
 	}
 	b := &block{ops: sections[1], bytes: sections[2]}
 	if err := b.parseList(sections[0]); err != nil {
+		return nil, err
+	}
+	if err := b.parseLoanList(sections[4]); err != nil {
 		return nil, err
 	}
 	var err error
@@ -165,6 +185,19 @@ func (b *block) parseList(list []byte) error {
 	}
 	b.members, b.links = members, f.bytes(ends.links)
 	return f.end("list of members")
+}
+
+func (b *block) parseLoanList(list []byte) error {
+	if len(list) == 0 {
+		return nil
+	}
+	f, end := fields{rest: list}, 0
+	for i := range b.members {
+		end += f.number(len(list) - end)
+		b.members[i].ends.loans = end
+	}
+	b.loans = f.bytes(end)
+	return f.end("list of loans")
 }
 
 // A Link is an object's reference to another, as its pack holds it.

@@ -21,15 +21,25 @@ type chains struct {
 	slot  func(ordinal int) (slot, error)
 }
 
-var patchers = sync.Pool{New: func() any { return new(delta.Patcher) }}
+// A patcher applies the deltas of one chain.
+type patcher struct {
+	delta.Patcher
+	redeemer
+}
+
+var patchers = sync.Pool{New: func() any { return new(patcher) }}
 
 // body rebuilds the body of s, in buf if that is large enough.
 //
 // It leaves the base of s in the cache and not s itself. That costs a run of
 // reads one more delta each, and serves siblings and twins as well as children.
 func (c *chains) body(s slot, buf []byte) ([]byte, error) {
-	p := patchers.Get().(*delta.Patcher)
-	defer patchers.Put(p)
+	p := patchers.Get().(*patcher)
+	p.reset(c.slot)
+	defer func() {
+		p.reset(nil)
+		patchers.Put(p)
+	}()
 	buf = buf[:0]
 	if m := s.member(); m.base != none {
 		base, err := c.base(s, p)
@@ -46,7 +56,7 @@ func (c *chains) body(s slot, buf []byte) ([]byte, error) {
 }
 
 // base rebuilds the base of s from the nearest body at hand.
-func (c *chains) base(s slot, p *delta.Patcher) ([]byte, error) {
+func (c *chains) base(s slot, p *patcher) ([]byte, error) {
 	var (
 		steps   []slot // newest first
 		body    []byte
@@ -86,15 +96,18 @@ func (c *chains) base(s slot, p *delta.Patcher) ([]byte, error) {
 }
 
 // patch turns body from the base of s into s, but for its row unless asked.
-func (s slot) patch(p *delta.Patcher, body []byte, row bool) ([]byte, error) {
+func (s slot) patch(p *patcher, body []byte, row bool) ([]byte, error) {
 	if s.table.extent() > len(body) {
 		return nil, corrupt("a table reaches past a base of %d bytes", len(body))
 	}
 	if row {
 		s.table.writeRow(body, s.i)
 	}
-	body, err := p.Patch(body, s.delta())
+	d, err := p.delta(s)
 	if err != nil {
+		return nil, err
+	}
+	if body, err = p.Patch(body, d); err != nil {
 		return nil, corrupt("%v", err)
 	}
 	return body, nil

@@ -28,6 +28,14 @@ type draft struct {
 // new byte, which takes about a nanosecond.
 func weigh(d delta.Delta) int { return len(d.Bytes) + 3*len(d.Ops) }
 
+// weighLoans estimates the cost of copying what is borrowed.
+func weighLoans(loans []loan) (weight int) {
+	for _, l := range loans {
+		weight += 32 + l.size/16
+	}
+	return weight
+}
+
 // What a member and a block weigh over and above their deltas.
 const (
 	memberWeight = 32
@@ -129,7 +137,7 @@ func (w *Writer) seal(d *draft) error {
 		before = after
 	}
 	// What compresses well is quick to decompress.
-	d.weight = min(d.weight, d.weight/4+d.where.size*5/2+2*len(b.ops)+memberWeight*len(b.members))
+	d.weight = min(d.weight, d.weight/4+d.where.size*5/2+2*len(b.ops)+4*len(b.loans)+memberWeight*len(b.members))
 	if d.lane.tier != loose {
 		w.chains.cache.put(partKey{w.chains.owner, d.where}, d.open)
 	}
@@ -138,4 +146,4 @@ func (w *Writer) seal(d *draft) error {
 	return nil
 }
 
-func (e streamEnds) total() int { return e.links + e.ops + e.bytes }
+func (e streamEnds) total() int { return e.links + e.ops + e.bytes + e.loans }

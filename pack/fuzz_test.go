@@ -90,17 +90,19 @@ func FuzzBlock(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		f.Add(b.list(), b.ops, b.bytes, b.table.encode())
+		f.Add(b.list(), b.ops, b.bytes, b.table.encode(), b.loanList())
 	}
+	b := borrowing(9, loan{after: 1, offset: 7, size: 5})
+	f.Add(b.list(), b.ops, b.bytes, []byte{}, b.loanList())
 	start, err := s.Get(s.ids[0])
 	if err != nil {
 		f.Fatal(err)
 	}
 	outside := new(block)
-	outside.add(0, none, nil, literal(start.Body))
-	f.Fuzz(func(t *testing.T, list, ops, fresh, table []byte) {
+	outside.add(0, none, nil, literal(start.Body), nil)
+	f.Fuzz(func(t *testing.T, list, ops, fresh, table, loans []byte) {
 		stored := []byte{codecZstd}
-		for _, section := range [][]byte{list, ops, fresh, table} {
+		for _, section := range [][]byte{list, ops, fresh, table, loans} {
 			stored = append(appendNumbers(stored, len(section), len(section)), section...)
 		}
 		b, err := parseBlock(stored)

@@ -1,5 +1,7 @@
 package pack
 
+import "math"
+
 // A read decodes every block that its chain of deltas passes through. To bound
 // that without storing a whole state in each block, chains are laid out as a
 // tree: a slowly growing trunk, with one leaf block at the end of a chain.
@@ -30,26 +32,54 @@ const (
 	minBudget = 544 << 10
 	maxBudget = 64 << 20
 	minSteps  = 32
+	minWholes = 4
+	// loanAllowance is what the blocks that a chain borrows from may weigh beyond that.
+	loanAllowance = 160 << 10
 
 	// A chain may grow by this many deltas for each tier, however light they are.
 	depthPerTier = 512
 )
 
-// budgetFor returns the most that a chain's blocks may weigh, given the weight
-// of the block it starts in and of an ordinary change.
-func budgetFor(root, pace int) int {
-	return max(minBudget, minSteps*min(pace, maxBudget/minSteps), root/2*5)
+// budgetFor returns the most that a chain's blocks may weigh, given the content
+// of a whole state and the weight of an ordinary change.
+func budgetFor(content, pace int) int {
+	return max(minBudget, minSteps*min(pace, maxBudget/minSteps), minWholes*min(content, math.MaxInt/2/minWholes))
 }
+
+// trunkBudget is the part of a budget that may go before the leaf.
+func trunkBudget(budget int) int { return budget / 3 * 2 }
 
 // chainCost is the most that the blocks on the chain of an object will weigh, but for one.
 func (w *Writer) chainCost(ordinal int, except *draft) int {
+	if ordinal == none {
+		return 0
+	}
+	return w.readCost(ordinal, w.entries[ordinal].lenders, except)
+}
+
+// readCost is chainCost for a chain with other lenders.
+func (w *Writer) readCost(ordinal int, lenders []*draft, except *draft) int {
 	cost := 0
+	for _, d := range lenders {
+		if d != except && !w.onChain(ordinal, d) {
+			cost += d.cost() + blockWeight
+		}
+	}
+	cost = max(0, cost-loanAllowance)
 	for ; ordinal != none; ordinal = w.entries[ordinal].via {
 		if d := w.entries[ordinal].block; d != except {
 			cost += d.cost() + blockWeight
 		}
 	}
 	return cost
+}
+
+// onChain reports whether a block holds an object or any of its ancestors.
+func (w *Writer) onChain(ordinal int, d *draft) bool {
+	for ordinal != none && w.entries[ordinal].block != d {
+		ordinal = w.entries[ordinal].via
+	}
+	return ordinal != none
 }
 
 // room returns the most that a block may weigh if it is to take a delta from
@@ -69,7 +99,7 @@ func (w *Writer) room(l lane, base, weight, budget int) (room int, join bool) {
 			return twigLimit
 		case l.tier == leaf && budget-others >= max(budget/4, weight):
 			return min(budget-others, blockLimit)
-		case l.tier == trunk && (base == none || others+max(budget/6, weight) <= budget*2/3):
+		case l.tier == trunk && (base == none || others+max(budget/6, weight) <= trunkBudget(budget)):
 			return min(budget/6, blockLimit)
 		}
 		return 0

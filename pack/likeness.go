@@ -151,14 +151,7 @@ func (w *Writer) candidates(t traits, like []ID, s *sketch) []int {
 			add(ordinal)
 		}
 	}
-	nearest, distance := none, math.MaxInt
-	for _, earlier := range [][]sketched{w.likeness.anchors, w.likeness.recent} {
-		for i := range earlier {
-			if d := s.distance(&earlier[i].sketch); d <= distance && w.canBe(earlier[i].ordinal, t.spare) {
-				nearest, distance = earlier[i].ordinal, d
-			}
-		}
-	}
+	nearest, distance := w.nearestIn(s, t.spare, w.likeness.anchors, w.likeness.recent)
 	if len(list) == 0 {
 		// The latest of its kind that is not plainly another game or scene.
 		for _, e := range slices.Backward(w.likeness.recent) {
@@ -170,6 +163,19 @@ func (w *Writer) candidates(t traits, like []ID, s *sketch) []int {
 	}
 	add(nearest)
 	return list
+}
+
+// nearestIn returns the last of the most alike that can be a base, or none.
+func (w *Writer) nearestIn(s *sketch, spare bool, lists ...[]sketched) (nearest, distance int) {
+	nearest, distance = none, math.MaxInt
+	for _, earlier := range lists {
+		for i := range earlier {
+			if d := s.distance(&earlier[i].sketch); d <= distance && w.canBe(earlier[i].ordinal, spare) {
+				nearest, distance = earlier[i].ordinal, d
+			}
+		}
+	}
+	return nearest, distance
 }
 
 // A rival is a possible base other than the state before.

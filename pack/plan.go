@@ -6,12 +6,13 @@ import (
 
 // A lineage is what planning needs to know of an object's ancestry.
 type lineage struct {
-	base   int
-	via    int      // the nearest ancestor in another block, or none
-	family int      // see lane
-	depth  int      // the number of its ancestors
-	root   int      // the ancestor that has no base
-	steps  [3]int32 // the weights of the latest changes, newest first
+	base    int
+	via     int      // the nearest ancestor in another block, or none
+	family  int      // see lane
+	depth   int      // the number of its ancestors
+	content int      // see contentOf; measured at large changes only
+	lenders []*draft // the blocks that it and they borrow from; shared, so never changed
+	steps   [3]int32 // the weights of the latest changes, newest first
 }
 
 // pace is the weight of an ordinary change, as against a scene being loaded.
@@ -22,6 +23,7 @@ type plan struct {
 	lineage
 	lane   lane
 	delta  delta.Delta
+	loans  []loan
 	budget int // the most that its chain's blocks may weigh
 }
 
@@ -40,13 +42,13 @@ const (
 // plan chooses an object's base and lane. The delta is valid until the next call.
 func (w *Writer) plan(body []byte, t traits, like []ID) (plan, error) {
 	ordinal := len(w.entries)
-	p := plan{lineage: lineage{base: none, family: ordinal, root: ordinal}, lane: lane{spare: t.spare}}
+	p := plan{lineage: lineage{base: none, family: ordinal}, lane: lane{spare: t.spare}}
 	if t.structural() || !t.spare && len(body) < minStateSize && len(like) == 0 {
 		p.delta = literal(body)
 		return p, nil
 	}
 	sketch := sketchOf(body)
-	s := search{Writer: w, plan: p, target: body}
+	s := search{Writer: w, plan: p, target: body, sketch: &sketch}
 	if err := s.run(w.candidates(t, like, &sketch)); err != nil {
 		return p, err
 	}
@@ -68,6 +70,7 @@ type search struct {
 	*Writer
 	plan
 	target  []byte
+	sketch  *sketch
 	placed  bool // whether the plan is within its budget
 	nearest int  // the most alike of those tried, within budget or not
 }
@@ -88,9 +91,8 @@ func (s *search) try(base int) (weight int, err error) {
 func (s *search) keep(base int, t tier) {
 	s.best, s.trial = s.trial, s.best
 	s.base, s.lane = base, s.laneOf(t)
-	s.root, s.depth = len(s.entries), 0
-	if base != none {
-		s.root, s.depth = s.entries[base].root, s.entries[base].depth+1
+	if s.depth = 0; base != none {
+		s.depth = s.entries[base].depth + 1
 	}
 }
 
@@ -192,7 +194,8 @@ func (s *search) follow(before, step int) {
 	e := &s.entries[before]
 	s.family = e.family
 	s.steps = [3]int32{int32(min(step, maxBudget)), e.steps[0], e.steps[1]}
-	s.budget = budgetFor(s.entries[e.root].block.cost(), s.pace())
+	s.content = e.content
+	s.budget = budgetFor(s.content, s.pace())
 	if s.lane.spare && !e.spare && e.block.open != nil {
 		// A start state's block must leave room for the keyframes that follow from it.
 		e.block.limit = min(e.block.limit, max(e.block.weight, s.budget/4))
@@ -201,48 +204,8 @@ func (s *search) follow(before, step int) {
 
 // alone stores the object with no base, as the start of a family.
 func (s *search) alone() error {
-	s.family, s.steps = len(s.entries), [3]int32{}
+	s.family, s.steps, s.content = len(s.entries), [3]int32{}, contentOf(s.target)
 	_, err := s.try(none)
 	s.keep(none, loose)
-	return err
-}
-
-// branch goes back to the trunk, because the leaf is full, or because the
-// change is large and so should be stored once for all later leaves.
-func (s *search) branch() error {
-	anchor := s.nearest
-	for s.entries[anchor].block.lane.tier > trunk {
-		anchor = s.entries[anchor].via
-	}
-	tried, err := s.try(anchor)
-	if err != nil {
-		return err
-	}
-	switch {
-	case s.placed:
-		if tried < weigh(s.best)/2*3 && s.fits(trunk, anchor, tried) {
-			s.keep(anchor, trunk)
-		}
-		return nil
-	case tried < max(novelWeight, detourPaces*s.pace()) && s.fits(leaf, anchor, tried):
-		s.keep(anchor, leaf)
-		return nil
-	case s.fits(trunk, anchor, tried):
-		s.keep(anchor, trunk)
-		return nil
-	}
-
-	// The trunk is full too. Start another, from low on this one or from nothing.
-	whole, err := s.try(none)
-	if err != nil {
-		return err
-	}
-	s.keep(none, trunk)
-	for s.entries[anchor].via != none && s.chainCost(anchor, nil) > s.budget/3 {
-		anchor = s.entries[anchor].via
-	}
-	if tried, err = s.try(anchor); err == nil && tried < whole/2 && s.fits(trunk, anchor, tried) {
-		s.keep(anchor, trunk)
-	}
 	return err
 }

@@ -74,13 +74,17 @@ func (w *Writer) countChanges(b *block) ([]uint16, error) {
 		return nil, nil
 	}
 	changes := make([]uint16, min(b.members[0].size, maxTableOffset))
+	var r redeemer
 	for i, m := range b.members {
-		var err error
-		if w.scratch, err = w.body(m.base, w.scratch); err != nil {
+		r.reset(w.slot)
+		d, err := r.delta(slot{b, i})
+		if err == nil {
+			w.scratch, err = w.body(m.base, w.scratch)
+		}
+		if err != nil {
 			return nil, err
 		}
 		changes = changes[:min(len(changes), len(w.scratch), m.size)]
-		d := slot{b, i}.delta()
 		for start, end := range d.Runs() {
 			for offset := start; offset < min(end, len(changes)); offset++ {
 				changes[offset] += uint16(bit(w.scratch[offset] != d.Bytes[offset-start]))
@@ -95,14 +99,15 @@ func (w *Writer) countChanges(b *block) ([]uint16, error) {
 func (w *Writer) rewrite(b *block, trials []*block) error {
 	var body, patched []byte
 	var rest delta.Delta
-	var patcher delta.Patcher
+	var p patcher
 	for i, m := range b.members {
 		var err error
 		if w.scratch, err = w.body(m.base, w.scratch); err != nil {
 			return err
 		}
 		s := slot{b, i}
-		if body, err = s.patch(&patcher, append(body[:0], w.scratch...), true); err != nil {
+		p.reset(w.slot)
+		if body, err = s.patch(&p, append(body[:0], w.scratch...), true); err != nil {
 			return err
 		}
 		for _, trial := range trials {
@@ -110,7 +115,12 @@ func (w *Writer) rewrite(b *block, trials []*block) error {
 			trial.table.appendRow(body)
 			trial.table.writeRow(patched, i)
 			rest.Diff(patched, body)
-			trial.add(m.ordinal, m.base, s.encodedLinks(), rest)
+			e := &w.entries[m.ordinal]
+			d, loans, err := w.borrow(rest, w.leads(rest.Bytes, m.ordinal, e.spare), e.lenders)
+			if err != nil {
+				return err
+			}
+			trial.add(m.ordinal, m.base, s.encodedLinks(), d, loans)
 		}
 	}
 	return nil

@@ -38,6 +38,7 @@ type Writer struct {
 	open         []*draft // least recently used first
 	chains       chains
 	likeness     likeness
+	stock        stock
 	err          error // once set, every Add and Finish returns it
 
 	// Reused from one Add to the next.
@@ -103,12 +104,18 @@ func (w *Writer) add(o Object, h Hint) error {
 		return err
 	}
 	w.links = appendLinks(w.links[:0], ordinal, o.Links, w.ordinals)
-	weight := weigh(p.delta) + len(w.links) + memberWeight
+	if err := w.takeLoans(&p); err != nil {
+		return err
+	}
+	weight := weigh(p.delta) + weighLoans(p.loans) + len(w.links) + memberWeight
 	d, err := w.draftFor(p, weight)
 	if err != nil {
 		return err
 	}
-	d.open.add(ordinal, p.base, w.links, p.delta)
+	d.open.add(ordinal, p.base, w.links, p.delta, p.loans)
+	if p.lane.tier <= trunk && p.content > 0 { // leaves may yet be rewritten with a table
+		w.stock.add(ordinal, p.delta.Bytes)
+	}
 	d.weight += weight
 	w.added += int64(len(o.Body))
 	p.via = p.base
@@ -117,6 +124,9 @@ func (w *Writer) add(o Object, h Hint) error {
 	}
 	w.entries = append(w.entries, entry{id: h.ID, traits: t, block: d, lineage: p.lineage})
 	w.ordinals[h.ID] = ordinal
+	if len(p.loans) > 0 {
+		d.limit = min(d.limit, p.budget-w.chainCost(ordinal, d))
+	}
 	if d.weight >= d.limit || len(d.open.members) >= membersPerBlock {
 		return w.seal(d)
 	}

@@ -149,7 +149,7 @@ func (d *differ) index() {
 	step := max(stride, len(d.base)>>(tableBits+1))
 	for pos := 0; pos+keySize <= len(d.base); pos += step {
 		if pos < len(d.target) {
-			if n := commonPrefix(d.base[pos:], d.target[pos:]); n >= keySize {
+			if n := CommonPrefix(d.base[pos:], d.target[pos:]); n >= keySize {
 				pos += (n - keySize) / step * step
 				continue
 			}
@@ -164,12 +164,12 @@ func slot(b []byte, pos int) uint64 {
 
 // same counts the bytes from pos on that a copy at shift gets right.
 func (d *differ) same(pos, shift int) int {
-	n := commonPrefix(d.target[pos:], d.base[min(pos+shift, len(d.base)):])
+	n := CommonPrefix(d.target[pos:], d.base[min(pos+shift, len(d.base)):])
 	if shift != 0 || pos+n < len(d.base) {
 		return n
 	}
 	for {
-		more := commonPrefix(d.target[pos+n:], zeros[:])
+		more := CommonPrefix(d.target[pos+n:], zeros[:])
 		if n += more; more < len(zeros) {
 			return n
 		}
@@ -203,7 +203,8 @@ func nonzeroBytes(x uint64) int {
 	return bits.OnesCount64((x&low + low | x) &^ low)
 }
 
-func commonPrefix(a, b []byte) int {
+// CommonPrefix counts the bytes that a and b start with alike.
+func CommonPrefix(a, b []byte) int {
 	const wide = 512
 	n := min(len(a), len(b))
 	i := 0
