@@ -23,7 +23,7 @@ func (tx *Tx) Commit(ctx context.Context, edit func(root ID) (ID, error)) error 
 	}
 	// Under a lock edit runs once, so its objects can share a pack with the rest.
 	_, local := tx.store.backend.(backend.Local)
-	if tx.writer != nil && (!local || len(tx.written) > 0 || tx.writer.Size() > sharedPackBytes) {
+	if tx.writer != nil && (!local || len(tx.written) > 0 || tx.writer.Reaches(sharedPackBytes)) {
 		if err := tx.flush(ctx); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ const (
 const packObjects = 64 << 10
 
 // isFull reports whether a pack under construction should be cut.
-func isFull(w *pack.Writer, size int64) bool { return w.Size() >= size || w.Len() >= packObjects }
+func isFull(w *pack.Writer, size int64) bool { return w.Reaches(size) || w.Len() >= packObjects }
 
 // Cap returns the store's cap in bytes, or NoCap, as of the last read or write.
 func (s *Store) Cap() int64 {

@@ -53,7 +53,7 @@ func TestForksFromFarBackStoreNoWholeState(t *testing.T) {
 		early := s.play(g, s.start(g), 10)[9]
 		then := g.fork(0)
 		s.play(g, early, 500)
-		before := int(s.Size())
+		before := s.size()
 		for seed := range uint64(20) {
 			s.play(then.fork(seed+2), early, 5)
 		}
@@ -115,9 +115,12 @@ func TestSizeIsClose(t *testing.T) {
 		for i := range n {
 			last = s.keyframe(g.step(), last)
 			s.add(Object{kindNode, []ID{last}, bytes.Repeat([]byte{byte(i)}, 500)}, Hint{})
-			s.Size()
+			s.Reaches(0)
 		}
-		estimate := int(s.Size())
+		estimate := s.size()
+		if !s.Reaches(int64(estimate)) || s.Reaches(int64(estimate)+1) {
+			t.Errorf("%d states: Reaches disagrees with the estimate of %d bytes", n, estimate)
+		}
 		if size := len(s.finish()); estimate < size*9/10 || estimate > size*11/10 {
 			t.Errorf("%d states: estimated %d bytes, wrote %d", n, estimate, size)
 		}

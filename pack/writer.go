@@ -180,17 +180,32 @@ func (w *Writer) body(ordinal int, buf []byte) ([]byte, error) {
 	return w.chains.body(s, buf)
 }
 
-// Size estimates the size of the finished pack. It is cheap enough to call after every Add.
-func (w *Writer) Size() int64 {
+// Reaches estimates whether the finished pack would have at least so many bytes.
+// It is cheap enough to call after every Add.
+func (w *Writer) Reaches(size int64) bool {
 	if w.err == errFinished { //nolint:errorlint // Never wrapped.
-		return int64(len(w.data))
+		return int64(len(w.data)) >= size
 	}
-	n := len(w.entries)
-	size := len(w.data) + n*(idSize+shapeBuckets(n).entrySize) + n/2 + 2*footerSize
+	most := w.settledSize()
+	for _, d := range w.open {
+		most += d.weight
+	}
+	return int64(most) >= size && int64(w.size()) >= size
+}
+
+// size estimates the size of the finished pack, which may take some compressing.
+func (w *Writer) size() int {
+	size := w.settledSize()
 	for _, d := range w.open {
 		size += d.estimate(len(w.data), w.sealedWeight)
 	}
-	return int64(size)
+	return size
+}
+
+// settledSize is about that of the sealed blocks and the index.
+func (w *Writer) settledSize() int {
+	n := len(w.entries)
+	return len(w.data) + n*(idSize+shapeBuckets(n).entrySize) + n/2 + 2*footerSize
 }
 
 // Finish returns the pack's bytes. Nothing can be added afterwards; Has, Len
@@ -205,7 +220,7 @@ func (w *Writer) Finish() ([]byte, error) {
 		return nil, w.err
 	}
 	dir := directory{count: len(w.entries), blocksEnd: len(w.data)}
-	w.data = slices.Grow(w.data, int(w.Size())-len(w.data))
+	w.data = slices.Grow(w.data, w.settledSize()-len(w.data))
 	w.appendIDs()
 	dir.places = w.appendPlaces()
 	dir.buckets = w.appendBuckets()

@@ -25,14 +25,15 @@ const (
 // A differ finds the instructions for one target.
 type differ struct {
 	base, target []byte
-	shift        int    // the base's offset less the target's, for the next copy
-	table        *table // nil unless moves are being looked for
+	shift        int   // the base's offset less the target's, for the next copy
+	table        table // nil unless moves are being looked for
 }
 
 // A table maps the hash of keySize bytes to where the base has them.
-type table [1 << tableBits]int32
+// Its length is a power of two.
+type table []int32
 
-var tables = sync.Pool{New: func() any { return new(table) }}
+var tables = sync.Pool{New: func() any { return new([1 << tableBits]int32) }}
 
 // appendOps tries fixed offsets first, which suit a console's memory and are far
 // quicker to compare, and looks for moves only when much seems to have changed.
@@ -54,8 +55,10 @@ func appendOps(dst, base, target []byte) (ops []byte, moves bool) {
 		return dst, false
 	}
 
-	moving := differ{base: base, target: target, table: tables.Get().(*table)}
-	defer tables.Put(moving.table)
+	memory := tables.Get().(*[1 << tableBits]int32)
+	defer tables.Put(memory)
+	// A small base gets a small table, since clearing it would be most of the work.
+	moving := differ{base: base, target: target, table: memory[:1<<min(tableBits, bits.Len(uint(len(base))))]}
 	moving.index()
 	if dst, fresh, moves = moving.scan(dst[:at], limit); fresh <= limit {
 		return dst, moves
@@ -119,7 +122,7 @@ func (d *differ) findMove(pos int) (shift int, ok bool) {
 	if pos+keySize > len(d.target) {
 		return 0, false
 	}
-	from := int(d.table[slot(d.target, pos)])
+	from := int(*d.table.at(d.target, pos))
 	if word(d.base, from) != word(d.target, pos) {
 		return 0, false
 	}
@@ -145,7 +148,7 @@ func (d *differ) gains(pos, shift, want int) bool {
 // index fills the table from the parts of the base that changed: data that
 // moved has left its old place.
 func (d *differ) index() {
-	clear(d.table[:])
+	clear(d.table)
 	step := max(stride, len(d.base)>>(tableBits+1))
 	for pos := 0; pos+keySize <= len(d.base); pos += step {
 		if pos < len(d.target) {
@@ -154,12 +157,14 @@ func (d *differ) index() {
 				continue
 			}
 		}
-		d.table[slot(d.base, pos)] = int32(pos)
+		*d.table.at(d.base, pos) = int32(pos)
 	}
 }
 
-func slot(b []byte, pos int) uint64 {
-	return (word(b, pos)*0x9e3779b97f4a7c15 + word(b, pos+keySize-8)) * 0xd6e8feb86659fd93 >> (64 - tableBits)
+// at returns the entry for the bytes at b[pos:].
+func (t table) at(b []byte, pos int) *int32 {
+	hash := (word(b, pos)*0x9e3779b97f4a7c15 + word(b, pos+keySize-8)) * 0xd6e8feb86659fd93 >> (64 - tableBits)
+	return &t[int(hash)&(len(t)-1)]
 }
 
 // same counts the bytes from pos on that a copy at shift gets right.
