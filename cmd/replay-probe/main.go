@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 func main() {
@@ -26,7 +27,10 @@ func untilSignal() context.Context {
 	go func() {
 		<-signals
 		cancel()
-		<-signals
+		// Programs such as timeout signal both a process and its group, which is one request.
+		for first := time.Now(); time.Since(first) < 200*time.Millisecond; {
+			<-signals
+		}
 		fmt.Fprintln(os.Stderr, program+": interrupted again, so quitting at once")
 		os.Exit(exitFailed)
 	}()

@@ -97,7 +97,11 @@ func TestASecondSignalQuitsAtOnce(t *testing.T) {
 	sh.check(err)
 	defer script.Close()
 	sh.check(p.Process.Signal(syscall.SIGINT))
-	sh.check(p.Process.Signal(syscall.SIGTERM))
+	go func() {
+		for p.Process.Signal(syscall.SIGTERM) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
 	if code := sh.wait(p); code != exitFailed || !strings.Contains(p.stderr.String(), "interrupted again") {
 		t.Errorf("it exits %d: %s", code, &p.stderr)
 	}
