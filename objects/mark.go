@@ -14,19 +14,37 @@ type owner int32
 
 const several owner = -1
 
-// marks records which copies of objects are reachable. It takes four bytes an
-// object and holds no IDs, since most links are ordinals within their pack.
+// marks records which copies of objects are reachable. It takes a bit an object,
+// or four bytes to tell groups apart, and holds no IDs, since most links are
+// ordinals within their pack.
 type marks struct {
 	view   *view
 	sweeps int64 // of the manifests that these marks hold for
 	packs  map[string]*packMarks
 	ownNew map[string]bool // packs written from marked objects, which need no walk
+	groups bool            // whether there is more than one
 }
 
 type packMarks struct {
-	owners []owner
-	count  int   // of marked objects
-	live   int64 // their share of the file
+	owners []owner // if there are groups
+	marked []byte  // if not, a bit for each object
+	count  int     // of marked objects
+	live   int64   // their share of the file
+}
+
+func (p *packMarks) owner(ordinal int) owner {
+	if p.owners != nil {
+		return p.owners[ordinal]
+	}
+	return owner(p.marked[ordinal/8] >> (ordinal % 8) & 1)
+}
+
+func (p *packMarks) setOwner(ordinal int, o owner) {
+	if p.owners != nil {
+		p.owners[ordinal] = o
+	} else {
+		p.marked[ordinal/8] |= 1 << (ordinal % 8)
+	}
 }
 
 func newMarks(v *view) *marks {
@@ -36,7 +54,11 @@ func newMarks(v *view) *marks {
 func (m *marks) of(at place) *packMarks {
 	p := m.packs[at.name]
 	if p == nil {
-		p = &packMarks{owners: make([]owner, at.reader.Len())}
+		if p = new(packMarks); m.groups {
+			p.owners = make([]owner, at.reader.Len())
+		} else {
+			p.marked = make([]byte, at.reader.Len()/8+1)
+		}
 		m.packs[at.name] = p
 	}
 	return p
@@ -44,7 +66,7 @@ func (m *marks) of(at place) *packMarks {
 
 func (m *marks) has(at place) bool {
 	p := m.packs[at.name]
-	return p != nil && p.owners[at.ordinal] != 0
+	return p != nil && p.owner(at.ordinal) != 0
 }
 
 // live returns how many of a pack's objects are marked, and their bytes.
@@ -92,7 +114,7 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 			continue
 		}
 		p := m.of(at)
-		was := p.owners[at.ordinal]
+		was := p.owner(at.ordinal)
 		if was == group || was == several {
 			continue
 		}
@@ -100,8 +122,8 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 		if err != nil {
 			return err
 		}
-		if p.owners[at.ordinal] = several; was == 0 {
-			p.owners[at.ordinal] = group
+		if p.setOwner(at.ordinal, several); was == 0 {
+			p.setOwner(at.ordinal, group)
 			p.count++
 			p.live += info.Stored
 		}
@@ -174,6 +196,7 @@ type Usage struct {
 func (s *Store) Measure(ctx context.Context, groups [][]ID) (Usage, error) {
 	u := Usage{Alone: make([]int64, len(groups)), Added: make([]int64, len(groups))}
 	m := newMarks(s.view().detached())
+	m.groups = true
 	for i, group := range groups {
 		for _, id := range group {
 			err := m.reach(ctx, id, owner(i+1), func(was owner, bytes int64) {

@@ -2,7 +2,9 @@ package pack
 
 import (
 	"fmt"
+	"slices"
 	"sync"
+	"weak"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -17,11 +19,15 @@ const (
 	maxExpansion = 1 << 15
 )
 
-// A compressor lends out encoders of one level. They are pooled because one
-// takes from 1 to 40 MB, which an idle process should get back.
+// A compressor lends out encoders of one level. One takes from 1 to 40 MB, which
+// an idle process should get back. A sync.Pool of them would make one for each
+// processor that a lone caller ran on, so the pool only keeps their list alive.
 type compressor struct {
 	level zstd.EncoderLevel
-	pool  sync.Pool
+
+	mu    sync.Mutex
+	idle  weak.Pointer[[]*zstd.Encoder]
+	alive sync.Pool
 }
 
 var (
@@ -43,7 +49,7 @@ func (c *compressor) appendSections(dst []byte, sections ...[]byte) ([]byte, err
 				if enc, err = c.encoder(); err != nil {
 					return nil, fmt.Errorf("start zstd: %w", err)
 				}
-				defer c.pool.Put(enc)
+				defer c.release(enc)
 			}
 			if frame = enc.EncodeAll(raw, frame[:0]); len(frame) < len(raw) {
 				stored = frame
@@ -55,12 +61,29 @@ func (c *compressor) appendSections(dst []byte, sections ...[]byte) ([]byte, err
 }
 
 func (c *compressor) encoder() (*zstd.Encoder, error) {
-	if enc, ok := c.pool.Get().(*zstd.Encoder); ok {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if idle := c.idle.Value(); idle != nil && len(*idle) > 0 {
+		enc := (*idle)[0]
+		*idle = slices.Delete(*idle, 0, 1)
 		return enc, nil
 	}
 	return zstd.NewWriter(nil, zstd.WithEncoderLevel(c.level), zstd.WithWindowSize(1<<20),
 		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true),
 		zstd.WithAllLitEntropyCompression(true))
+}
+
+func (c *compressor) release(enc *zstd.Encoder) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	idle := c.idle.Value()
+	if idle == nil {
+		idle = new([]*zstd.Encoder)
+		c.idle = weak.Make(idle)
+	}
+	*idle = append(*idle, enc)
+	c.alive.Get()
+	c.alive.Put(idle)
 }
 
 // The decoder writes no further than the capacity of the buffer it is given.
