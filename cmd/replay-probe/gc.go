@@ -81,8 +81,9 @@ Recorders do this by themselves. It is safe beside any other command.`,
 
 func (a *app) collect(ctx context.Context, s *replay.Store, o replay.CollectOptions) error {
 	if os.Getenv("GOGC") == "" {
-		// The heap is mostly large buffers without pointers, so this costs little time.
-		debug.SetGCPercent(40)
+		// A collection that lasts has a heap of large buffers without pointers,
+		// which costs little time to keep near what is live.
+		defer time.AfterFunc(500*time.Millisecond, func() { debug.SetGCPercent(40) }).Stop()
 	}
 	bar := a.progress("collecting", inSteps)
 	report, err := s.Collect(ctx, o)

@@ -77,6 +77,7 @@ func TestASignalStopsARecorderAndKeepsEveryFrame(t *testing.T) {
 		p := sh.start("record run --bot random --speed 8 --json")
 		sh.await("run", 0)
 		sh.check(p.Process.Signal(signal))
+		_ = p.Process.Signal(signal) // as timeout does; it may have ended by now
 		var result recordResult
 		sh.check(json.Unmarshal(sh.finish(p), &result))
 		if b := sh.branch("run"); !result.Interrupted || b.Frames != result.Frames || b.Live {
