@@ -160,10 +160,11 @@ func writeMachine(w io.Writer, r *bench.MachineReport) {
 	if s := r.Speed; s != nil {
 		fmt.Fprintf(w, "%s, %s\treel\tbaseline\tratio\n", count(s.Frames, "frame"), count(s.Rounds, "round"))
 		row := func(what string, c bench.Comparison) {
-			fmt.Fprintf(w, "  %s, against the bare machine\t%s\t%s\t%.3f (%.3f to %.3f)\n", what, brief(c.Reel), brief(c.Bare), c.Ratio, c.Least, c.Most)
+			fmt.Fprintf(w, "  %s\t%s\t%s\t%.3f (%.3f to %.3f)\n", what, brief(c.Reel), brief(c.Bare), c.Ratio, c.Least, c.Most)
 		}
-		row("record", s.Record)
-		row("verify", s.Verify)
+		row("record, against the bare machine", s.Record)
+		row("record, against the machine's part of it", s.RecordWithin)
+		row("verify, against the bare machine", s.Verify)
 		fmt.Fprintf(w, "  a keyframe at p99, against the plain recorder\t%s\t%s\t%.3f\n\n", brief(s.Keyframe.P99), brief(s.PlainKeyframe.P99), s.KeyframeToPlain)
 	}
 	for _, rec := range r.Recordings {

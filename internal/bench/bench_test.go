@@ -130,7 +130,8 @@ func (w *witness) Snapshot(dst []byte) ([]byte, error) {
 
 func TestTheBareMachineDoesWhatTheRecordedOneDoes(t *testing.T) {
 	s, bare, recorded := subject{seed: 7}, &witness{Machine: arena.New()}, &witness{Machine: arena.New()}
-	if err := errors.Join(s.bare(t.Context(), bare, 100, func([]byte) {}), s.record(t.Context(), recorded, 100, t.TempDir(), nil)); err != nil {
+	_, err := s.record(t.Context(), recorded, 100, t.TempDir(), nil)
+	if err := errors.Join(err, s.bare(t.Context(), bare, 100, func([]byte) {})); err != nil {
 		t.Fatal(err)
 	}
 	if len(bare.calls) != 104 || !slices.Equal(bare.calls, recorded.calls) {

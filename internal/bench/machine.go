@@ -48,6 +48,9 @@ type Speed struct {
 	// its machines in it, and so has its baseline. Each is the median round's.
 	Record Comparison `json:"record"`
 	Verify Comparison `json:"verify"`
+	// RecordWithin sets a recording against its own machine's part of it. A host
+	// whose speed varies cannot move that, but it hides any slowing of the machine.
+	RecordWithin Comparison `json:"record_within"`
 	// The caller's time on a keyframe, less the machine's own, over all rounds.
 	Keyframe        Spread  `json:"keyframe"`
 	PlainKeyframe   Spread  `json:"plain_keyframe"`
@@ -102,18 +105,21 @@ func Machine(ctx context.Context, open func() (emu.Machine, error), o MachineOpt
 }
 
 func (s subject) speed(ctx context.Context, temp string, o MachineOptions) (*Speed, error) {
-	var records, verifies []Comparison
+	var records, withins, verifies []Comparison
 	var keyframes, plainKeyframes []time.Duration
 	for n := range o.Rounds {
 		o.Progress.tell(fmt.Sprintf("round %d of %d", n+1, o.Rounds))
 		dir := filepath.Join(temp, fmt.Sprint("round", n))
-		var recorded, bare, opened, verified Seconds
+		var recorded, own, bare, opened, verified Seconds
 		// The bare run lies between the two that are compared with it.
 		for _, part := range []func() error{
 			func() error {
 				return s.with(func(m emu.Machine) (err error) {
 					note := func(d time.Duration) { keyframes = append(keyframes, d) }
-					recorded, err = timed(func() error { return s.record(ctx, m, o.Frames, dir, note) })
+					recorded, err = timed(func() (err error) {
+						own, err = s.record(ctx, m, o.Frames, dir, note)
+						return err
+					})
 					return err
 				})
 			},
@@ -137,9 +143,10 @@ func (s subject) speed(ctx context.Context, temp string, o MachineOptions) (*Spe
 			}
 		}
 		records, verifies = append(records, compare(recorded, bare)), append(verifies, compare(verified, opened))
+		withins = append(withins, compare(recorded, own))
 	}
 	r := &Speed{
-		Frames: o.Frames, Rounds: o.Rounds, Record: medianOf(records), Verify: medianOf(verifies),
+		Frames: o.Frames, Rounds: o.Rounds, Record: medianOf(records), Verify: medianOf(verifies), RecordWithin: medianOf(withins),
 		Keyframe: spreadOf(keyframes), PlainKeyframe: spreadOf(plainKeyframes),
 	}
 	r.KeyframeToPlain = ratio(r.Keyframe.P99, r.PlainKeyframe.P99)

@@ -89,7 +89,10 @@ func (s subject) recordWhole(ctx context.Context, r *Recording, dir string) erro
 		return err
 	}
 	err = s.with(func(m emu.Machine) (err error) {
-		r.Memory, err = peakMemory(func() error { return s.record(ctx, m, r.Frames, partial, nil) })
+		r.Memory, err = peakMemory(func() error {
+			_, err := s.record(ctx, m, r.Frames, partial, nil)
+			return err
+		})
 		return err
 	})
 	if err == nil {

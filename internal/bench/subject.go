@@ -75,21 +75,21 @@ func (s subject) bare(ctx context.Context, m emu.Machine, frames replay.Frame, k
 	})
 }
 
-// record makes a store in dir and records into it. Keyframe, if set, is given the
-// time that Record took on each keyframe, less the machine's own.
-func (s subject) record(ctx context.Context, m emu.Machine, frames replay.Frame, dir string, keyframe func(time.Duration)) error {
+// record makes a store in dir and records into it, and returns the machine's own
+// time. Keyframe, if set, is given what Record took beside that on each keyframe.
+func (s subject) record(ctx context.Context, m emu.Machine, frames replay.Frame, dir string, keyframe func(time.Duration)) (own Seconds, err error) {
 	watched, clock, err := watch(m)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	store, err := replay.Open(ctx, objects.Dir(dir), replay.Options{Create: true})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer store.Close()
 	r, err := store.Create(ctx, recordingName, watched, replay.RecordOptions{})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	err = s.play(ctx, m, frames, func(frame replay.Frame, input []byte) error {
 		if err := m.Step(input); err != nil {
@@ -102,7 +102,7 @@ func (s subject) record(ctx context.Context, m emu.Machine, frames replay.Frame,
 		keyframe(took)
 		return err
 	})
-	return errors.Join(err, r.Close(ctx))
+	return secondsOf(clock.own), errors.Join(err, r.Close(ctx))
 }
 
 // A console is what both the arena and a libretro core are.
