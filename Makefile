@@ -65,7 +65,7 @@ dist:
 		os=$${platform%/*} arch=$${platform#*/} cgo=0; \
 		if [ $$platform = $(HOST) ]; then cgo=1; fi; \
 		name=replay-probe-$(VERSION)-$$os-$$arch; \
-		CGO_ENABLED=$$cgo GOOS=$$os GOARCH=$$arch $(GO) build -trimpath -ldflags=-s -o dist/$$name/ $(COMMAND); \
+		CGO_ENABLED=$$cgo GOOS=$$os GOARCH=$$arch $(GO) build -trimpath -ldflags='-s -X main.release=$(VERSION)' -o dist/$$name/ $(COMMAND); \
 		cp -R $(wildcard README.md LICENSE) docs dist/$$name/; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \

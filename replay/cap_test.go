@@ -35,7 +35,7 @@ func TestFourRecordersStayUnderTheCap(t *testing.T) {
 	t.Parallel()
 	limit, fsys := *capFlag, faultfs.New()
 	// Each recording is a fortieth of the cap, in 21 keyframes of which thinning
-	// leaves 6 and then 2.
+	// leaves 6 and then 2. No two share a start state, so thinning is not enough.
 	const frames, recordings = 1800, 400
 	o := replay.RecordOptions{KeyframeEvery: 90}
 	open := func() *fixture {
@@ -56,6 +56,9 @@ func TestFourRecordersStayUnderTheCap(t *testing.T) {
 		writers.Go(func() error {
 			for n := next.Add(1); n <= recordings && ctx.Err() == nil; n = next.Add(1) {
 				name, m := fmt.Sprintf("r%03d", n), own.machine()
+				for range 30 {
+					_ = m.Step([]byte(name)) // never fails
+				}
 				r, err := own.Create(ctx, name, m, o)
 				if err != nil {
 					return err

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 )
+
+// release is set by make dist.
+var release string
 
 // version describes this build. The go command stamps the module's version,
 // which in a checkout names the commit.
@@ -20,5 +24,5 @@ func version() string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s (%s, %s/%s, %s libretro)", number, runtime.Version(), runtime.GOOS, runtime.GOARCH, cores)
+	return fmt.Sprintf("%s (%s, %s/%s, %s libretro)", cmp.Or(release, number), runtime.Version(), runtime.GOOS, runtime.GOARCH, cores)
 }
