@@ -28,7 +28,8 @@ type CollectOptions struct {
 	// Order lists objects whose descendants should lie together in that order.
 	Order []ID
 	// Skipped is told of each pack that stays as it is because it is damaged,
-	// or because there is no room to copy what is live in it.
+	// or because there is no room to copy what is live in it. It is also told
+	// if the rest of the work is left to collectors that keep overtaking this one.
 	Skipped func(error)
 }
 
@@ -39,15 +40,27 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) error {
 	if err := s.removeOrphans(ctx); err != nil {
 		return err
 	}
-	return s.retry(ctx, func(v *view) error { return s.sweep(ctx, v, o) })
+	tries := leisurelyTries
+	if o.Until > 0 {
+		tries = maxTries
+	}
+	done, err := s.retry(ctx, tries, func(v *view) error { return s.sweep(ctx, v, o) })
+	if !done && err == nil && o.Skipped != nil {
+		o.Skipped(fmt.Errorf("others keep collecting in %s, so the rest is left to them", s.at))
+	}
+	return err
 }
 
+// leisurelyTries is how often work that nobody needs room from starts again.
+const leisurelyTries = 10
+
 // retry runs work on the latest view until no other collector gets in its way.
-func (s *Store) retry(ctx context.Context, work func(*view) error) error {
+// It is no error if they always do, since each time one of them has got further.
+func (s *Store) retry(ctx context.Context, tries int, work func(*view) error) (done bool, err error) {
 	for try, missed := 1, (misses{}); ; try++ {
 		v, err := s.reload(ctx)
 		if err != nil {
-			return err
+			return false, err
 		}
 		err = work(v)
 		if missed.mayPass(err) {
@@ -56,13 +69,13 @@ func (s *Store) retry(ctx context.Context, work func(*view) error) error {
 			}
 		}
 		if !errors.Is(err, errStale) {
-			return err
+			return err == nil, err
 		}
-		if try == maxTries {
-			return fmt.Errorf("other collectors keep changing %s; try again later: %w", s.at, err)
+		if try == tries {
+			return false, nil
 		}
 		if err := pause(ctx, try); err != nil {
-			return err
+			return false, err
 		}
 	}
 }

@@ -45,7 +45,7 @@ const (
 // has few packs and each byte is rewritten only a few times. It is cheap when
 // there is nothing to do, and safe beside all other work.
 func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
-	return s.retry(ctx, func(v *view) error {
+	_, err := s.retry(ctx, leisurelyTries, func(v *view) error {
 		packs := s.mergeable(v, effort)
 		if len(packs) == 0 {
 			return nil
@@ -72,6 +72,7 @@ func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 		}
 		return nil
 	})
+	return err
 }
 
 // mergeable returns the packs to merge next, if any.

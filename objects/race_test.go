@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -262,4 +263,27 @@ func TestSmallPacksMergeAndGarbageGoes(t *testing.T) {
 		t.Errorf("one leaf is left in %v: %v", packs, err)
 	}
 	requireLeaves(t, at, 7)
+}
+
+func TestACollectorThatIsAlwaysOvertakenLeavesTheWorkToOthers(t *testing.T) {
+	ctx, fsys := t.Context(), faultfs.New()
+	at, _ := bucket(t, fsys, func() {})
+	rival, last := open(t, at), 2
+	check(t, write(ctx, rival, 0, 1, last))
+	racing := false
+	slowAt, _ := bucket(t, fsys, func() {
+		if racing {
+			check(t, collect(ctx, rival))
+			last = 2 + (last+1)%200
+			check(t, write(ctx, rival, 0, 1, last))
+		}
+	})
+	slow := open(t, slowAt)
+	racing = true
+	var told error
+	check(t, slow.Collect(ctx, objects.CollectOptions{Repack: true, Skipped: func(err error) { told = err }}))
+	if told == nil || !strings.Contains(told.Error(), "left to them") {
+		t.Errorf("it was told %v", told)
+	}
+	requireLeaves(t, at, 0, 1, last)
 }
