@@ -173,3 +173,18 @@ func TestAMachineThatDivergesGetsNoFigures(t *testing.T) {
 		}
 	}
 }
+
+// A sleeper takes at least a millisecond a step.
+type sleeper struct{ *arena.Machine }
+
+func (s sleeper) Step(input []byte) error {
+	time.Sleep(time.Millisecond)
+	return s.Machine.Step(input)
+}
+
+func TestTheMachinesPartOfARecordingHasItsSteps(t *testing.T) {
+	own, err := subject{}.record(t.Context(), sleeper{arena.New()}, 50, t.TempDir(), nil)
+	if err != nil || own.Duration() < 50*time.Millisecond {
+		t.Errorf("50 steps took %v, %v", own.Duration(), err)
+	}
+}

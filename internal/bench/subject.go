@@ -92,7 +92,7 @@ func (s subject) record(ctx context.Context, m emu.Machine, frames replay.Frame,
 		return 0, err
 	}
 	err = s.play(ctx, m, frames, func(frame replay.Frame, input []byte) error {
-		if err := m.Step(input); err != nil {
+		if err := watched.Step(input); err != nil {
 			return err
 		}
 		if frame%keyframeEvery != 0 || keyframe == nil {
