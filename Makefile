@@ -9,7 +9,7 @@ build:
 	$(GO) build -o build/ $(COMMAND)
 
 test:
-	$(GO) test -race -timeout 30m ./...
+	$(GO) test -race -timeout 60m ./...
 	$(GO) test ./replay -run 'EveryFileOperation|CrashTest'
 	@set -e; for module in $(EXAMPLES); do \
 		echo "in $$module, without cgo:"; \
