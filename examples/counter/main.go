@@ -40,7 +40,7 @@ func main() {
 		}
 	}
 
-	root := replay.Name{Recording: "count"}
+	root := replay.Name{Recording: "count", Branch: replay.Root}
 	record(must(local.Create(ctx, root.Recording, c, replay.RecordOptions{})), 1000, "+")
 	expect(local, root, 777, 777)
 
@@ -48,7 +48,7 @@ func main() {
 	record(must(local.Resume(ctx, fork, c, replay.RecordOptions{})), 100, "+++")
 
 	must(replay.Sync(ctx, backup, local, replay.SyncOptions{}))
-	check(local.Remove(ctx, replay.Name{Recording: "count", Branch: replay.Root}))
+	check(local.Remove(ctx, root))
 	if report := must(local.Collect(ctx, replay.CollectOptions{Repack: true})); report.After >= report.Before {
 		panic("nothing was collected")
 	}
