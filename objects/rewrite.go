@@ -52,9 +52,10 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 	if len(order) > 0 { // which jumps about in them
 		cache = pack.NewCache(cacheBytes)
 	}
+	whole := total(packs).size <= wholeBytes
 	for _, p := range v.packs {
 		if slices.ContainsFunc(packs, func(q packInfo) bool { return q.name == p.name }) {
-			h := &handle{store: s, name: p.name, size: p.size, cache: cache, whole: total(packs).size <= wholeBytes}
+			h := &handle{store: s, name: p.name, size: p.size, cache: cache, whole: whole}
 			r.sources, names = append(r.sources, &source{handle: h}), append(names, p.name)
 			if size += p.size; p.best {
 				inBest += p.size

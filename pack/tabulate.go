@@ -116,7 +116,11 @@ func (w *Writer) rewrite(b *block, trials []*block) error {
 			trial.table.writeRow(patched, i)
 			rest.Diff(patched, body)
 			e := &w.entries[m.ordinal]
-			d, loans, err := w.borrow(rest, w.leads(rest.Bytes, m.ordinal, e.spare), e.lenders)
+			var leads []lead
+			if len(e.lenders) > 0 {
+				leads = w.leads(rest.Bytes, m.ordinal, e.spare)
+			}
+			d, loans, err := w.borrow(rest, leads, e.lenders)
 			if err != nil {
 				return err
 			}

@@ -113,7 +113,8 @@ func (w *Writer) add(o Object, h Hint) error {
 		return err
 	}
 	d.open.add(ordinal, p.base, w.links, p.delta, p.loans)
-	if p.lane.tier <= trunk && p.content > 0 { // leaves may yet be rewritten with a table
+	// Only states have content. Leaves lend nothing, since a table may yet rewrite them.
+	if p.lane.tier <= trunk && p.content > 0 {
 		w.stock.add(ordinal, p.delta.Bytes)
 	}
 	d.weight += weight
