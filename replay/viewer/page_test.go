@@ -87,6 +87,20 @@ func (p page) counts(selector string, c color.RGBA) (n int) {
 	return n
 }
 
+// The colours of marks.
+var (
+	amber = color.RGBA{0xff, 0xc5, 0x55, 0xff}
+	grey  = color.RGBA{0xe4, 0xe7, 0xec, 0xff}
+	red   = color.RGBA{0xff, 0x61, 0x61, 0xff}
+)
+
+// marked waits until the lanes have a mark of a colour.
+func (p page) marked(c color.RGBA, what string) {
+	p.f.Helper()
+	p.At("#lanes", 0, 0)
+	p.f.eventually(func() bool { return p.counts("#lanes", c) > 0 }, "%s is marked in its lane", what)
+}
+
 func clicksAndDrags(f *fixture, b testbrowser.Browser) {
 	f.record("game", arena.New(), 600, wander)
 	f.fork("game", "other", 200, 400)
@@ -198,10 +212,7 @@ func panels(f *fixture, b testbrowser.Browser) {
 	p.shows("root", 65)
 	p.WaitText("#writes", "ab 01 to ram+0x0")
 	p.Wait("Array.from(document.querySelectorAll('#pad .held'), e => e.dataset.button).join() === 'up'")
-	p.At("#lanes", 0, 0)
-	if p.counts("#lanes", color.RGBA{0xff, 0xc5, 0x55, 0xff}) == 0 {
-		f.Error("the decision is not marked in its lane")
-	}
+	p.marked(amber, "the decision")
 
 	p.Wait("$('#bodies').rows.length === %d", len(f.arenaAt("game", 65).Bodies()))
 	blank := func(queries string) int {
@@ -308,6 +319,7 @@ func importedStates(f *fixture, b testbrowser.Browser) {
 	p := f.visit(b, "#states")
 	p.shows("root", 60)
 	p.Wait("$('#play-here').disabled && $('#frame').value === '60'")
+	p.marked(grey, "a state")
 	p.ClickAt(p.onRuler(0.6))
 	p.shows("root", 120)
 	p.CheckCanvas("#picture", f.arenaAt("game", 120).Picture())
@@ -316,6 +328,13 @@ func importedStates(f *fixture, b testbrowser.Browser) {
 	p.Type(" ")
 	p.shows("root", 300)
 	p.settled()
+
+	// A step that comes before the answer to a seek starts from the state that the seek is to show.
+	const seekAndStep = "$('#frame').value = %d, $('#frame').onkeydown({key: 'Enter'}), $(%q).click()"
+	p.Run(seekAndStep, 180, "#back")
+	p.shows("root", 60)
+	p.Run(seekAndStep, 10, "#forward")
+	p.shows("root", 120)
 }
 
 func divergence(f *fixture, b testbrowser.Browser) {
@@ -326,7 +345,6 @@ func divergence(f *fixture, b testbrowser.Browser) {
 	f.extend(r, 200, wander)
 	f.check(r.Close(f.Context()))
 	f.serve(viewer.Options{})
-	red := color.RGBA{0xff, 0x61, 0x61, 0xff}
 	for moment, said := range map[string]string{"#game@110": "Frame 100 differs", "#game@150": "first differs from what was recorded at frame 100"} {
 		p := f.visit(b, moment)
 		if p.settled() == 150 { // the keyframe at 120 hides it from a seek
@@ -336,9 +354,7 @@ func divergence(f *fixture, b testbrowser.Browser) {
 			p.Click("#verify")
 		}
 		p.WaitText("#toast", said)
-		if p.At("#lanes", 0, 0); p.counts("#lanes", red) == 0 {
-			f.Error("the divergence is not marked in its lane")
-		}
+		p.marked(red, "the divergence")
 	}
 }
 

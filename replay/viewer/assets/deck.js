@@ -256,7 +256,15 @@ export class Deck extends EventTarget {
   }
 
   #markToward(direction) {
-    return direction > 0 ? this.tree.markAfter(this.branch, this.frame) : this.tree.markAtOrBefore(this.branch, this.frame - 1);
+    const from = this.#standsFor();
+    return direction > 0 ? this.tree.markAfter(this.branch, from) : this.tree.markAtOrBefore(this.branch, from - 1);
+  }
+
+  // Until a seek among imported states is answered, the playhead may lie between two, or before the first.
+  #standsFor() {
+    const {tree, branch, frame} = this;
+    if (!this.info?.no_log || frame === this.shown?.frame) return frame;
+    return tree.markAtOrBefore(branch, frame) ?? tree.markAfter(branch, frame) ?? frame;
   }
 
   #onTree(info) {
