@@ -58,6 +58,7 @@ type draft struct {
 	data    []byte
 	objects int
 	best    bool
+	keys    []uint64 // see ownPack; only a transaction's have them
 }
 
 func finish(w *pack.Writer) (draft, error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reel/reel/internal/backend"
@@ -49,7 +50,8 @@ type Tx struct {
 	session   *session
 	writer    *pack.Writer
 	written   []packInfo
-	own       []*handle       // readers of written
+	own       []ownPack       // one for each of written
+	keys      []uint64        // of the objects in writer
 	listed    int             // how many of written are in the manifest
 	found     map[string][]ID // objects that were not written, by the pack that had them
 	damaged   []string
@@ -110,15 +112,6 @@ func (tx *Tx) Get(ctx context.Context, id ID) (pack.Object, error) {
 	return tx.store.Get(ctx, id)
 }
 
-func (tx *Tx) findOwn(id ID) (place, bool, error) {
-	for _, h := range tx.own {
-		if at, ok, err := h.find(id); ok || err != nil {
-			return at, ok, err
-		}
-	}
-	return place{}, false, nil
-}
-
 // Has reports whether Put would find the object stored, and if so lets the
 // transaction link to it. That says nothing of the object's own links. Spare is
 // as in [pack.Hint].
@@ -140,7 +133,7 @@ func (tx *Tx) has(id ID, spare bool, o *pack.Object) (bool, error) {
 		// Across a network a search costs more than most objects do. It is
 		// worth it for what a cut transfer left, and for what the caller asks about.
 		p := v.packs[i]
-		if p.damaged || !local && p.heldUntil == 0 && (spare || o != nil) {
+		if p.damaged || sessionOf(p.name) == tx.session.name || !local && p.heldUntil == 0 && (spare || o != nil) {
 			continue
 		}
 		at, ok, err := v.handles[i].find(id)
@@ -186,6 +179,7 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 	if _, err := tx.writer.Add(o, h); err != nil {
 		return ID{}, err
 	}
+	tx.keys = append(tx.keys, keyOf(h.ID))
 	if tx.editing || !isFull(tx.writer, tx.packSize()) {
 		return h.ID, ctx.Err()
 	}
@@ -218,7 +212,9 @@ func (tx *Tx) flush(ctx context.Context) error {
 
 func (tx *Tx) finish() (draft, error) {
 	d, err := finish(tx.writer)
-	if tx.writer = nil; err != nil {
+	d.keys = tx.keys
+	slices.Sort(d.keys)
+	if tx.writer, tx.keys = nil, nil; err != nil {
 		tx.lost = err
 	}
 	return d, err
@@ -239,7 +235,7 @@ func (tx *Tx) write(ctx context.Context, d draft) (err error) {
 		p, err = tx.put(ctx, d, limit)
 	}
 	if err == nil {
-		tx.keep(p)
+		tx.keep(p, d.keys)
 	}
 	return err
 }
@@ -249,9 +245,4 @@ func (tx *Tx) put(ctx context.Context, d draft, limit int64) (packInfo, error) {
 		return tx.session.putUrgently(ctx, d, true)
 	}
 	return tx.session.put(ctx, d, limit)
-}
-
-func (tx *Tx) keep(p packInfo) {
-	tx.written = append(tx.written, p)
-	tx.own = append(tx.own, &handle{store: tx.store, name: p.name, size: p.size})
 }
