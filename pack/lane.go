@@ -18,7 +18,8 @@ const (
 type lane struct {
 	tier   tier
 	spare  bool
-	family int // the object that the chain began with, so that games do not mix
+	slight bool // for the nodes of trees, so that walking one reads no bulk
+	family int  // the object that the chain began with, so that games do not mix
 }
 
 // Limits on the weight of blocks and of chains: see weigh.

@@ -30,6 +30,8 @@ type plan struct {
 const (
 	// minStateSize is the least that is taken for a state without a hint that it is one.
 	minStateSize = 4 << 10
+	// slightSize bounds the body of an object that is mostly links.
+	slightSize = 1 << 10
 	// tinyWeight is that of a delta between near copies.
 	tinyWeight = 64
 	// A change is novel, as when a scene loads, if it weighs both of these.
@@ -44,7 +46,7 @@ func (w *Writer) plan(body []byte, t traits, like []ID) (plan, error) {
 	ordinal := len(w.entries)
 	p := plan{lineage: lineage{base: none, family: ordinal}, lane: lane{spare: t.spare}}
 	if t.structural() || !t.spare && len(body) < minStateSize && len(like) == 0 {
-		p.delta = literal(body)
+		p.delta, p.lane.slight = literal(body), t.structural() && len(body) < slightSize
 		return p, nil
 	}
 	sketch := sketchOf(body)
@@ -100,7 +102,7 @@ func (s *search) laneOf(t tier) lane {
 	if t == loose {
 		return lane{spare: s.lane.spare}
 	}
-	return lane{t, s.lane.spare, s.family}
+	return lane{tier: t, spare: s.lane.spare, family: s.family}
 }
 
 func (s *search) fits(t tier, base, weight int) bool {

@@ -8,9 +8,11 @@ import (
 )
 
 const (
-	// tailSize is what NewReader reads. It holds the whole of a small pack, and
-	// the directory of a large one.
-	tailSize = 4096
+	// NewReader reads the whole of a pack of up to smallPack bytes. Of a larger
+	// one it reads minTail, or more where the directory may need it.
+	smallPack = 4 << 10
+	minTail   = 1 << 10
+	maxTail   = 64 << 10
 
 	privateCacheSize = 8 << 20
 )
@@ -53,7 +55,10 @@ func NewReader(r io.ReaderAt, size int64, o ReaderOptions) (*Reader, error) {
 }
 
 func (r *Reader) open() (err error) {
-	n := min(r.size, tailSize)
+	n := r.size
+	if n > smallPack {
+		n = min(max(minTail, n>>11), maxTail) // 128 objects take 4.5 KB or more, and 2.5 bytes of the directory
+	}
 	if r.tail, err = r.readAt(extent{r.size - n, n}); err != nil {
 		return err
 	}
