@@ -60,7 +60,7 @@ func (s *Store) fork(ctx context.Context, tx *objects.Tx, c *change, h *History,
 	b.name, b.object, b.identity, b.origin = name, objects.ID{}, newIdentity(), identity{}
 	b.parent, b.fork, b.written, b.meta = h.branch.identity, at, s.after(0), h.Meta()
 	b.runs = slices.DeleteFunc(b.runs, func(r Run) bool { return r.From > at })
-	if err := (graft{store: s, tx: tx, source: h, cut: min(at, b.end), end: at}).onto(ctx, b); err != nil {
+	if err := (graft{store: s, tx: tx, get: tx, source: h, cut: min(at, b.end), end: at}).onto(ctx, b); err != nil {
 		return err
 	}
 	h.branch.guard(c)

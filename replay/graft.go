@@ -6,6 +6,7 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
+	"github.com/reel/reel/refs"
 )
 
 // A graft cuts a branch off at a frame and carries it on from a History that is
@@ -13,6 +14,7 @@ import (
 type graft struct {
 	store *Store // the one that tx writes to
 	tx    *objects.Tx
+	get   refs.Getter // reads what tx would
 	// source supplies the frames after cut, up to end. It may be in another store.
 	source   *History
 	cut, end Frame
@@ -44,7 +46,7 @@ func (g graft) onto(ctx context.Context, b *branch) error {
 
 // log writes again the chunk that the cut falls in, and those after it.
 func (g graft) log(ctx context.Context, b *branch) error {
-	chunks := g.store.table(g.tx, b, linkChunks)
+	chunks := g.store.table(g.get, b, linkChunks)
 	reopened, _, err := chunks.floor(ctx, g.cut)
 	if err != nil {
 		return err
@@ -83,7 +85,7 @@ func (g graft) log(ctx context.Context, b *branch) error {
 
 // table returns the root of b's keyframes or saves after the graft.
 func (g graft) table(ctx context.Context, b *branch, role string, leafBits int) (objects.ID, error) {
-	t := g.store.table(g.tx, b, role)
+	t := g.store.table(g.get, b, role)
 	last, has, err := t.floor(ctx, g.cut)
 	if err != nil {
 		return objects.ID{}, err

@@ -107,12 +107,12 @@ func (p *pairing) requireNoTwin(ctx context.Context, root objects.ID) error {
 }
 
 func (p *pairing) source(ctx context.Context, b *branch) (*History, error) {
-	h := p.src.historyOf(p.src.objects, p.from.recording, p.from.header, b)
+	h := p.src.historyOf(p.readSrc, p.from.recording, p.from.header, b)
 	return h, h.overlay(ctx, p.srcJournals, nil)
 }
 
 func (p *pairing) destination(ctx context.Context, b *branch) (*History, error) {
-	h := p.dst.historyOf(p.tx, p.to.recording, p.to.header, b)
+	h := p.dst.historyOf(p.readDst, p.to.recording, p.to.header, b)
 	err := h.overlay(ctx, p.dstJournals, nil)
 	if errors.Is(err, errSealed) {
 		err = refs.ErrConflict // the branch has moved
@@ -269,7 +269,7 @@ func (p *pairing) stock(ctx context.Context, from *History, relatives ...*branch
 		if r == nil || p.to.header.NoLog {
 			continue
 		}
-		n, err := from.sharedWith(ctx, p.dst.historyOf(p.tx, p.to.recording, p.to.header, r))
+		n, err := from.sharedWith(ctx, p.dst.historyOf(p.readDst, p.to.recording, p.to.header, r))
 		if err != nil {
 			return nil, 0, err
 		}
@@ -300,7 +300,7 @@ func (p *pairing) stock(ctx context.Context, from *History, relatives ...*branch
 func (p *pairing) fill(ctx context.Context, from *History, d *branch, cut Frame) error {
 	b := from.branch
 	thin := p.options.Thin && p.to.header.rebuildable()
-	if err := (graft{store: p.dst, tx: p.tx, source: from, cut: cut, end: from.end, thin: thin, copied: p.copied}).onto(ctx, d); err != nil {
+	if err := (graft{store: p.dst, tx: p.tx, get: p.readDst, source: from, cut: cut, end: from.end, thin: thin, copied: p.copied}).onto(ctx, d); err != nil {
 		return err
 	}
 	if len(from.tail) == 0 && d.links[linkLastChunk] != b.links[linkLastChunk] {

@@ -201,3 +201,26 @@ func TestARemoteIsReadByRange(t *testing.T) {
 		t.Errorf("with nothing new, %d bytes were written", traffic.written.Load()-before)
 	}
 }
+
+func TestASyncMovesLittleBesidesItsPacks(t *testing.T) {
+	t.Parallel()
+	at, traffic := metered(t, objects.FS(faultfs.New()))
+	// moves runs a sync with a remote that has nothing cached.
+	moves := func(what string, most float64, sync func(*fixture, ...string) replay.SyncReport) {
+		t.Helper()
+		before := traffic.read.Load() + traffic.written.Load()
+		packs := sync(fixtureAt(t, at, replay.Options{Cap: replay.NoCap})).Bytes
+		if moved := traffic.read.Load() + traffic.written.Load() - before; float64(moved) > most*float64(packs) {
+			t.Errorf("%s moved %d bytes for %d of packs", what, moved, packs)
+		}
+	}
+	a, b := newFixture(t), newFixture(t)
+	a.machine, b.machine = heavy(2048), heavy(2048)
+	sums := a.record("game", 1, 6000, replay.RecordOptions{KeyframeEvery: 1, ROMPath: "kept/to/this/store"})
+	moves("the first push", 1.01, a.push)
+	moves("the first pull", 1.05, b.pull)
+	sums = a.resume("game", sums, 2, 100)
+	moves("pushing a little more", 1.5, a.push)
+	moves("pulling it", 1.5, b.pull)
+	b.seeks("game", sums, 3000, 6100)
+}

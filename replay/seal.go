@@ -89,7 +89,7 @@ func (s *Store) sealing(ctx context.Context, name Name, segments []*segment) edi
 		}
 		b := h.branch.clone()
 		b.meta, b.written = h.Meta(), s.after(b.written)
-		if err := (graft{store: s, tx: tx, source: h, cut: b.end, end: h.end}).onto(ctx, b); err != nil {
+		if err := (graft{store: s, tx: tx, get: tx, source: h, cut: b.end, end: h.end}).onto(ctx, b); err != nil {
 			return err
 		}
 		return b.put(ctx, tx, c)

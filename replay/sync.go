@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
 )
 
 // SyncOptions say what a sync copies.
@@ -84,6 +85,7 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	}
 	var report SyncReport
 	var current *objects.Tx
+	readSrc := src.besides(dst, src.objects)
 	options := objects.TxOptions{Resumable: true, MakeRoom: dst.receiving("", "the transfer", func() int64 { return current.Written() })}
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
 		current = tx
@@ -91,12 +93,15 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 		// Either side may seal a journal or collect under the transfer. It is then
 		// worked out again, and finds in tx what it has copied already.
 		return src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {
-			trees, err := src.selectTrees(ctx, srcRoot, o.Names)
+			trees, err := src.selectTrees(ctx, readSrc, srcRoot, o.Names)
 			if err != nil {
 				return err
 			}
 			return dst.commit(ctx, tx, func(tx *objects.Tx, root objects.ID, c *change) error {
-				t := &transfer{dst: dst, src: src, tx: tx, root: root, change: c, options: o, srcJournals: srcJournals, taken: map[string]bool{}}
+				t := &transfer{
+					dst: dst, src: src, readDst: dst.besides(src, tx), readSrc: readSrc,
+					tx: tx, root: root, change: c, options: o, srcJournals: srcJournals, taken: map[string]bool{},
+				}
 				err := t.all(ctx, trees)
 				report.Branches = t.results
 				return err
@@ -122,10 +127,10 @@ type selection struct {
 	only []string // nil for all
 }
 
-func (s *Store) selectTrees(ctx context.Context, root objects.ID, names []Name) ([]*selection, error) {
+func (s *Store) selectTrees(ctx context.Context, g refs.Getter, root objects.ID, names []Name) ([]*selection, error) {
 	var chosen []*selection
 	if len(names) == 0 {
-		trees, err := readTrees(ctx, s.objects, root, "", nil)
+		trees, err := readTrees(ctx, g, root, "", nil)
 		for _, t := range trees {
 			chosen = append(chosen, &selection{tree: t})
 		}
@@ -135,7 +140,7 @@ func (s *Store) selectTrees(ctx context.Context, root objects.ID, names []Name) 
 	for _, name := range names {
 		sel := byName[name.Recording]
 		if sel == nil {
-			t, err := readTree(ctx, s.objects, root, name.Recording)
+			t, err := readTree(ctx, g, root, name.Recording)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", s.at, err)
 			}

@@ -12,6 +12,8 @@ import (
 // A transfer works out one sync against one root of the destination.
 type transfer struct {
 	dst, src    *Store
+	readDst     refs.Getter
+	readSrc     refs.Getter
 	tx          *objects.Tx
 	root        objects.ID
 	options     SyncOptions
@@ -59,7 +61,7 @@ func (t *transfer) counterpart(ctx context.Context, from *tree) (*tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		to, err := readTree(ctx, t.tx, t.root, ref.Name[len(prefix):])
+		to, err := readTree(ctx, t.readDst, t.root, ref.Name[len(prefix):])
 		if err == nil && to.headerID != from.headerID {
 			err = fmt.Errorf("%w: %s has the identity of %s and another header", ErrCorrupt, from.name, to.name)
 		}
@@ -88,7 +90,7 @@ func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
 	if err := t.copyLeaf(ctx, from.header.start, kindState); err != nil {
 		return nil, fmt.Errorf("copy the start state of %s: %w", from.name, err)
 	}
-	head, err := t.src.objects.Get(ctx, from.headerID)
+	head, err := t.readSrc.Get(ctx, from.headerID)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +121,7 @@ func (t *transfer) copyLeaf(ctx context.Context, id objects.ID, kind pack.Kind) 
 	if ok, err := t.tx.Has(id, false); ok || err != nil {
 		return err
 	}
-	o, err := read(ctx, t.src.objects, id, kind, func(o pack.Object) (pack.Object, error) { return o, nil })
+	o, err := read(ctx, t.readSrc, id, kind, func(o pack.Object) (pack.Object, error) { return o, nil })
 	if err == nil {
 		_, err = t.tx.Put(ctx, o, pack.Hint{ID: id})
 	}
