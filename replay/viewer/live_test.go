@@ -74,6 +74,7 @@ func playing(f *fixture, b testbrowser.Browser) {
 	p.Wait("$('#run-bot').disabled")
 	p.Click("#play-here")
 	p.WaitText("#job", "You are playing root-at-50-1")
+	p.passes(50) // at which Left is held already
 	press := func(button string, release func()) {
 		p.Wait("$('#pad .held').dataset.button === %q", button)
 		release()

@@ -90,10 +90,10 @@ func (j *job) play(ctx context.Context, r *replay.Recorder, m emu.Machine, step 
 	}
 	j.status.State, j.status.Branch = "running", r.Name().Branch
 	j.feed.show(m, j.status.Branch, r.Frame(), replay.Entry{})
+	j.controls.take() // drops taps from before the start
 	j.tell()
 	j.lookNow()
 	j.status.Note = ""
-	j.controls.take() // drops taps from before the start
 	for {
 		var e replay.Entry
 		buttons, err := j.controls.next(ctx, pacer)

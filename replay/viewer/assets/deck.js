@@ -134,6 +134,7 @@ export class Deck extends EventTarget {
     if (on === this.scrubbing) return;
     this.scrubbing = on;
     this.#hold(on, "paused");
+    if (!on && this.info?.no_log) this.refresh(); // whose answer puts the playhead on the state
   }
 
   rewind(on) {
