@@ -60,9 +60,6 @@ func (h *History) load(ctx context.Context, name Name) error {
 		if h.branch != nil && h.branch.identity != next.branch.identity {
 			return ErrNotFound
 		}
-		if next.live, err = h.store.isLive(ctx, j, next.branch.identity.String()); err != nil {
-			return err
-		}
 		next.chunk = h.chunk
 		*h = *next
 		return nil
@@ -108,7 +105,11 @@ func (s *Store) historyOf(g refs.Getter, r *recording, head *header, b *branch) 
 	return &History{store: s, get: g, recording: r, header: head, branch: b, end: b.end, frozen: true}
 }
 
-func (h *History) overlay(ctx context.Context, j journals, known []*segment) error {
+func (h *History) overlay(ctx context.Context, j journals, known []*segment) (err error) {
+	// This comes first, so that a branch said to be idle has all of its frames.
+	if h.live, err = h.store.isLive(ctx, j, h.branch.identity.String()); err != nil {
+		return err
+	}
 	segments, err := h.store.readSegments(ctx, j[h.branch.identity.String()], known)
 	if err != nil {
 		return err

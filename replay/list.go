@@ -188,17 +188,13 @@ func (s *Store) describe(ctx context.Context, t *tree, j journals) (Listing, err
 		}
 		info := BranchInfo{
 			Name: b.name, Frames: h.end, Keyframes: b.keyframes, Parent: names[b.parent], ForkFrame: b.fork,
-			Written: time.Unix(0, b.written), Meta: h.Meta(),
+			Written: time.Unix(0, b.written), Meta: h.Meta(), Live: h.live,
 		}
 		for _, err := range h.from(ctx, linkKeyframes, b.end+1) {
 			if err != nil {
 				return l, err
 			}
 			info.Keyframes++
-		}
-		var err error
-		if info.Live, err = s.isLive(ctx, j, b.identity.String()); err != nil {
-			return l, err
 		}
 		l.Branches = append(l.Branches, info)
 	}
