@@ -28,7 +28,7 @@ func untilSignal() context.Context {
 		<-signals
 		cancel()
 		// Programs such as timeout signal both a process and its group, which is one request.
-		for first := time.Now(); time.Since(first) < 200*time.Millisecond; {
+		for first := time.Now(); time.Since(first) < 500*time.Millisecond; {
 			<-signals
 		}
 		fmt.Fprintln(os.Stderr, program+": interrupted again, so quitting at once")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -79,16 +80,19 @@ attempts:
 		}
 		cmd := command()
 		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = dir, log, log, dieWithParent()
-		err = cmd.Start()
+		started, exited := make(chan error), make(chan struct{})
+		go func() {
+			defer close(exited)
+			runtime.LockOSThread() // the parent that the server dies with is this thread
+			defer runtime.UnlockOSThread()
+			started <- cmd.Start()
+			_ = cmd.Wait()
+		}()
+		err = <-started
 		_ = log.Close()
 		if err != nil {
 			tb.Fatal(err)
 		}
-		exited := make(chan struct{})
-		go func() {
-			_ = cmd.Wait()
-			close(exited)
-		}()
 		tb.Cleanup(func() {
 			_ = cmd.Process.Kill()
 			<-exited

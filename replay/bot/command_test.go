@@ -50,7 +50,7 @@ func TestABotThatMisbehavesEndsTheRunWithAWholeRecording(t *testing.T) {
 		"signal":          {`kill -KILL $$`, "signal: killed"},
 		"child stays":     {`sleep 60 & exit 3`, "exit status 3"},
 		"closed output":   {`exec >&-` + stay, "closed its output"},
-		"hang":            {`:` + stay, "no answer within the timeout of 2s"},
+		"hang":            {`:` + stay, "no answer within the timeout of 4s"},
 		"no line end":     {`read m; printf '{"ty'` + stay, "`{\"ty`, has no line end"},
 		"blank lines":     {`read m; while echo; do sleep 0.1; done`, "no answer within"},
 		"endless line":    {`read m; cat /dev/zero`, "past the limit of 64 MiB"},
@@ -74,7 +74,7 @@ func TestABotThatMisbehavesEndsTheRunWithAWholeRecording(t *testing.T) {
 			t.Parallel()
 			timeout := time.Minute
 			if name == "hang" || name == "no line end" || name == "blank lines" {
-				timeout = 2 * time.Second
+				timeout = 4 * time.Second
 			}
 			f, ctx := arenaFixture(t), t.Context()
 			d := f.create(shell(ready+act+act+c.script, timeout), bot.Options{})
@@ -108,12 +108,12 @@ func TestTheTimeoutPausesWhileABotDecides(t *testing.T) {
 	f := arenaFixture(t)
 	offer := ready + `read m; echo '{"type":"offer","question":"q","options":["x","y"]}'; read m; `
 	told := `case $m in *'"picked","pick":1,"note":"slow"'*) echo '{"type":"act"}';; *) exit 1;; esac`
-	f.play(f.create(shell(offer+`sleep 3; echo '{"type":"pick","pick":1,"note":"slow"}'; read m; `+told, 2*time.Second), bot.Options{}), 1)
+	f.play(f.create(shell(offer+`sleep 5; echo '{"type":"pick","pick":1,"note":"slow"}'; read m; `+told, 4*time.Second), bot.Options{}), 1)
 	if d := f.log("root")[0].Decisions; len(d) != 1 || d[0].Pick != 1 || d[0].Note != "slow" || d[0].Question != "q" {
 		t.Errorf("the log has %+v", d)
 	}
 	// In a rebuild it is told the pick at once, and the clock runs again after a decision.
-	d := f.resume("root", shell(offer+told+`; read m; echo '{"type":"offer"}'; `+answer(`{"type":"pick"}`), 2*time.Second), bot.Options{})
+	d := f.resume("root", shell(offer+told+`; read m; echo '{"type":"offer"}'; `+answer(`{"type":"pick"}`), 4*time.Second), bot.Options{})
 	wantError(t, d.Step(t.Context(), nil), nil, "at frame 1: it gave no answer")
 }
 

@@ -58,7 +58,7 @@ func (m *toy) Step(input []byte) error {
 		}
 		m.battery = 1
 	case "clock":
-		if !m.last.IsZero() && time.Since(m.last) > pause*9/10 {
+		if !m.last.IsZero() && time.Since(m.last) > noticed {
 			m.mix(1)
 		}
 		m.last = time.Now()
@@ -122,7 +122,8 @@ func (m *toy) Close() error {
 
 const (
 	trials = 90
-	pause  = 300 * time.Millisecond
+	// The toy with a clock notices a pause this long, which a busy host does not cause by itself.
+	noticed = 3 * time.Second
 )
 
 func toys(fault string) func() (emu.Machine, error) {
@@ -148,7 +149,7 @@ func TestMain(m *testing.M) {
 
 func run(t *testing.T, newMachine func() (emu.Machine, error), o probe.Options) probe.Report {
 	t.Helper()
-	o.Trials, o.Pause = trials, pause
+	o.Trials, o.Pause = trials, max(o.Pause, time.Millisecond)
 	report, err := probe.Run(t.Context(), newMachine, o)
 	if err != nil {
 		t.Fatal(err)
@@ -187,7 +188,11 @@ func TestEachFaultIsFoundAndNamed(t *testing.T) {
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
-			r := run(t, toys(fault), probe.Options{SecondProcess: func(ctx context.Context, request []byte) ([]byte, error) {
+			var pause time.Duration
+			if fault == "clock" {
+				pause = noticed + time.Millisecond
+			}
+			r := run(t, toys(fault), probe.Options{Pause: pause, SecondProcess: func(ctx context.Context, request []byte) ([]byte, error) {
 				cmd := exec.CommandContext(ctx, os.Args[0])
 				cmd.Env, cmd.Stdin = append(os.Environ(), "PROBE_TOY="+fault, "GORACE=atexit_sleep_ms=0"), bytes.NewReader(request)
 				return cmd.Output()

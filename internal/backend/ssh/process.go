@@ -85,7 +85,7 @@ func (p *process) start() error {
 	defer stdout.Close()
 	p.in, p.out = in, out
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
-	p.cmd.WaitDelay = 200 * time.Millisecond // a ControlPersist master may keep stderr open
+	p.cmd.WaitDelay = time.Second // a ControlPersist master may keep stderr open
 	if err := p.cmd.Start(); err != nil {
 		return errors.Join(err, in.Close(), out.Close())
 	}
