@@ -26,6 +26,7 @@ type CollectOptions struct {
 	// Repack rewrites every pack, as small as it gets.
 	Repack bool
 	// Order lists objects whose descendants should lie together in that order.
+	// The objects themselves come after all of those.
 	Order []ID
 	// Skipped is told of each pack that stays as it is because it is damaged,
 	// or because there is no room to copy what is live in it. It is also told

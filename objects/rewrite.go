@@ -41,7 +41,7 @@ type sourceError struct {
 func (e *sourceError) Error() string { return e.err.Error() }
 func (e *sourceError) Unwrap() error { return e.err }
 
-// rewrite replaces packs of v. The objects that order reaches are copied first.
+// rewrite replaces packs of v. What lies below the objects of order is copied first.
 func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo, best bool, order []ID) error {
 	r := &rewrite{store: s, session: s.newSession(), marks: m, best: best}
 	defer r.session.close(ctx)
@@ -67,7 +67,7 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 	}
 	r.best = best || 2*inBest > size
 	for _, id := range order {
-		if err := r.follow(ctx, id, ID{}, 0); err != nil {
+		if err := r.copyBelow(ctx, id); err != nil {
 			return err
 		}
 	}
@@ -205,19 +205,55 @@ func (r *rewrite) wants(src *source, at place) bool {
 	return !src.copied[at.ordinal] && (r.marks == nil || r.marks.has(at))
 }
 
-// follow copies an object if a source has a wanted copy of it.
-func (r *rewrite) follow(ctx context.Context, id, like ID, depth int) error {
+// find returns a wanted copy of an object, or no source.
+func (r *rewrite) find(id ID) (*source, place, error) {
 	for _, src := range r.sources {
 		if r.unwanted(src) {
 			continue
 		}
 		at, ok, err := src.find(id)
 		if err != nil {
-			return &sourceError{src.name, err}
+			return nil, at, &sourceError{src.name, err}
 		}
 		if ok && r.wants(src, at) {
-			return r.copy(ctx, src, at, like, depth)
+			return src, at, nil
 		}
+	}
+	return nil, place{}, nil
+}
+
+// copyBelow copies an object's children and leaves the object for later. Such
+// objects thus end up side by side, and a page that links to many of them is
+// read with few pages of IDs.
+func (r *rewrite) copyBelow(ctx context.Context, id ID) error {
+	src, at, err := r.find(id)
+	if src == nil {
+		return err
+	}
+	o, _, links, err := r.read(at)
+	if err != nil {
+		return &sourceError{src.name, err}
+	}
+	return r.copyChildren(ctx, src, at, o, links, 0)
+}
+
+func (r *rewrite) copyChildren(ctx context.Context, src *source, at place, o pack.Object, links []pack.Link, depth int) (err error) {
+	if depth == maxDescent {
+		return nil
+	}
+	var before ID
+	for i, link := range links {
+		from, child := src, place{at.handle, at.reader, link.Ordinal}
+		if link.Ordinal < 0 {
+			from, child, err = r.find(link.ID)
+		}
+		if from != nil && r.wants(from, child) {
+			err = r.copy(ctx, from, child, before, depth+1)
+		}
+		if err != nil {
+			return err
+		}
+		before = o.Links[i]
 	}
 	return nil
 }
@@ -233,20 +269,8 @@ func (r *rewrite) copy(ctx context.Context, src *source, at place, like ID, dept
 	if len(links) == 0 && !like.IsZero() {
 		hint.Like = []ID{like}
 	}
-	var before ID
-	for i, link := range links {
-		if depth == maxDescent {
-			break
-		}
-		if child := (place{at.handle, at.reader, link.Ordinal}); link.Ordinal < 0 {
-			err = r.follow(ctx, link.ID, before, depth+1)
-		} else if r.wants(src, child) {
-			err = r.copy(ctx, src, child, before, depth+1)
-		}
-		if err != nil {
-			return err
-		}
-		before = o.Links[i]
+	if err := r.copyChildren(ctx, src, at, o, links, depth); err != nil {
+		return err
 	}
 	if r.writer == nil {
 		r.writer = pack.NewWriter(pack.WriterOptions{Best: r.best})
