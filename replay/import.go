@@ -68,22 +68,23 @@ func (set *States) check() error {
 	return checkName("recording", set.Recording)
 }
 
-// A loadedState is a state that has been read and hashed.
+// A loadedState is a state on its way into the store.
 type loadedState struct {
-	id          objects.ID
+	id          objects.ID // once hashed
 	body        []byte
 	attachments map[string][]byte // with a set's last state
 }
 
-// importAll reads and hashes on one goroutine while it compresses on another.
+// importAll reads, hashes and compresses, each on a goroutine of its own.
 func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets []States) error {
-	const ahead = 3
-	loaded, free := make(chan loadedState, ahead), make(chan []byte, ahead)
+	const ahead = 6 // states in flight, so no send blocks
+	read, hashed, free := make(chan loadedState, ahead), make(chan loadedState, ahead), make(chan []byte, ahead)
 	for range ahead {
 		free <- nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
+		defer close(read)
 		for _, set := range sets {
 			for i := range set.Frames {
 				select {
@@ -92,11 +93,18 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 					if err != nil {
 						return err
 					}
-					loaded <- state
+					read <- state
 				case <-ctx.Done():
 					return ctx.Err()
 				}
 			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		for state := range read {
+			state.id = pack.Object{Kind: kindState, Body: state.body}.ID()
+			hashed <- state
 		}
 		return nil
 	})
@@ -107,7 +115,7 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 			for i, frame := range set.Frames {
 				hint := pack.Hint{Like: []objects.ID{state.id}, Spare: i > 0}
 				select {
-				case state = <-loaded:
+				case state = <-hashed:
 				case <-ctx.Done():
 					return ctx.Err()
 				}
@@ -134,7 +142,6 @@ func (set *States) load(buf []byte, i int) (state loadedState, err error) {
 	if err := checkSnapshotSize(state.body, set.Frames[i]); err != nil {
 		return state, err
 	}
-	state.id = pack.Object{Kind: kindState, Body: state.body}.ID()
 	if i == len(set.Frames)-1 && set.Attachments != nil {
 		state.attachments = set.Attachments()
 	}
