@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/pack"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/pack"
 )
 

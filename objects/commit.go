@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/pack"
 )
 

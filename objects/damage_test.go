@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reel/reel/internal/faultfs"
+	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
 )
 

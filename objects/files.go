@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 )
 
 const (

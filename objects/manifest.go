@@ -10,8 +10,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/pack"
 )
 

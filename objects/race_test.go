@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/faultfs"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )

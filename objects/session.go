@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/pack"
 )
 

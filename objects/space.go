@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/budget"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/pack"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/backend/bundle"
-	"github.com/reel/reel/internal/backend/folder"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/backend/bundle"
+	"github.com/reel/reel/internal/storage/backend/folder"
 	"github.com/reel/reel/pack"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sort"
 
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 const maxMembers = 4096

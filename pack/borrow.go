@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 // A chain longer or heavier than these was not made by a Writer.

@@ -3,7 +3,7 @@ package pack
 import (
 	"slices"
 
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 const (

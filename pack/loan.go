@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 // A loan is a stretch of a delta's new bytes that is stored with an earlier

@@ -1,7 +1,7 @@
 package pack
 
 import (
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 // A lineage is what planning needs to know of an object's ancestry.

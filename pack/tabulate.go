@@ -3,7 +3,7 @@ package pack
 import (
 	"slices"
 
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 // tableTrials are the tables worth trying: each takes the offsets that change

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/reel/reel/internal/delta"
+	"github.com/reel/reel/internal/storage/delta"
 )
 
 // WriterOptions configure a Writer.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reel/reel/internal/faultfs"
+	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/reel/reel/internal/backend/bundle"
+	"github.com/reel/reel/internal/storage/backend/bundle"
 	"github.com/reel/reel/objects"
 )
 

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/budget"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/objects"
 )
 

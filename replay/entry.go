@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/pack"
 )
 

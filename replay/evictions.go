@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/delta"
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/delta"
-	"github.com/reel/reel/internal/journal"
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/framing"
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 // A journal is sealed when its file outgrows its part of the cap, or at these
@@ -166,7 +166,7 @@ func (w *journalWriter) encode(l load) {
 
 // sync makes the record durable, and starts the next journal if this one is full.
 func (w *journalWriter) sync(ctx context.Context, upTo int64, closing bool) (err error) {
-	if w.scratch, err = journal.Append(w.scratch[:0], w.size, w.record); err != nil {
+	if w.scratch, err = framing.Append(w.scratch[:0], w.size, w.record); err != nil {
 		return err
 	}
 	if err := w.write(ctx, w.scratch); err != nil {

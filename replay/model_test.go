@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reel/reel/internal/faultfs"
-	"github.com/reel/reel/internal/toy"
+	"github.com/reel/reel/internal/testkit/faultfs"
+	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )

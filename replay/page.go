@@ -7,7 +7,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )

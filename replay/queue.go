@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/objects"
 )
 

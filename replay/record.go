@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )

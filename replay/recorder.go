@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/faultfs"
-	"github.com/reel/reel/internal/testserver"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/testkit/faultfs"
+	"github.com/reel/reel/internal/testkit/testserver"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/remote"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/reel/reel/internal/budget"
+	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/objects"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/reel/reel/internal/faultfs"
-	"github.com/reel/reel/internal/toy"
+	"github.com/reel/reel/internal/testkit/faultfs"
+	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/delta"
-	"github.com/reel/reel/internal/journal"
-	"github.com/reel/reel/internal/wire"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/framing"
+	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 )
 
@@ -157,7 +157,7 @@ func (g *segment) catchUp(ctx context.Context, live backend.Live) error {
 		if err != nil {
 			return err
 		}
-		records, end, err := journal.Read(data, g.offset)
+		records, end, err := framing.Read(data, g.offset)
 		for _, record := range records {
 			if err := g.add(record); err != nil {
 				g.damage = fmt.Errorf("%s: %w", g.file, err)

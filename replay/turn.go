@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 )
 
 // Collectors take turns, so as not to do the same work twice. Safety does not

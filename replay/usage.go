@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/reel/reel/internal/backend"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/objects"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/reel/reel/internal/bench"
-	"github.com/reel/reel/internal/machines"
-	"github.com/reel/reel/internal/spec"
+	"github.com/reel/reel/internal/app/bench"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/spec"
 )
 
 func init() { register(groupPlay, benchCommand) }

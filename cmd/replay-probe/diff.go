@@ -10,7 +10,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
-	"github.com/reel/reel/internal/machines"
+	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/replay"
 )
 

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/reel/reel/internal/needs"
+	"github.com/reel/reel/internal/testkit/needs"
 )
 
 // onSmallDisk puts the shell's store on a disk of 1 MB, and returns the disk's folder.

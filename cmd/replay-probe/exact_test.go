@@ -14,7 +14,7 @@ import (
 
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/testrom"
 	"github.com/reel/reel/replay"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reel/reel/internal/exchange"
-	"github.com/reel/reel/internal/machines"
-	"github.com/reel/reel/internal/movie"
-	"github.com/reel/reel/internal/spec"
+	"github.com/reel/reel/internal/app/exchange"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 

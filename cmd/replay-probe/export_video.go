@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/reel/reel/internal/machines"
-	"github.com/reel/reel/internal/spec"
-	"github.com/reel/reel/internal/video"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/app/video"
 	"github.com/reel/reel/replay"
 )
 

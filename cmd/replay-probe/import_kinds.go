@@ -6,10 +6,10 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/exchange"
-	"github.com/reel/reel/internal/machines"
-	"github.com/reel/reel/internal/movie"
-	"github.com/reel/reel/internal/spec"
+	"github.com/reel/reel/internal/app/exchange"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reel/reel/internal/spec"
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 

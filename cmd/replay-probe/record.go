@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/machines"
-	"github.com/reel/reel/internal/movie"
-	"github.com/reel/reel/internal/spec"
-	"github.com/reel/reel/internal/statefile"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/app/statefile"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/reel/reel/internal/movie"
+	"github.com/reel/reel/internal/app/movie"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/reel/reel/internal/testserver"
+	"github.com/reel/reel/internal/testkit/testserver"
 )
 
 func closedPort(t *testing.T) string { return fmt.Sprint("CLOSED_PORT=", testserver.FreePort(t)) }

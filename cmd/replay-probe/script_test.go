@@ -13,8 +13,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/reel/reel/internal/needs"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/needs"
+	"github.com/reel/reel/internal/testkit/testrom"
 )
 
 // scriptPrograms are on the $PATH of every test in this package. A test file may add to them in init.

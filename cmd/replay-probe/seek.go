@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/machines"
-	"github.com/reel/reel/internal/spec"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 

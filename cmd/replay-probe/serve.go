@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/machines"
+	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/viewer"
 )

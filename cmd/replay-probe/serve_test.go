@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reel/reel/internal/testbrowser"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/testbrowser"
+	"github.com/reel/reel/internal/testkit/testrom"
 )
 
 // A servedStore runs the program on a store of its own.

@@ -16,8 +16,8 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
-	"github.com/reel/reel/internal/needs"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/needs"
+	"github.com/reel/reel/internal/testkit/testrom"
 )
 
 // compile builds testdata/awkward.c.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/testrom"
 )
 
 func first(b pad.Buttons) pad.Input { return pad.Input{Pads: [pad.Players]pad.Buttons{b}} }

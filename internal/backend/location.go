@@ -1,36 +1,21 @@
+// Package backend declares one type, which users know as objects.Location.
+//
+// The backends themselves are in internal/storage/backend, the only package
+// that imports this one. The type stays here because a type's path is part of
+// its identity, and so of the released API.
 package backend
-
-import (
-	"context"
-	"errors"
-)
 
 // A Location is where a store is, or will be. Making one touches nothing.
 type Location struct {
-	name string
-	open Opener
+	name   string
+	opener any
 }
 
-// An Opener connects to a backend.
-type Opener func(ctx context.Context, o Options) (Backend, error)
+// At returns a Location that is shown as name, and opened with opener.
+func At(name string, opener any) Location { return Location{name, opener} }
 
-// Options are what every backend is told when it is opened.
-type Options struct {
-	// Waiting, if set, is told what is being waited for once a wait for a lock
-	// has grown long enough to notice.
-	Waiting func(what string)
-}
-
-// At returns a Location. The name is shown to users, and holds no secret.
-func At(name string, open Opener) Location { return Location{name, open} }
-
-// Open connects to the backend at l.
-func Open(ctx context.Context, l Location, o Options) (Backend, error) {
-	if l.open == nil {
-		return nil, errors.New("no location was given for the store")
-	}
-	return l.open(ctx, o)
-}
+// OpenerOf returns what l was made with, or nil for the zero Location.
+func OpenerOf(l Location) any { return l.opener }
 
 // String returns the location as a user would write it.
 func (l Location) String() string { return l.name }

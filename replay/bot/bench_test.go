@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/reel/reel/emu/libretro"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/testrom"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"

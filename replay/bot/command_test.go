@@ -20,8 +20,8 @@ import (
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
-	"github.com/reel/reel/internal/needs"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/needs"
+	"github.com/reel/reel/internal/testkit/testrom"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/libretro"
-	"github.com/reel/reel/internal/testrom"
+	"github.com/reel/reel/internal/testkit/testrom"
 	"github.com/reel/reel/replay/probe"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reel/reel/internal/backend/folder"
-	"github.com/reel/reel/internal/backend/s3"
-	"github.com/reel/reel/internal/backend/ssh"
+	"github.com/reel/reel/internal/storage/backend/folder"
+	"github.com/reel/reel/internal/storage/backend/s3"
+	"github.com/reel/reel/internal/storage/backend/ssh"
 	"github.com/reel/reel/objects"
 )
 

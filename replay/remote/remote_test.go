@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reel/reel/internal/backend"
-	bt "github.com/reel/reel/internal/backend/backendtest"
+	"github.com/reel/reel/internal/storage/backend"
+	bt "github.com/reel/reel/internal/testkit/backendtest"
 	"github.com/reel/reel/replay/remote"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/reel/reel/internal/backend"
-	"github.com/reel/reel/internal/backend/ssh"
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/backend/ssh"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )

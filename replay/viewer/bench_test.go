@@ -9,8 +9,8 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/libretro"
-	"github.com/reel/reel/internal/machines"
-	"github.com/reel/reel/internal/testbrowser"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/testkit/testbrowser"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/viewer"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
-	"github.com/reel/reel/internal/testbrowser"
+	"github.com/reel/reel/internal/testkit/testbrowser"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/viewer"
 )

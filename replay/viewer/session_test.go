@@ -19,7 +19,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
-	"github.com/reel/reel/internal/toy"
+	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"
 	"github.com/reel/reel/replay/viewer"

@@ -1,0 +1,191 @@
+// Package folder keeps a store in a folder, on disk or in an afero.Fs:
+//
+//	manifest      swapped by renaming manifest.new over it
+//	reserve       space to give up when the disk is full
+//	packs/        files that never change
+//	journals/     files that grow
+//	locks/        empty files for kernel locks, on disk only
+//
+// Two locks order the writers. One is held for the length of an Update. The
+// other, under which no lock is taken, is held while a writer adds up the
+// store's size and lengthens a file to claim its share.
+package folder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/spf13/afero"
+
+	"github.com/reel/reel/internal/storage/backend"
+)
+
+const (
+	manifestFile = "manifest"
+	manifestTemp = "manifest.new"
+	reserveFile  = "reserve"
+	locksFolder  = "locks"
+
+	// The user's umask narrows these.
+	fileMode   = 0o666
+	folderMode = 0o777
+)
+
+// Dir returns the location of a folder on disk. It opens as a backend.Local.
+func Dir(path string) backend.Location {
+	return backend.At(path, func(_ context.Context, o backend.Options) (backend.Backend, error) {
+		if path == "" {
+			return nil, errors.New("the store's path is empty")
+		}
+		root, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		locks := &kernelLocks{dir: filepath.Join(root, locksFolder)}
+		return &store{fs: diskFS(), root: root, name: path, onDisk: true, locks: locks, options: o}, nil
+	})
+}
+
+// FS returns the location of the folder "." in fsys. It opens as a
+// backend.Local whose locks and leases hold within this process only, among
+// all the backends on an equal fsys.
+func FS(fsys afero.Fs) backend.Location {
+	if fsys == nil {
+		return backend.Location{}
+	}
+	locks := newProcessLocks(fsys)
+	return backend.At(fsys.Name(), func(_ context.Context, o backend.Options) (backend.Backend, error) {
+		return &store{fs: fsys, root: ".", name: fsys.Name(), locks: locks, options: o}, nil
+	})
+}
+
+type store struct {
+	fs      afero.Fs
+	root    string
+	name    string
+	onDisk  bool
+	locks   locker
+	options backend.Options
+
+	prepared atomic.Bool
+
+	mu     sync.Mutex
+	leases map[string]func()
+	closed bool
+}
+
+var _ backend.Local = (*store)(nil)
+
+func (s *store) path(name string) string { return filepath.Join(s.root, filepath.FromSlash(name)) }
+
+// explain marks the failures that come of a full or read-only disk.
+func explain(err error) error {
+	if isDiskFull(err) && !errors.Is(err, backend.ErrDiskFull) {
+		return fmt.Errorf("%w: %w", backend.ErrDiskFull, err)
+	}
+	if errors.Is(err, syscall.EROFS) && !errors.Is(err, backend.ErrReadOnly) {
+		return fmt.Errorf("%w: %w", backend.ErrReadOnly, err)
+	}
+	return err
+}
+
+func (s *store) Update(ctx context.Context, edit func(old []byte) ([]byte, error)) error {
+	if err := s.prepare(ctx); err != nil {
+		return err
+	}
+	unlock, err := s.lock(ctx, commitLock)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	old, err := s.Load(ctx)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	next, err := edit(old)
+	if err != nil {
+		return err
+	}
+	if len(next) > backend.MaxManifest {
+		return fmt.Errorf("a manifest of %d bytes is over the limit of %d", len(next), backend.MaxManifest)
+	}
+	if next != nil {
+		if err := s.swap(next); err != nil {
+			_ = s.fs.Remove(s.path(manifestTemp)) // the next swap overwrites it otherwise
+			return explain(err)
+		}
+	}
+	// Even with nothing to change: the caller now relies on a manifest whose
+	// writer may have died between its rename and its sync.
+	return explain(s.syncFolder(s.root))
+}
+
+func (s *store) swap(manifest []byte) error {
+	f, err := s.fs.Create(s.path(manifestTemp))
+	if err != nil {
+		return err
+	}
+	if err := finish(f, manifest); err != nil {
+		return err
+	}
+	return patiently(func() error { return s.fs.Rename(s.path(manifestTemp), s.path(manifestFile)) })
+}
+
+// finish writes data, syncs and closes f.
+func finish(f afero.File, data []byte) error {
+	_, err := f.WriteAt(data, 0)
+	if err == nil {
+		err = f.Sync()
+	}
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+func (s *store) Remove(ctx context.Context, name string) error {
+	if err := check(ctx, name); err != nil {
+		return err
+	}
+	// The manifest that no longer needs the file must be durable first, and its
+	// writer may have died before it saw to that.
+	err := s.syncFolder(s.root)
+	if err == nil {
+		err = patiently(func() error { return s.fs.Remove(s.path(name)) })
+	}
+	if err == nil {
+		err = s.syncFolder(filepath.Dir(s.path(name)))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return explain(err)
+}
+
+func (s *store) Capacity() int64 {
+	if sized, ok := s.fs.(interface{ Capacity() int64 }); ok {
+		return sized.Capacity()
+	}
+	for dir := s.root; s.onDisk; dir = filepath.Dir(dir) {
+		if size, err := deviceSize(dir); err == nil {
+			return size
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	return 0
+}
+
+func check(ctx context.Context, name string) error {
+	if err := backend.CheckName(name); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
