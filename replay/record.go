@@ -31,7 +31,8 @@ type RecordOptions struct {
 	Tiers Tiers
 	// ROMPath is kept as a hint for finding the game again.
 	ROMPath string
-	// Machine, if set, describes the machine in place of [emu.Describe]. Resume ignores it.
+	// Machine, if set, describes the machine in place of [emu.Describe]. Resume
+	// ignores it. [Store.MarkInexact] holds either way.
 	Machine *emu.Info
 }
 
@@ -72,9 +73,9 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err = cmp.Or(err, o.check()); err != nil {
 		return nil, err
 	}
-	info := emu.Describe(m)
-	if o.Machine != nil {
-		info = *o.Machine
+	info, err := s.describeMachine(ctx, m, o.Machine)
+	if err != nil {
+		return nil, err
 	}
 	head := &header{Header: headerOf(m, info)}
 	state, err := snapshot(m, nil, 0)

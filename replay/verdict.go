@@ -1,0 +1,44 @@
+package replay
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/reel/reel/emu"
+)
+
+// inexactVerdict is the value of a verdict's setting.
+const inexactVerdict = "inexact"
+
+// verdictKey is the setting for one version of a machine, with one game and its options.
+func verdictKey(m emu.Info) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", m.Name, m.Version, m.ROMHash, m.Options))
+	return fmt.Sprintf("probe.%x", sum[:16])
+}
+
+// MarkInexact durably notes that a machine, in this version and with this game
+// and these options, does not replay exactly. Each recording that [Store.Create]
+// makes of it from then on is Inexact, so its keyframes are never thinned.
+// Nothing undoes the mark, since a fault may show only now and then.
+func (s *Store) MarkInexact(ctx context.Context, m emu.Info) error {
+	return s.SetSetting(ctx, verdictKey(m), inexactVerdict)
+}
+
+// describeMachine returns what a new recording's header says of m: the given
+// description or else m's own, and Inexact if the store has marked either.
+func (s *Store) describeMachine(ctx context.Context, m emu.Machine, given *emu.Info) (emu.Info, error) {
+	own := emu.Describe(m)
+	info := own
+	if given != nil {
+		info = *given
+	}
+	for _, key := range []string{verdictKey(own), verdictKey(info)} {
+		verdicts, err := s.Settings(ctx, key)
+		if err != nil {
+			return info, fmt.Errorf("look up whether the machine replays exactly: %w", err)
+		}
+		info.Inexact = info.Inexact || verdicts[key] == inexactVerdict
+	}
+	return info, nil
+}
