@@ -83,5 +83,5 @@ func (fs Fields) text(newline string) string {
 	for _, f := range fs {
 		b.WriteString(oneLine.Replace(f.Key+" "+f.Value) + newline)
 	}
-	return b.String()
+	return strings.ToValidUTF8(b.String(), "\ufffd") // or readText would refuse it
 }

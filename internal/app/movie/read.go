@@ -99,10 +99,8 @@ func parse(data []byte, outermost bool) (*Movie, error) {
 		return parseBinaryFM2(header, log)
 	}
 	t, err := readText(data)
-	if errors.Is(err, errNotText) {
-		return nil, fmt.Errorf("%w (the kinds are .bk2, .fm2, .replay and text)", ErrNotMovie)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("%w that reel reads (the kinds are .bk2, .fm2, .replay and text): %w", ErrNotMovie, err)
 	}
 	return parseText(t)
 }

@@ -42,7 +42,7 @@ func TestScriptMistakesNameTheirLine(t *testing.T) {
 		"1099511627776 a\n1 b":   "line 2: the movie is too large",
 		"1 5:a":                  "line 1: unknown player",
 		"# nothing":              "no frames",
-		"\xff\xfe1\x00 \x00a":    "cut off",
+		"\xff\xfe1\x00 \x00a":    "line 1: unknown button \"\ufffd\"", // half a character
 	} {
 		_, err := Parse([]byte(text))
 		wantError(t, err, want)
