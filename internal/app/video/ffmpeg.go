@@ -2,7 +2,6 @@ package video
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/storage/tail"
 )
 
 // codecs holds ffmpeg's arguments for each format. "h264" is whichever encoder it has.
@@ -48,7 +48,7 @@ type ffmpegEncoder struct {
 	name     string
 	running  *exec.Cmd
 	pictures io.WriteCloser
-	log      tail
+	log      tail.Buffer
 
 	speaker   emu.Speaker
 	soundFile *os.File
@@ -61,7 +61,7 @@ func newFFmpeg(ctx context.Context, path string, format Format, size image.Point
 	if err != nil {
 		return nil, err
 	}
-	f := &ffmpegEncoder{format: format, name: filepath.Base(path), speaker: speaker}
+	f := &ffmpegEncoder{format: format, name: filepath.Base(path), log: tail.Buffer{Limit: 2000}, speaker: speaker}
 	f.command = func(arguments string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, program, strings.Fields("-nostdin -v error -y "+arguments)...)
 		cmd.Dir, cmd.Stderr = filepath.Dir(path), &f.log
@@ -127,15 +127,5 @@ func (f *ffmpegEncoder) failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("ffmpeg failed (%w): %s", err, bytes.TrimSpace(f.log))
-}
-
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(b []byte) (int, error) {
-	const keep = 2000
-	*t = append(*t, b...)
-	*t = (*t)[max(len(*t)-keep, 0):]
-	return len(b), nil
+	return fmt.Errorf("ffmpeg failed (%w): %s", err, strings.TrimSpace(f.log.String()))
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reel/reel/internal/storage/backend/peer"
+	"github.com/reel/reel/internal/storage/tail"
 )
 
 const (
@@ -31,7 +32,7 @@ type process struct {
 	host    string
 	cmd     *exec.Cmd
 	in, out *os.File
-	stderr  lastBytes // not to be read before exited is closed
+	stderr  tail.Buffer // not to be read before exited is closed
 	exited  chan struct{}
 }
 
@@ -44,7 +45,7 @@ func dial(ctx context.Context, a Address) (*conn, error) {
 	if os.Getenv(peer.TimeoutVar) == "" && term.IsTerminal(int(os.Stderr.Fd())) {
 		patience = promptTime
 	}
-	p := &process{host: a.Host, cmd: command(a.arguments()), exited: make(chan struct{})}
+	p := &process{host: a.Host, cmd: command(a.arguments()), stderr: tail.Buffer{Limit: 500}, exited: make(chan struct{})}
 	if err := p.start(); err != nil {
 		// Not wrapped: fs.ErrNotExist would say that there is no store.
 		return nil, fmt.Errorf("cannot run the ssh program (install an OpenSSH client, or name one in $REEL_SSH): %s", err.Error())
@@ -111,7 +112,7 @@ func (p *process) shut(cause error, greeted bool) error {
 	<-p.exited
 	_ = p.out.Close()
 
-	said := peer.Printable(string(p.stderr))
+	said := peer.Printable(p.stderr.String())
 	var banner bannerError
 	switch {
 	case errors.As(cause, &banner):
@@ -145,13 +146,4 @@ func diagnose(status int, said string) string {
 		return fmt.Sprintf("there is no %s to run on the far side (install it there, or give its path in $REEL_SSH_PROGRAM)", path.Base(farProgram()))
 	}
 	return "the far side could not serve the store"
-}
-
-// lastBytes keeps the end of what is written to it.
-type lastBytes []byte
-
-func (b *lastBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p...)
-	*b = (*b)[max(0, len(*b)-500):]
-	return len(p), nil
 }
