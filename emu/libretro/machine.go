@@ -92,7 +92,8 @@ func (m *Machine) Step(input []byte) error {
 	for p := range m.system.players {
 		pads[p] = in.Pads[p] & m.system.buttons
 	}
-	if clockRead := m.core.run(pads); clockRead || m.trailer.clock > 0 {
+	clockRead := m.core.run(pads)
+	if clockRead || m.trailer.clock > 0 {
 		m.trailer.clock++
 	}
 	m.trailer.warmingUp = in.Reset && m.quirks.warmsUp

@@ -67,7 +67,9 @@ func (m *Machine) restoreMGBA(state []byte) bool {
 		return false
 	}
 	battery := m.battery()
-	if rest := battery[copy(battery, s.save):]; len(rest) > 0 {
+	copied := copy(battery, s.save)
+	rest := battery[copied:]
+	if len(rest) > 0 {
 		rest[0] = 0xff // erased
 		for n := 1; n < len(rest); n *= 2 {
 			copy(rest[n:], rest[:n])

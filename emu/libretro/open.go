@@ -153,7 +153,8 @@ func (m *Machine) giveFiles(g *game, needsPath bool) error {
 	g.systemDir, g.saveDir = nowhere, nowhere
 	if dir := os.Getenv("REEL_BIOS"); dir != "" {
 		const limit = 200 // nestopia copies it into 256 bytes, unchecked
-		if g.systemDir = dir; len(dir) > limit {
+		g.systemDir = dir
+		if len(dir) > limit {
 			return fmt.Errorf("$REEL_BIOS is longer than %d bytes", limit)
 		}
 	}

@@ -41,7 +41,9 @@ func (m *Machine) serialize(dst []byte) ([]byte, error) {
 	// a state gives its own length, not asking halves the cost.
 	length := m.quirks.state.length
 	if m.stateRoom > 0 {
-		if state := room(m.stateRoom); m.core.serialize(state) {
+		state := room(m.stateRoom)
+		saved := m.core.serialize(state)
+		if saved {
 			if size := length(state); size > 0 && size <= len(state) {
 				return dst[:len(dst)+size], nil
 			}
@@ -153,7 +155,8 @@ func (m *Machine) learnHeader() error {
 	if _, err := source.Snapshot(nil); err != nil {
 		return err
 	}
-	if m.ownHeader = source.ownHeader; m.ownHeader == nil {
+	m.ownHeader = source.ownHeader
+	if m.ownHeader == nil {
 		return errors.New("the core's own states are too short to be whole")
 	}
 	return nil

@@ -66,7 +66,8 @@ func (b *arenaBot) Tick(ctx context.Context, t *Turn) (a Action, err error) {
 		a.Writes = []replay.Write{{Region: t.RAM[0].Name, Offset: arena.AtHealth, Data: []byte{arena.MaxHealth}}}
 	}
 	var in pad.Input
-	if in.Pads[0] = b.play(ram); len(t.Human) > 0 {
+	in.Pads[0] = b.play(ram)
+	if len(t.Human) > 0 {
 		if human, err := pad.Decode(t.Human); err == nil {
 			in = human
 		}
@@ -99,7 +100,8 @@ func (b *arenaBot) play(ram []byte) (buttons pad.Buttons) {
 			target, buttons = mine, pad.A
 		}
 	case goalPatrol:
-		if target = corners[int(b.Corner)%len(corners)]; here.distance(target) < 20*20 {
+		target = corners[int(b.Corner)%len(corners)]
+		if here.distance(target) < 20*20 {
 			b.Corner++
 		}
 	}

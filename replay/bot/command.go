@@ -35,7 +35,8 @@ type CommandOptions struct {
 // later kills it and all that it has started. A context that ends while the
 // process is being waited for leaves the bot fit only to be closed.
 func Command(line string, o CommandOptions) Bot {
-	if o.Timeout = cmp.Or(o.Timeout, DefaultTimeout); o.Stderr == nil {
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
+	if o.Stderr == nil {
 		o.Stderr = os.Stderr
 	}
 	return &command{line: line, options: o}
@@ -98,7 +99,8 @@ func (c *command) Tick(ctx context.Context, t *Turn) (Action, error) {
 		return Action{Input: c.hold.Input, Writes: c.hold.Writes}, nil
 	}
 	defer c.process.watch(ctx)()
-	if c.out = appendFrame(c.out[:0], t, c.watches, &c.setup.Machine); c.picture {
+	c.out = appendFrame(c.out[:0], t, c.watches, &c.setup.Machine)
+	if c.picture {
 		c.out = appendPicture(c.out, t.Picture())
 	}
 	for {
@@ -119,7 +121,8 @@ func (c *command) Tick(ctx context.Context, t *Turn) (Action, error) {
 			c.out = fmt.Appendf(c.out[:0], `{"type":"picked","pick":%d,"note":%s`, d.Pick, note)
 		default:
 			a, err := r.action(&c.setup)
-			if c.hold = (hold{}); r.Hold != nil && *r.Hold > 1 {
+			c.hold = hold{}
+			if r.Hold != nil && *r.Hold > 1 {
 				c.hold = hold{*r.Hold - 1, a.Input, a.Writes}
 			}
 			return a, err

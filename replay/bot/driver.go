@@ -59,7 +59,8 @@ func Create(ctx context.Context, s *replay.Store, recording string, m emu.Machin
 		info = *o.Record.Machine
 	}
 	_, err := d.start(ctx, info, o.Record.Attachments)
-	if o.Record.Run = d.timeline.starting(); err == nil {
+	o.Record.Run = d.timeline.starting()
+	if err == nil {
 		d.recorder, err = s.Create(ctx, recording, m, o.Record)
 	}
 	if err != nil {
@@ -135,7 +136,8 @@ func (d *Driver) start(ctx context.Context, info emu.Info, attachments map[strin
 	}
 	if traits.Saves && !traits.Stateless {
 		var ok bool
-		if d.saver, ok = d.bot.(Saver); !ok {
+		d.saver, ok = d.bot.(Saver)
+		if !ok {
 			return traits, fmt.Errorf("the bot says that it saves, but %T is not a bot.Saver", d.bot)
 		}
 	}

@@ -125,7 +125,8 @@ func (p *process) readLine() ([]byte, error) {
 		if len(p.line)+len(part) > maxLine {
 			return nil, fmt.Errorf("it printed a line past the limit of %d MiB, which starts %s", maxLine>>20, excerpt(p.line))
 		}
-		switch p.line = append(p.line, part...); {
+		p.line = append(p.line, part...)
+		switch {
 		case err == nil:
 			return p.line, nil
 		case !errors.Is(err, bufio.ErrBufferFull):

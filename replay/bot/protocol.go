@@ -70,8 +70,10 @@ type poke struct {
 func parseReply(line []byte, types ...string) (r reply, err error) {
 	in := json.NewDecoder(bytes.NewReader(line))
 	in.DisallowUnknownFields() // or a misspelt key would pass for a bot that holds nothing
-	if err = in.Decode(&r); err == nil {
-		if _, end := in.Token(); !errors.Is(end, io.EOF) {
+	err = in.Decode(&r)
+	if err == nil {
+		_, end := in.Token()
+		if !errors.Is(end, io.EOF) {
 			err = errors.New("there is more after the first value")
 		}
 	}
@@ -86,7 +88,8 @@ func parseReply(line []byte, types ...string) (r reply, err error) {
 
 func excerpt(line []byte) string {
 	const most = 80
-	if line = bytes.TrimSpace(line); len(line) > most {
+	line = bytes.TrimSpace(line)
+	if len(line) > most {
 		return fmt.Sprintf("%#q...", line[:most])
 	}
 	return fmt.Sprintf("%#q", line)

@@ -25,7 +25,8 @@ type random struct {
 func (*random) Name() string { return "random" }
 
 func (r *random) Start(_ context.Context, s Setup) (_ Traits, err error) {
-	if r.buttons, err = pad.Named(s.Machine.Buttons...); err == nil && r.buttons == 0 {
+	r.buttons, err = pad.Named(s.Machine.Buttons...)
+	if err == nil && r.buttons == 0 {
 		err = errors.New("the machine has no pad buttons")
 	}
 	r.console = s.Machine.System != ""

@@ -106,7 +106,8 @@ func (d *Driver) rebuildFrame(ctx context.Context) error {
 		return err
 	}
 	if d.progress.DiffersAt == 0 && d.timeline.played(frame) {
-		if d.progress.Difference = difference(a, d.turn.decisions, l.Entry); d.progress.Difference != "" {
+		d.progress.Difference = difference(a, d.turn.decisions, l.Entry)
+		if d.progress.Difference != "" {
 			d.progress.DiffersAt = l.Frame
 		}
 	}
@@ -118,11 +119,13 @@ func (d *Driver) rebuildFrame(ctx context.Context) error {
 		return fmt.Errorf("cannot rebuild the bot on %s: %w at frame %d, so this machine does not play it as recorded",
 			d.recorder.Name(), replay.ErrDiverged, at)
 	}
-	if d.progress.Frame++; !d.progress.Done() {
+	d.progress.Frame++
+	if !d.progress.Done() {
 		return nil
 	}
 	s := d.rebuilder.store
-	if d.rebuilder = nil; !diverged {
+	d.rebuilder = nil
+	if !diverged {
 		return nil
 	}
 	// An inexact machine has drifted, so it goes live from the last keyframe.

@@ -63,7 +63,8 @@ func (t *Turn) Decide(ctx context.Context, question string, options []string, de
 	case n < len(t.logged):
 		d.Pick, d.Note = pickAmong(options, t.logged[n]), t.logged[n].Note
 	}
-	if t.bytes += sizeOf(d); t.bytes > replay.MaxEntry {
+	t.bytes += sizeOf(d)
+	if t.bytes > replay.MaxEntry {
 		return replay.Decision{}, errors.New("its decisions in one frame are past the limit of 16 MiB")
 	}
 	t.decisions = append(t.decisions, d)

@@ -36,7 +36,8 @@ func newWatches(ranges []wanted, regions []replay.Region) ([]watch, error) {
 		if r.Size == nil {
 			size = regions[region].Size - offset
 		}
-		if total += size; total > 4*ram {
+		total += size
+		if total > 4*ram {
 			return nil, fmt.Errorf("the ranges that it asked for are past the limit of 4 times the machine's %d bytes of RAM", ram)
 		}
 		watches = append(watches, watch{region: region, offset: offset, size: size})

@@ -130,7 +130,8 @@ func (p *prober) testClock() error {
 		if err != nil {
 			return err
 		}
-		if failure, err = play(again, 0); err == nil && failure == "" {
+		failure, err = play(again, 0)
+		if err == nil && failure == "" {
 			failure, err = play(again, p.Pause)
 			break
 		}

@@ -111,7 +111,8 @@ func (p *prober) timeRecording(store *replay.Store, s *subject, inputs [][]byte)
 		if err := r.Record(replay.Entry{Input: input}); err != nil {
 			return nil, err
 		}
-		if total += time.Since(start); due {
+		total += time.Since(start)
+		if due {
 			keyframes = append(keyframes, time.Since(stepped))
 		}
 		checks = append(checks, replay.CheckOf(s.Machine))

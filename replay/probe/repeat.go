@@ -50,7 +50,8 @@ func Serve(ctx context.Context, newMachine func() (emu.Machine, error), in io.Re
 			return errors.New("the probe's request is malformed")
 		}
 		err := withMachine(ctx, newMachine, func(s *subject) (err error) {
-			if s.state = r.State; r.Restore {
+			s.state = r.State
+			if r.Restore {
 				err = s.restore(r.State, r.Take.First)
 			} else {
 				err = s.snapshot()
@@ -89,7 +90,8 @@ func (p *prober) testRepeat() error {
 		return err
 	}
 	where := "in a second process"
-	if p.report.SecondProcess = p.SecondProcess != nil; !p.report.SecondProcess {
+	p.report.SecondProcess = p.SecondProcess != nil
+	if !p.report.SecondProcess {
 		where = "on a second machine"
 		p.note("The run was repeated on a second machine in this process, not in a second process.")
 	}

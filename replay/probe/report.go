@@ -57,7 +57,8 @@ type Finding struct {
 func (f *Finding) add(failure string) {
 	f.Trials++
 	if failure != "" {
-		if f.Failures++; f.Failures == 1 {
+		f.Failures++
+		if f.Failures == 1 {
 			f.Status, f.Detail = Fail, failure
 		}
 	} else if f.Failures == 0 {

@@ -63,7 +63,8 @@ func (p *prober) restoreTrials(straight, used *subject) error {
 		if err := k.record(straight); err != nil {
 			return err
 		}
-		if frame += len(k.Inputs) - 1; p.opening == nil {
+		frame += len(k.Inputs) - 1
+		if p.opening == nil {
 			p.opening = k
 		}
 		if found.Trials < p.Trials {

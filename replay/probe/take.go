@@ -141,7 +141,8 @@ func (k *take) replay(s *subject, from, to int) (failure string, err error) {
 	if err := s.restore(k.states[from], k.First+from); err != nil {
 		return "", err
 	}
-	if failure = k.compare(from, s.look(false, false)); failure == "" {
+	failure = k.compare(from, s.look(false, false))
+	if failure == "" {
 		failure, err = k.follow(s, from, to)
 	}
 	return k.restored(from, failure), err

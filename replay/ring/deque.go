@@ -60,7 +60,8 @@ func (d *deque) popBack(b []byte) {
 		n := min(len(b), end)
 		copy(b[len(b)-n:], d.last.data[end-n:end])
 		b = b[:len(b)-n]
-		if d.size -= n; n == end || d.size == 0 {
+		d.size -= n
+		if n == end || d.size == 0 {
 			d.release(d.last)
 		}
 	}

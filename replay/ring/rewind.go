@@ -74,8 +74,11 @@ func (r *Rewind) Push(frame int64, state []byte) error {
 	}
 	if r.count > 0 && fits() {
 		r.archive()
-	} else if r.count = 0; r.room() < r.budget/16 {
-		r.scratch = nil // it is too large to leave room for any history
+	} else {
+		r.count = 0
+		if r.room() < r.budget/16 {
+			r.scratch = nil // it is too large to leave room for any history
+		}
 	}
 	r.history.shed(r.room())
 	r.frame = frame
@@ -110,7 +113,8 @@ func (r *Rewind) Pop(dst []byte) (state []byte, frame int64, err error) {
 		return dst, 0, ErrEmpty
 	}
 	state, frame = append(dst, r.newest...), r.frame
-	if r.count--; r.count == 0 {
+	r.count--
+	if r.count == 0 {
 		return state, frame, nil
 	}
 	var header [headerSize]byte

@@ -26,7 +26,8 @@ func appendUndo(dst, old, next []byte) []byte {
 		}
 		end, equal := start, 0
 		for ; end < len(next) && equal < minGap; end++ {
-			if equal++; old[end] != next[end] {
+			equal++
+			if old[end] != next[end] {
 				equal = 0
 			}
 		}
@@ -38,7 +39,8 @@ func appendUndo(dst, old, next []byte) []byte {
 		dst = binary.AppendUvarint(dst, uint64(start-pos))
 		dst = binary.AppendUvarint(dst, uint64(end-start))
 		dst = append(dst, old[start:end]...)
-		if pos = end; pos == len(old) {
+		pos = end
+		if pos == len(old) {
 			return dst
 		}
 	}

@@ -33,7 +33,8 @@ func parseLogKey(logKey string, s system) ([]column, error) {
 	for group := range strings.SplitSeq(logKey, "#") {
 		opens := true
 		for name := range strings.SplitSeq(group, "|") {
-			if name = strings.TrimSpace(name); name == "" {
+			name = strings.TrimSpace(name)
+			if name == "" {
 				continue
 			}
 			if len(columns) == maxColumns {
@@ -116,7 +117,8 @@ func appendCells(cells []cell, line string) ([]cell, error) {
 			return nil, errManyColumns
 		}
 		c, size := cell{opens: opens}, 0
-		if c.value, size = leadingAxis(line); size > 0 {
+		c.value, size = leadingAxis(line)
+		if size > 0 {
 			c.axis = true
 		} else {
 			c.letter, size = utf8.DecodeRuneInString(line)
@@ -215,7 +217,8 @@ func (l *bizHawkLog) frame(line string) (err error) {
 				return err
 			}
 		}
-		if l.firstWidth = len(l.cells); l.firstWidth != len(l.columns) {
+		l.firstWidth = len(l.cells)
+		if l.firstWidth != len(l.columns) {
 			l.m.note("the first frame has %d columns and the LogKey has %d; they are matched from the left", l.firstWidth, len(l.columns))
 		}
 	}

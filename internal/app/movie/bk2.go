@@ -155,7 +155,8 @@ func (m *Movie) readBK2Header(header text) error {
 	}
 	if sum := cmp.Or(fs.Get("SHA1"), fs.Get("MD5")); sum != "" {
 		var ok bool
-		if m.ROM, ok = hashFromHex(sum); !ok {
+		m.ROM, ok = hashFromHex(sum)
+		if !ok {
 			m.note("the ROM cannot be checked: the movie's hash of it, %q, is not a hash", excerpt(sum))
 		}
 	}
@@ -165,7 +166,8 @@ func (m *Movie) readBK2Header(header text) error {
 	if fs.flag("StartsFromSaveRam") {
 		m.cannotPlayAt(0, "a start from a battery save")
 	}
-	if m.PAL = fs.flag("PAL"); m.PAL {
+	m.PAL = fs.flag("PAL")
+	if m.PAL {
 		m.note(palNote)
 	}
 	return nil
@@ -176,7 +178,8 @@ const palNote = "the movie was made on a PAL console, so the core must run as on
 func (m *Movie) readBK2Members(a archive) error {
 	var state *zip.File
 	if m.Format == StableRetro {
-		if state = a.find(bk2State); state == nil || state.UncompressedSize64 == 0 {
+		state = a.find(bk2State)
+		if state == nil || state.UncompressedSize64 == 0 {
 			m.note("the movie has no start state (%s), so it is played from power-on", bk2State)
 		}
 	}

@@ -103,7 +103,8 @@ func decodeBlocks(encoded []byte, layout blockLayout, size uint64) ([]byte, erro
 		switch p.number() {
 		case tokenBlock:
 			id := p.number()
-			if blocks[id] = p.bytes(); uint64(len(blocks[id])) != layout.blockSize {
+			blocks[id] = p.bytes()
+			if uint64(len(blocks[id])) != layout.blockSize {
 				return nil, errBlockStream
 			}
 		case tokenSuperblock:
@@ -127,7 +128,8 @@ func decodeBlocks(encoded []byte, layout blockLayout, size uint64) ([]byte, erro
 // assemble lays out the superblocks that p lists. Block 0 and superblock 0 are zeros.
 func assemble(p *msgpack, blocks map[uint64][]byte, superblocks map[uint64]msgpack, layout blockLayout, size uint64) ([]byte, error) {
 	span := min(layout.blockSize*layout.perSuperblock, size)
-	if count := p.array(); count < (size+span-1)/span || count > uint64(len(p.data)) {
+	count := p.array()
+	if count < (size+span-1)/span || count > uint64(len(p.data)) {
 		return nil, errBlockStream
 	}
 	state := make([]byte, size)
@@ -176,7 +178,8 @@ func (p *msgpack) number() uint64 {
 }
 
 func (p *msgpack) bytes() []byte {
-	if tag := p.uint(1); tag >= 0xc4 && tag <= 0xc6 {
+	tag := p.uint(1)
+	if tag >= 0xc4 && tag <= 0xc6 {
 		return p.take(p.bigEndian(1 << (tag - 0xc4)))
 	}
 	p.fail()

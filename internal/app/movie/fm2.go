@@ -57,7 +57,8 @@ func newFM2Log(fs Fields) (*fm2Log, error) {
 		_, m.Author = cutWord(fs[i].Value)
 	}
 	if sum := fs.Get("romChecksum"); sum != "" {
-		if m.ROM = fm2Hash(sum); m.ROM == (ROMHash{}) {
+		m.ROM = fm2Hash(sum)
+		if m.ROM == (ROMHash{}) {
 			m.note("the ROM cannot be checked: the movie's romChecksum, %q, is not an MD5 sum", excerpt(sum))
 		}
 	}
@@ -67,7 +68,8 @@ func newFM2Log(fs Fields) (*fm2Log, error) {
 	if fs.flag("saveram") {
 		m.cannotPlayAt(0, "a start from a battery save")
 	}
-	if m.PAL = fs.flag("palFlag"); m.PAL {
+	m.PAL = fs.flag("palFlag")
+	if m.PAL {
 		m.note(palNote)
 	}
 	if fs.flag("port2") {

@@ -119,7 +119,8 @@ func (m *Movie) add(in pad.Input, count int64) error {
 	if count > MaxFrames-m.Frames.Len() {
 		return fmt.Errorf("the movie is %w: the limit is %d frames", ErrTooLarge, int64(MaxFrames))
 	}
-	if m.Frames.Add(in, count); len(m.Frames.runs) > maxRuns {
+	m.Frames.Add(in, count)
+	if len(m.Frames.runs) > maxRuns {
 		return fmt.Errorf("the movie is %w: the limit is %d changes of input", ErrTooLarge, maxRuns)
 	}
 	return nil

@@ -136,7 +136,8 @@ func gunzip(data []byte) ([]byte, error) {
 		return nil, tooLarge("what the gzip file expands to")
 	}
 	out := make([]byte, size)
-	if err = r.Reset(bytes.NewReader(data)); err == nil {
+	err = r.Reset(bytes.NewReader(data))
+	if err == nil {
 		_, err = io.ReadFull(r, out)
 	}
 	return out, err

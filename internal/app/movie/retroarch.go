@@ -73,7 +73,8 @@ func parseReplay(data []byte) (*Movie, error) {
 	if version == 1 && startSize > 0 {
 		m.Start = slices.Clone(c.take(startSize))
 	} else if startSize > 0 {
-		if start := readCheckpoint(c); !c.short {
+		start := readCheckpoint(c)
+		if !c.short {
 			var err error
 			if m.Start, err = start.decode(layout); err != nil {
 				return nil, fmt.Errorf("the replay's start state: %w", err)
@@ -99,7 +100,8 @@ func (m *Movie) readReplayFrames(c *cursor, version uint64) error {
 		if version == 2 {
 			c.take(4) // the distance back to the last frame
 		}
-		if keys := c.uint(1); keys > 0 {
+		keys := c.uint(1)
+		if keys > 0 {
 			c.take(12 * keys)
 			m.cannotPlay("the keyboard")
 		}
@@ -115,7 +117,8 @@ func (m *Movie) readReplayFrames(c *cursor, version uint64) error {
 		case c.short:
 			return fmt.Errorf("%w in frame %d", ErrCutOff, frame)
 		case token == 'c' || token == 'C':
-			if checkpoints++; first == 0 {
+			checkpoints++
+			if first == 0 {
 				first = frame
 			}
 		case token != 'f':

@@ -29,7 +29,8 @@ func parseScript(t text) (*Movie, error) {
 	m := &Movie{Meta: Meta{Format: Script}, lines: map[int64]int{}}
 	var seen pad.Input
 	for number, line := range t.lines() {
-		if line, _, _ = strings.Cut(line, "#"); strings.TrimFunc(line, separates) == "" {
+		line, _, _ = strings.Cut(line, "#")
+		if strings.TrimFunc(line, separates) == "" {
 			continue
 		}
 		count, in, err := parseScriptLine(line)
@@ -69,10 +70,12 @@ func parseScriptLine(line string) (count int64, in pad.Input, err error) {
 		return 0, in, fmt.Errorf(`a line starts with a whole number of frames, as in "30 right a", not with %q`, excerpt(first))
 	}
 	digits := strings.TrimSuffix(first, rest)
-	if count, err = strconv.ParseInt(digits, 10, 64); err != nil || count < 1 || count > MaxFrames {
+	count, err = strconv.ParseInt(digits, 10, 64)
+	if err != nil || count < 1 || count > MaxFrames {
 		return 0, in, fmt.Errorf("the number of frames must be from 1 to %d, not %s", int64(MaxFrames), excerpt(digits))
 	}
-	if words[0] = rest; rest == "" {
+	words[0] = rest
+	if rest == "" {
 		words = words[1:]
 	}
 	for i, w := range words {

@@ -194,7 +194,8 @@ func fm2Header(m *Movie, count int, rom []byte) Fields {
 	fs := append(Fields{{"version", "3"}}, m.Fields.except("version", "binary", "length", "savestate", "saveram")...)
 	fs.fallBack("emuVersion", "22020")
 	fs.fallBack("rerecordCount", "0")
-	if fs.fallBack("palFlag", "0"); m.PAL {
+	fs.fallBack("palFlag", "0")
+	if m.PAL {
 		fs.set("palFlag", "1")
 	}
 	fs.set("romFilename", m.Game)

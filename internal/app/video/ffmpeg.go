@@ -81,7 +81,8 @@ func newFFmpeg(ctx context.Context, path string, format Format, size image.Point
 	f.running = f.command(fmt.Sprintf("-f rawvideo -pixel_format rgb0 -video_size %dx%d -framerate %d/%d -i pipe:0 -vf %s "+
 		"-colorspace bt709 -color_primaries bt709 -color_trc iec61966-2-1 -color_range tv %s -f %s %s",
 		size.X, size.Y, rate.Num, rate.Den, filter, codecs[format].picture, format, pictureFile))
-	if f.pictures, err = f.running.StdinPipe(); err == nil {
+	f.pictures, err = f.running.StdinPipe()
+	if err == nil {
 		err = f.running.Start()
 	}
 	if err != nil {

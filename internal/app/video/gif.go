@@ -71,12 +71,14 @@ func (g *gifEncoder) timeOf(frame, step int64) int64 {
 
 func (g *gifEncoder) add(picture *image.RGBA) error {
 	begins, ends := g.timeOf(g.frames, tick), g.timeOf(g.frames+1, tick)
-	if g.frames++; g.shown != nil && (begins == ends || begins == g.since) {
+	g.frames++
+	if g.shown != nil && (begins == ends || begins == g.since) {
 		return nil // it falls between two ticks
 	}
 	area := picture.Rect
 	if g.shown != nil {
-		if area = changed(g.shown, picture); area.Empty() {
+		area = changed(g.shown, picture)
+		if area.Empty() {
 			return nil
 		}
 	}

@@ -44,7 +44,8 @@ func (p *palette) reduce(pixels []colour) ([]colour, []byte) {
 		}
 		if c != last {
 			var known bool
-			if at, known = p.slot[c]; !known {
+			at, known = p.slot[c]
+			if !known {
 				at, p.shades = len(p.shades), append(p.shades, shade{colour: c})
 				p.slot[c] = at
 			}

@@ -82,7 +82,8 @@ func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 			return err
 		}
 		// Whatever is not a plain yes or no sends us back to read what is there.
-		switch err = b.upload(ctx, manifestKey, next, condition); {
+		err = b.upload(ctx, manifestKey, next, condition)
+		switch {
 		case conditionFailed(err):
 			failures, silences = 0, 0
 		case errors.Is(err, errSilent) && silences < maxSilences-1:

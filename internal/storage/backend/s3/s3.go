@@ -42,7 +42,8 @@ func At(bucketName, prefix string) (backend.Location, error) {
 		return backend.Location{}, fmt.Errorf("%q is not a bucket's name: %w", bucketName, err)
 	}
 	location := "s3://" + bucketName
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
+	prefix = strings.Trim(prefix, "/")
+	if prefix != "" {
 		if !fs.ValidPath(prefix) || prefix == "." || strings.ContainsFunc(prefix, unicode.IsControl) {
 			return backend.Location{}, fmt.Errorf("the prefix %q has an empty part, a part that is only dots, or a control character", prefix)
 		}
@@ -169,7 +170,8 @@ func (b *bucket) List(ctx context.Context, prefix string) (files []backend.FileI
 			if object.Err != nil {
 				return object.Err
 			}
-			if seen++; seen > maxFiles {
+			seen++
+			if seen > maxFiles {
 				return badAnswer(fmt.Sprintf("there are over %d objects under the prefix", maxFiles))
 			}
 			name, ok := strings.CutPrefix(object.Key, b.prefix)

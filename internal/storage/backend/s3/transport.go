@@ -33,7 +33,8 @@ func newTransport(c config, timeout time.Duration) (*transport, error) {
 	}
 	if c.caBundle != "" {
 		roots := x509.NewCertPool()
-		if pem, err := os.ReadFile(c.caBundle); err != nil || !roots.AppendCertsFromPEM(pem) {
+		pem, err := os.ReadFile(c.caBundle)
+		if err != nil || !roots.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("cannot read certificates from the CA bundle %s", c.caBundle)
 		}
 		t.TLSClientConfig = &tls.Config{RootCAs: roots}

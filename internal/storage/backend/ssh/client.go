@@ -65,7 +65,8 @@ func (c *client) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 		if len(next) > backend.MaxManifest {
 			return fmt.Errorf("a manifest of %d bytes is over the limit of %d", len(next), backend.MaxManifest)
 		}
-		if m, err = c.askLocked(ctx, message{code: opSwap, text: expected, body: next}, 0); err != nil || m.a != 0 {
+		m, err = c.askLocked(ctx, message{code: opSwap, text: expected, body: next}, 0)
+		if err != nil || m.a != 0 {
 			return err
 		}
 		if err := peer.Pause(ctx, 5*time.Millisecond, race); err != nil {
@@ -182,7 +183,8 @@ func (f *file) ReadAt(p []byte, offset int64) (n int, err error) {
 		if err != nil {
 			return n, err
 		}
-		if n += copy(p[n:], data); int64(len(data)) < want {
+		n += copy(p[n:], data)
+		if int64(len(data)) < want {
 			return n, io.EOF
 		}
 	}

@@ -109,7 +109,8 @@ func (l *link) greet() (time.Duration, error) {
 	}
 	rest, ok := strings.CutPrefix(string(raw), magic)
 	var theirs, millis int64
-	if n, _ := fmt.Sscanf(rest, "%d %d", &theirs, &millis); !ok || n == 0 || err != nil {
+	n, _ := fmt.Sscanf(rest, "%d %d", &theirs, &millis)
+	if !ok || n == 0 || err != nil {
 		return 0, bannerError(raw)
 	}
 	if theirs != version {

@@ -96,7 +96,8 @@ func (s *server) handle(f frame) (err error) {
 		if r == nil {
 			return nil
 		}
-		if r.cancel(); r.missing == 0 {
+		r.cancel()
+		if r.missing == 0 {
 			return nil
 		}
 		r.missing, r.body = 0, nil // answer refuses it
@@ -166,7 +167,8 @@ func (s *server) answer(ctx context.Context, id uint32, q message) (m message, e
 		})
 	case opSwap:
 		err = s.backend.Update(ctx, func(old []byte) ([]byte, error) {
-			if m.a = truth(fingerprint(old) == q.text); m.a == 0 {
+			m.a = truth(fingerprint(old) == q.text)
+			if m.a == 0 {
 				return nil, nil
 			}
 			return q.body, nil
@@ -180,7 +182,8 @@ func (s *server) answer(ctx context.Context, id uint32, q message) (m message, e
 	case opList:
 		var files []backend.FileInfo
 		files, err = s.backend.List(ctx, q.text)
-		if m.body = encodeListing(files); len(m.body) > maxListing {
+		m.body = encodeListing(files)
+		if len(m.body) > maxListing {
 			err = fmt.Errorf("%d files are too many to list", len(files))
 		}
 	case opLease:
@@ -237,7 +240,8 @@ func (s *server) lease(ctx context.Context, id uint32, name string) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err = ctx.Err(); err == nil && len(s.leases) >= maxLeases {
+	err = ctx.Err()
+	if err == nil && len(s.leases) >= maxLeases {
 		err = fmt.Errorf("a connection may hold at most %d leases", maxLeases)
 	}
 	if err != nil {
