@@ -3,18 +3,27 @@ COMMAND = ./cmd/replay-probe
 # Modules of their own, which use reel as a stranger would.
 EXAMPLES = $(patsubst %/go.mod,%,$(wildcard examples/go.mod examples/*/go.mod))
 
-.PHONY: build test lint demo dist clean
+.PHONY: build test test-full lint demo dist clean
 
 build:
 	$(GO) build -o build/ $(COMMAND)
 
+# The quick tests. Many wait on a timer or a child, so more packages run at once than two cores would get.
 test:
-	$(GO) test -race -timeout 60m ./...
-	$(GO) test ./replay -run 'EveryFileOperation|CrashTest'
+	$(GO) test -short -p 4 ./...
 	@set -e; for module in $(EXAMPLES); do \
 		echo "in $$module, without cgo:"; \
 		(cd $$module && export CGO_ENABLED=0 && $(GO) vet ./... && $(GO) test ./...); \
 	done
+
+# The tests that strike at every file operation. The race detector makes them twenty times
+# slower, so it gets the sample that -short takes, and they run whole without it.
+SWEEPS = 'EveryFileOperation|CrashTest'
+
+test-full:
+	$(GO) test -race -timeout 60m -skip $(SWEEPS) ./...
+	$(GO) test -race -timeout 60m -short -run $(SWEEPS) ./...
+	$(GO) test -run $(SWEEPS) ./...
 
 lint:
 	golangci-lint run ./...

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reel/reel/internal/testkit/faultfs"
+	"github.com/reel/reel/internal/testkit/needs"
 	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
@@ -33,6 +34,7 @@ func heavy(size int) func() *toy.Machine {
 
 func TestFourRecordersStayUnderTheCap(t *testing.T) {
 	t.Parallel()
+	needs.FullRun(t, "it makes 400 recordings")
 	limit, fsys := *capFlag, faultfs.New()
 	// Each recording is a fortieth of the cap, in 21 keyframes of which thinning
 	// leaves 6 and then 2. No two share a start state, so thinning is not enough.
@@ -201,6 +203,7 @@ func TestTheCapTakesItsStepsInOrder(t *testing.T) {
 
 func TestRecordingGoesOnPastACapThatCannotBeHeld(t *testing.T) {
 	t.Parallel()
+	needs.FullRun(t, "it collects again and again over 100,000 frames")
 	f := fixtureAt(t, objects.FS(faultfs.New()), replay.Options{Cap: 100_000})
 	sums := f.record("long", 1, 100_000, replay.RecordOptions{})
 	if !f.warned("past its cap of 100 kB") || f.info("long").Keyframes > 500 {

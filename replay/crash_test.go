@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reel/reel/internal/testkit/faultfs"
+	"github.com/reel/reel/internal/testkit/needs"
 	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
@@ -18,6 +19,15 @@ import (
 
 // crashCap is small, so that short recordings fill journals and packs.
 const crashCap = 512 << 10
+
+// crashStride is how many file operations apart these tests strike. Under -short
+// they take a sample. The Makefile finds the sweeps by their names.
+func crashStride() int {
+	if testing.Short() {
+		return 7
+	}
+	return 1
+}
 
 // Every branch in these tests plays the same inputs, so that whatever part of
 // it survives can be told from its length.
@@ -243,7 +253,7 @@ func (c crashCase) crashEverywhere(ctx context.Context, fsys *faultfs.FS) (point
 		return points, err
 	}
 	moments = append(moments, moment{faultfs.Op{Kind: "end"}, fsys, promised})
-	for i := len(moments) - 1; i >= 0; i -= crashStride {
+	for i := len(moments) - 1; i >= 0; i -= crashStride() {
 		m := moments[i]
 		for how, after := range map[string]*faultfs.FS{
 			"a kill": m.fsys.Clone().Kill(), "a power cut": m.fsys.Crash(0), "a power cut that tears": m.fsys.Crash(uint64(i + 1)),
@@ -272,9 +282,7 @@ func TestACrashAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 
 func TestTheCrashTestFailsWithoutAnyOneKindOfSync(t *testing.T) {
 	t.Parallel()
-	if crashStride > 1 {
-		t.Skip("a sample of the operations may miss the loss; run it without -race")
-	}
+	needs.FullRun(t, "it sweeps every operation, since a sample may miss the loss")
 	record := crashCases(t)[1]
 	for _, synced := range []string{"journals/*", "journals", "packs/*", "packs", "manifest.new", "."} {
 		fsys := record.start.Clone()
@@ -295,7 +303,7 @@ func TestAnErrorAtEveryFileOperationLosesNothingAcknowledged(t *testing.T) {
 	for _, c := range crashCases(t) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			for n := 0; ; n += crashStride {
+			for n := 0; ; n += crashStride() {
 				fsys, promised := c.start.Clone(), c.promised.clone()
 				failed := make(chan faultfs.Op, 1)
 				fsys.Inject(func(op faultfs.Op) error {

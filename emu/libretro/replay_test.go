@@ -11,6 +11,7 @@ import (
 
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/testkit/needs"
 	"github.com/reel/reel/internal/testkit/testrom"
 )
 
@@ -145,7 +146,12 @@ func checkReplays(t *testing.T, rom string, seed uint64, frames, switchEvery int
 }
 
 func TestReplayEqualsStraightPlay(t *testing.T) {
-	eachSystem(t, func(t *testing.T, _, rom string) { checkReplays(t, rom, 1, 150, 30) })
+	eachSystem(t, func(t *testing.T, system, rom string) {
+		if system == "SNES" {
+			needs.FullRun(t, "it replays from every snapshot on the slowest core")
+		}
+		checkReplays(t, rom, 1, 150, 30)
+	})
 }
 
 // realGames returns the ROMs in $REEL_BENCH_ROMS.

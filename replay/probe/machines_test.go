@@ -9,6 +9,7 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/libretro"
+	"github.com/reel/reel/internal/testkit/needs"
 	"github.com/reel/reel/internal/testkit/testrom"
 	"github.com/reel/reel/replay/probe"
 )
@@ -28,6 +29,9 @@ func TestRealCoresAreExact(t *testing.T) {
 	for _, system := range []string{"NES", "SNES", "GBA", testrom.GBClock} {
 		t.Run(system, func(t *testing.T) {
 			t.Parallel()
+			if system == "SNES" {
+				needs.FullRun(t, "it probes the slowest core")
+			}
 			rom := testrom.Path(t, system)
 			r, err := probe.Run(t.Context(), func() (emu.Machine, error) { return libretro.Open(libretro.Options{ROM: rom}) },
 				probe.Options{Trials: 15, Patience: time.Nanosecond})

@@ -1,5 +1,6 @@
-// Package needs lets a test depend on an outside program. Where the program is
-// missing the test skips and says how to install it; under CI=true it fails.
+// Package needs lets a test say what it cannot run without: an outside program,
+// or the time of a full run. Where a program is missing the test skips and says
+// how to install it; under CI=true it fails.
 package needs
 
 import (
@@ -26,4 +27,13 @@ func Missing(tb testing.TB, what, install string) {
 		tb.Fatalf("%s is missing; install it with: %s", what, install)
 	}
 	tb.Skipf("%s is missing; install it with: %s", what, install)
+}
+
+// FullRun leaves a slow test to "make test-full", by skipping it under the
+// -short of "make test". Why says what takes the time.
+func FullRun(tb testing.TB, why string) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skipf("left to make test-full: %s", why)
+	}
 }

@@ -18,8 +18,10 @@ import (
 type Browser struct{ ctx context.Context }
 
 // Start starts a browser that ends with the test. It is $REEL_BROWSER, or Chromium or Chrome on $PATH.
+// Under -short the test skips.
 func Start(tb testing.TB) Browser {
 	tb.Helper()
+	needs.FullRun(tb, "a browser takes seconds for each page")
 	var path string
 	for _, name := range []string{os.Getenv("REEL_BROWSER"), "chromium", "chromium-browser", "google-chrome"} {
 		if path, _ = exec.LookPath(name); path != "" {

@@ -41,9 +41,10 @@ func S3Env(endpoint string) Env {
 }
 
 // S3 starts SeaweedFS. That takes up to 20 seconds, so share it among
-// subtests, each with a prefix of its own.
+// subtests, each with a prefix of its own. Under -short the test skips.
 func S3(tb testing.TB) *S3Server {
 	tb.Helper()
+	needs.FullRun(tb, "SeaweedFS is slow to start")
 	weed := needs.Program(tb, "weed", "micromamba install -c conda-forge 'seaweedfs>=4.18'")
 	dir := shortTempDir(tb)
 	writeFile(tb, filepath.Join(dir, "s3.json"), fmt.Sprintf(

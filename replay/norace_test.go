@@ -1,5 +1,0 @@
-//go:build !race
-
-package replay_test
-
-const crashStride = 1
