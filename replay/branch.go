@@ -84,7 +84,8 @@ func (b *branch) link(role string, id objects.ID) {
 	if b.links == nil {
 		b.links = map[string]objects.ID{}
 	}
-	if b.links[role] = id; id.IsZero() {
+	b.links[role] = id
+	if id.IsZero() {
 		delete(b.links, role)
 	}
 }
@@ -95,7 +96,8 @@ func (b *branch) setMeta(meta map[string]string) {
 		if b.meta == nil {
 			b.meta = map[string]string{}
 		}
-		if b.meta[key] = value; value == "" {
+		b.meta[key] = value
+		if value == "" {
 			delete(b.meta, key)
 		}
 	}
@@ -105,7 +107,8 @@ func (b *branch) setMeta(meta map[string]string) {
 func (b *branch) attachments() map[string]objects.ID {
 	found := map[string]objects.ID{}
 	for role, id := range b.links {
-		if name, ok := strings.CutPrefix(role, linkAttachment); ok {
+		name, ok := strings.CutPrefix(role, linkAttachment)
+		if ok {
 			found[name] = id
 		}
 	}
@@ -168,7 +171,8 @@ func decodeBranch(o pack.Object) (*branch, error) {
 		}
 		for _, id := range o.Links {
 			role := r.Text()
-			if name, ok := strings.CutPrefix(role, linkAttachment); ok {
+			name, ok := strings.CutPrefix(role, linkAttachment)
+			if ok {
 				r.Fail(checkAttachmentName(name))
 			}
 			b.link(role, id)

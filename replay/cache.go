@@ -37,7 +37,8 @@ func (c *cache) search(frame Frame) int {
 
 // before returns the last state strictly before a frame.
 func (c *cache) before(frame Frame) (last cachedState, ok bool) {
-	if i := c.search(frame); i > 0 {
+	i := c.search(frame)
+	if i > 0 {
 		last = c.states[i-1]
 	}
 	if last.frame < c.near.frame && c.near.frame < frame {

@@ -44,7 +44,8 @@ func (c *chunk) add(r row) {
 	c.count++
 	c.size += r.size()
 	for i, cell := range r.cells {
-		if n := len(c.runs[i]); n > 0 && bytes.Equal(c.runs[i][n-1].value, cell) {
+		n := len(c.runs[i])
+		if n > 0 && bytes.Equal(c.runs[i][n-1].value, cell) {
 			c.runs[i][n-1].end = c.count
 		} else {
 			c.runs[i] = append(c.runs[i], run{c.count, cell})
@@ -105,7 +106,8 @@ func decodeChunk(o pack.Object) (*chunk, error) {
 		for j := range runs {
 			runs[j].value = r.Bytes()
 		}
-		if c.runs[i] = runs; end != c.count {
+		c.runs[i] = runs
+		if end != c.count {
 			r.Fail(errors.New("a column is short"))
 		}
 	}

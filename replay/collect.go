@@ -48,7 +48,8 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if o.Cap == NoCap {
 		g = goal{}
 	}
-	if report.Before, err = s.objects.Size(ctx); err != nil {
+	report.Before, err = s.objects.Size(ctx)
+	if err != nil {
 		return report, err
 	}
 	if o.DryRun {
@@ -62,7 +63,8 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		return report, err
 	}
 	defer release()
-	if report.Actions, err = s.collectAll(ctx, o.Repack); err != nil {
+	report.Actions, err = s.collectAll(ctx, o.Repack)
+	if err != nil {
 		return report, err
 	}
 	// The reserve comes back after a full disk, and counts toward the cap.
@@ -71,11 +73,13 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	}
 	if g.cap > 0 {
 		outcome, err := s.enforce(ctx, g, true)
-		if report.Actions = append(report.Actions, outcome.actions...); err != nil {
+		report.Actions = append(report.Actions, outcome.actions...)
+		if err != nil {
 			return report, err
 		}
 	}
-	if report.After, err = s.objects.Size(ctx); g.cap > 0 && report.After > g.cap {
+	report.After, err = s.objects.Size(ctx)
+	if g.cap > 0 && report.After > g.cap {
 		report.OverCap = true
 		s.warnOverCap(report.After, g.cap)
 	}
@@ -112,7 +116,8 @@ func (s *Store) collectAll(ctx context.Context, repack bool) (actions []Action, 
 	}
 	for _, t := range trees {
 		if t.tiers != nil {
-			if _, err := s.thinToOwnTiers(ctx, t.name); err != nil && !errors.Is(err, ErrNotFound) {
+			_, err := s.thinToOwnTiers(ctx, t.name)
+			if err != nil && !errors.Is(err, ErrNotFound) {
 				return nil, err
 			}
 		}
@@ -187,7 +192,8 @@ func (s *Store) rehearse(ctx context.Context, g goal, b budget.Budget, report Co
 		if err != nil {
 			return err
 		}
-		if report.Actions, report.After = nil, size-p.garbage; p.garbage > 0 {
+		report.Actions, report.After = nil, size-p.garbage
+		if p.garbage > 0 {
 			report.Actions = []Action{garbageAction(p.garbage)}
 		}
 		if g.cap == 0 {

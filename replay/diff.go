@@ -132,13 +132,16 @@ func compareStates(ctx context.Context, sides [2]*History, o DiffOptions, logs l
 	var d duet
 	for i, h := range sides {
 		var m emu.Machine
-		if m, err = o.NewMachine(h.Recording()); err != nil {
+		m, err = o.NewMachine(h.Recording())
+		if err != nil {
 			return err
 		}
-		if c, ok := m.(io.Closer); ok {
+		c, ok := m.(io.Closer)
+		if ok {
 			defer func() { err = errors.Join(err, c.Close()) }()
 		}
-		if d[i], err = newPlayer(h, m, PlayOptions{CacheBytes: NoCache}); err != nil {
+		d[i], err = newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
+		if err != nil {
 			return err
 		}
 	}
@@ -169,7 +172,8 @@ func (d duet) firstDifference(ctx context.Context, first, last Frame) (Frame, er
 		// Equal checks all but prove equal states, so it looks back from the end
 		// only until the states are equal too.
 		for back, again := Frame(1), true; again && err == nil; back *= 2 {
-			if from = max(last-back, first); from == first {
+			from = max(last-back, first)
+			if from == first {
 				break
 			}
 			again, err = d.differAt(ctx, from)
@@ -209,7 +213,8 @@ func (d duet) differAt(ctx context.Context, frame Frame) (bool, error) {
 }
 
 func ramOf(m emu.Machine) []emu.Region {
-	if memory, ok := m.(emu.Memory); ok {
+	memory, ok := m.(emu.Memory)
+	if ok {
 		return memory.RAM()
 	}
 	return nil

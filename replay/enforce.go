@@ -21,7 +21,8 @@ type outcome struct {
 // anything to give. Exactly plans no more than the excess in a round.
 func (s *Store) enforce(ctx context.Context, g goal, exactly bool) (out outcome, err error) {
 	for conflicts := 0; conflicts < maxConflicts; {
-		if out.size, err = s.objects.Size(ctx); err != nil || out.size <= g.size {
+		out.size, err = s.objects.Size(ctx)
+		if err != nil || out.size <= g.size {
 			return out, err
 		}
 		o := objects.CollectOptions{Until: g.size, Waste: 0.02, Unfinished: g.evict}
@@ -32,10 +33,12 @@ func (s *Store) enforce(ctx context.Context, g goal, exactly bool) (out outcome,
 			return out, err
 		}
 		var steps []step
-		if steps, err = s.planRound(ctx, g, exactly, &out); err != nil || len(steps) == 0 {
+		steps, err = s.planRound(ctx, g, exactly, &out)
+		if err != nil || len(steps) == 0 {
 			return out, err
 		}
-		if err = s.carryOut(ctx, steps); errors.Is(err, refs.ErrConflict) || errors.Is(err, objects.ErrMissing) {
+		err = s.carryOut(ctx, steps)
+		if errors.Is(err, refs.ErrConflict) || errors.Is(err, objects.ErrMissing) {
 			conflicts++
 			continue
 		} else if err != nil {
@@ -50,7 +53,8 @@ func (s *Store) enforce(ctx context.Context, g goal, exactly bool) (out outcome,
 
 func (s *Store) planRound(ctx context.Context, g goal, exactly bool, out *outcome) (steps []step, err error) {
 	err = s.objects.Read(ctx, func(root objects.ID) (err error) {
-		if out.size, err = s.objects.Size(ctx); err != nil || out.size <= g.size {
+		out.size, err = s.objects.Size(ctx)
+		if err != nil || out.size <= g.size {
 			steps, out.garbage = nil, 0
 			return err
 		}
@@ -58,14 +62,17 @@ func (s *Store) planRound(ctx context.Context, g goal, exactly bool, out *outcom
 		if err != nil {
 			return err
 		}
-		if out.garbage = p.garbage; p.excess > 0 {
+		out.garbage = p.garbage
+		if p.excess > 0 {
 			// A little more than the excess saves a round for each last few bytes.
-			if p.excess += g.cap / 256; !exactly {
+			p.excess += g.cap / 256
+			if !exactly {
 				p.excess += g.cap / 64
 			}
 		}
 		for _, stage := range p.stages() {
-			if steps, err = stage(ctx); err != nil || len(steps) > 0 {
+			steps, err = stage(ctx)
+			if err != nil || len(steps) > 0 {
 				break
 			}
 		}

@@ -89,14 +89,16 @@ func (e Entry) checkWrites(m emu.Machine) error {
 
 func (w Write) target(m emu.Machine) ([]byte, error) {
 	var ram []emu.Region
-	if memory, ok := m.(emu.Memory); ok {
+	memory, ok := m.(emu.Memory)
+	if ok {
 		ram = memory.RAM()
 	}
 	i := slices.IndexFunc(ram, func(r emu.Region) bool { return r.Name == w.Region })
 	if i < 0 {
 		return nil, fmt.Errorf("a write is outside RAM: the machine has no region %q", w.Region)
 	}
-	if data := ram[i].Data; w.Offset >= 0 && w.Offset <= len(data)-len(w.Data) {
+	data := ram[i].Data
+	if w.Offset >= 0 && w.Offset <= len(data)-len(w.Data) {
 		return data[w.Offset:], nil
 	}
 	return nil, fmt.Errorf("a write is outside RAM: %d bytes at offset %d of %q, which has %d",
@@ -229,7 +231,8 @@ func readRow(in *wire.Reader) (r row) {
 	for i := range r.cells {
 		r.cells[i] = in.Bytes()
 	}
-	if b := in.Take(2); b != nil {
+	b := in.Take(2)
+	if b != nil {
 		r.check = Check(binary.LittleEndian.Uint16(b))
 	}
 	return r

@@ -72,7 +72,8 @@ func (s *Store) dropLostEvictions(ctx context.Context) error {
 	var damage error
 	err := s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
 		_, id, err := readEvictions(ctx, tx, root)
-		if damage = nil; !id.IsZero() && errors.Is(err, ErrCorrupt) {
+		damage = nil
+		if !id.IsZero() && errors.Is(err, ErrCorrupt) {
 			damage, err = err, nil
 			c.set(evictionsRef, id, objects.ID{})
 		}

@@ -27,7 +27,8 @@ func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string
 	var name Name
 	for try := 0; try == 0 || errors.Is(err, errSealed) && try < maxConflicts; try++ {
 		var j journals
-		if j, err = s.listJournals(ctx); err != nil {
+		j, err = s.listJournals(ctx)
+		if err != nil {
 			break
 		}
 		err = s.update(ctx, s.writing(from.Recording), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
@@ -36,7 +37,8 @@ func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string
 				return err
 			}
 			h.frozen = true
-			if name, err = nameFork(ctx, tx, root, from, at, branchName); err != nil {
+			name, err = nameFork(ctx, tx, root, from, at, branchName)
+			if err != nil {
 				return err
 			}
 			return s.fork(ctx, tx, c, h, at, name)
@@ -84,7 +86,8 @@ func nameFork(ctx context.Context, g refs.Getter, root objects.ID, from Name, at
 		if err != nil {
 			return name, err
 		}
-		if n, err := strconv.ParseInt(ref.Name[len(name.ref()):], 10, 32); err == nil {
+		n, err := strconv.ParseInt(ref.Name[len(name.ref()):], 10, 32)
+		if err == nil {
 			count = max(count, int(n))
 		}
 	}

@@ -157,7 +157,8 @@ func (f *inspection) branch(ctx context.Context, h *History, j journals) (proble
 	}
 	for i := range problems {
 		// Frames after a hole in the log are out of reach up to the next keyframe.
-		if p := &problems[i]; p.Lost && !h.header.NoLog {
+		p := &problems[i]
+		if p.Lost && !h.header.NoLog {
 			p.To = h.nextSound(ctx, max(p.To, 1), problems)
 		}
 	}

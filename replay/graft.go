@@ -66,11 +66,13 @@ func (g graft) log(ctx context.Context, b *branch) error {
 		if err != nil {
 			return err
 		}
-		if c.add(r); !c.full() && frame < g.end {
+		c.add(r)
+		if !c.full() && frame < g.end {
 			continue
 		}
 		o := c.encode()
-		if last = (slot{c.first, o.ID(), 1}); last != reopened {
+		last = (slot{c.first, o.ID(), 1})
+		if last != reopened {
 			if _, err := g.tx.Put(ctx, o, pack.Hint{ID: last.id}); err != nil {
 				return err
 			}
@@ -134,7 +136,8 @@ func (g graft) table(ctx context.Context, b *branch, role string, leafBits int) 
 func (g graft) copy(ctx context.Context, role string, k kept, like objects.ID, buf []byte) (objects.ID, []byte, error) {
 	spare := role == linkKeyframes
 	if !k.id.IsZero() {
-		if ok, err := g.tx.Has(k.id, spare); ok || err != nil {
+		ok, err := g.tx.Has(k.id, spare)
+		if ok || err != nil {
 			return k.id, buf, err
 		}
 	}

@@ -36,7 +36,8 @@ type header struct {
 
 func headerOf(m emu.Machine, info emu.Info) Header {
 	h := Header{Machine: info, Check: checkSourceOf(m)}
-	if memory, ok := m.(emu.Memory); ok {
+	memory, ok := m.(emu.Memory)
+	if ok {
 		for _, r := range memory.RAM() {
 			h.Regions = append(h.Regions, Region{r.Name, r.Address, len(r.Data)})
 		}
@@ -158,7 +159,8 @@ func (h *header) readField(tag wire.Tag, r *wire.Reader) bool {
 	case headerCheck:
 		h.Check = CheckSource(r.Rest())
 	case headerCheckAlgorithm:
-		if name := r.Rest(); string(name) != checkAlgorithm {
+		name := r.Rest()
+		if string(name) != checkAlgorithm {
 			r.Fail(fmt.Errorf("%w: the checks are made with %q", ErrNewerFormat, name))
 		}
 	case headerNoLog:

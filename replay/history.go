@@ -107,7 +107,8 @@ func (s *Store) historyOf(g refs.Getter, r *recording, head *header, b *branch) 
 
 func (h *History) overlay(ctx context.Context, j journals, known []*segment) (err error) {
 	// This comes first, so that a branch said to be idle has all of its frames.
-	if h.live, err = h.store.isLive(ctx, j, h.branch.identity.String()); err != nil {
+	h.live, err = h.store.isLive(ctx, j, h.branch.identity.String())
+	if err != nil {
 		return err
 	}
 	segments, err := h.store.readSegments(ctx, j[h.branch.identity.String()], known)
@@ -194,7 +195,8 @@ func (h *History) Entry(ctx context.Context, frame Frame) (Logged, error) {
 func (h *History) Entries(ctx context.Context, from Frame) iter.Seq2[Logged, error] {
 	return func(yield func(Logged, error) bool) {
 		for frame := max(from, 1); frame <= h.end; frame++ {
-			if l, err := h.Entry(ctx, frame); !yield(l, err) || err != nil {
+			l, err := h.Entry(ctx, frame)
+			if !yield(l, err) || err != nil {
 				return
 			}
 		}
@@ -202,7 +204,8 @@ func (h *History) Entries(ctx context.Context, from Frame) iter.Seq2[Logged, err
 }
 
 func (h *History) row(ctx context.Context, frame Frame) (row, error) {
-	if c := h.chunk; c != nil && c.first <= frame && frame <= c.last() {
+	c := h.chunk
+	if c != nil && c.first <= frame && frame <= c.last() {
 		return c.row(frame), nil
 	}
 	if h.header.NoLog {

@@ -136,7 +136,8 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 }
 
 func (set *States) load(buf []byte, i int) (state loadedState, err error) {
-	if state.body, err = set.Load(buf[:0], i); err != nil {
+	state.body, err = set.Load(buf[:0], i)
+	if err != nil {
 		return state, err
 	}
 	if err := checkSnapshotSize(state.body, set.Frames[i]); err != nil {
@@ -151,7 +152,8 @@ func (set *States) load(buf []byte, i int) (state loadedState, err error) {
 func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set *States, slots []slot, attachments map[string][]byte) (err error) {
 	head := header{Header{Machine: set.Machine, NoLog: true}, slots[0].id}
 	r := recording{name: set.Recording, identity: newIdentity(), created: s.after(0), pinned: true, romPath: set.ROMPath}
-	if r.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{}); err != nil {
+	r.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{})
+	if err != nil {
 		return err
 	}
 	if err := r.put(ctx, tx, c); err != nil {

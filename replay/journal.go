@@ -92,7 +92,8 @@ func (w *journalWriter) open(ctx context.Context, base Frame) error {
 
 // end closes the current journal, which lets it be sealed.
 func (w *journalWriter) end(last bool) {
-	if j := w.current; j != nil {
+	j := w.current
+	if j != nil {
 		_ = w.file.Close() // all that counts has been synced
 		j.update(func() { j.ended, j.last = true, last })
 		w.current = nil
@@ -101,7 +102,8 @@ func (w *journalWriter) end(last bool) {
 
 // discard removes a journal that was opened for a recorder that never started.
 func (w *journalWriter) discard(ctx context.Context) {
-	if j := w.current; j != nil {
+	j := w.current
+	if j != nil {
 		w.end(true)
 		_ = w.store.backend.Remove(ctx, j.file) // or else the next writer does
 	}
@@ -130,7 +132,8 @@ func (w *journalWriter) run(ctx context.Context) {
 		if closed {
 			return
 		}
-		if timer.Stop(); !due.IsZero() {
+		timer.Stop()
+		if !due.IsZero() {
 			timer.Reset(time.Until(due))
 		}
 		select {
@@ -166,7 +169,8 @@ func (w *journalWriter) encode(l load) {
 
 // sync makes the record durable, and starts the next journal if this one is full.
 func (w *journalWriter) sync(ctx context.Context, upTo int64, closing bool) (err error) {
-	if w.scratch, err = framing.Append(w.scratch[:0], w.size, w.record); err != nil {
+	w.scratch, err = framing.Append(w.scratch[:0], w.size, w.record)
+	if err != nil {
 		return err
 	}
 	if err := w.write(ctx, w.scratch); err != nil {
@@ -176,7 +180,8 @@ func (w *journalWriter) sync(ctx context.Context, upTo int64, closing bool) (err
 	j.update(func() { j.records = append(j.records, record) })
 	w.queue.synced(upTo)
 	w.rawSize += len(record)
-	if w.record = w.record[:0]; w.firstSize == 0 && w.keyframes > 0 {
+	w.record = w.record[:0]
+	if w.firstSize == 0 && w.keyframes > 0 {
 		w.firstSize = w.size / int64(min(w.keyframes, 2))
 		w.rawSize -= min(len(record), len(w.first))
 	}
@@ -190,13 +195,15 @@ func (w *journalWriter) sync(ctx context.Context, upTo int64, closing bool) (err
 }
 
 func (w *journalWriter) write(ctx context.Context, data []byte) error {
-	if short := w.size + int64(len(data)) - w.granted; short > 0 {
+	short := w.size + int64(len(data)) - w.granted
+	if short > 0 {
 		b := w.store.budget()
 		grant := short + min(b.Journal()/8, 2*w.size+4096)
 		err := w.file.Grow(ctx, grant, b.Journals())
 		for backend.IsOverLimit(err) {
 			var limit int64
-			if limit, err = w.store.makeRoom(ctx, w.name.Recording, grant, journalLimit); err == nil {
+			limit, err = w.store.makeRoom(ctx, w.name.Recording, grant, journalLimit)
+			if err == nil {
 				err = w.file.Grow(ctx, grant, limit)
 			}
 		}

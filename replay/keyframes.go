@@ -30,7 +30,8 @@ func (g *segment) list(role string) []journaled {
 func (h *History) floor(ctx context.Context, role string, frame Frame) (kept, bool, error) {
 	for _, g := range slices.Backward(h.tail) {
 		list := g.list(role)
-		if i := sort.Search(len(list), func(i int) bool { return list[i].frame > frame }) - 1; i >= 0 && list[i].frame >= h.branch.end {
+		i := sort.Search(len(list), func(i int) bool { return list[i].frame > frame }) - 1
+		if i >= 0 && list[i].frame >= h.branch.end {
 			return kept{list[i].frame, list[i].id, g, i}, true, nil
 		}
 	}
@@ -64,7 +65,8 @@ func (h *History) from(ctx context.Context, role string, frame Frame) iter.Seq2[
 				if j.frame < max(frame, sealed) || role == linkSaves && j.frame == g.end() && savesAt(tail[n+1:], j.frame) {
 					continue
 				}
-				if frame = j.frame + 1; !yield(kept{j.frame, j.id, g, i}, nil) {
+				frame = j.frame + 1
+				if !yield(kept{j.frame, j.id, g, i}, nil) {
 					return
 				}
 			}

@@ -61,7 +61,8 @@ func readTrees(ctx context.Context, g refs.Getter, root objects.ID, name string,
 		if isStoreRef(ref.Name) || skipped != "" && recording == skipped {
 			continue
 		}
-		if trees, err = addRef(ctx, g, trees, headers, ref); err == nil {
+		trees, err = addRef(ctx, g, trees, headers, ref)
+		if err == nil {
 			continue
 		}
 		if damaged != nil {
@@ -101,7 +102,8 @@ func addRef(ctx context.Context, g refs.Getter, trees []*tree, headers map[objec
 		return trees, err
 	}
 	if headers[r.headerID] == nil {
-		if headers[r.headerID], err = r.readHeader(ctx, g); err != nil {
+		headers[r.headerID], err = r.readHeader(ctx, g)
+		if err != nil {
 			return trees, err
 		}
 	}
@@ -160,7 +162,8 @@ func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
 		for i := 0; err == nil && i < len(trees); i++ {
 			listings[i], err = s.describe(ctx, trees[i], j)
 		}
-		if damage = nil; err != nil {
+		damage = nil
+		if err != nil {
 			return err
 		}
 		damage = skipped

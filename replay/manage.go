@@ -59,7 +59,8 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 			return s.removeDamaged(ctx, tx, root, c, name.Recording)
 		}
 		if errors.Is(err, ErrCorrupt) {
-			if _, own := findBranch(ctx, tx, root, name); errors.Is(own, ErrCorrupt) {
+			_, own := findBranch(ctx, tx, root, name)
+			if errors.Is(own, ErrCorrupt) {
 				return s.removeDamagedBranch(ctx, tx, root, c, name)
 			}
 		}
@@ -99,7 +100,8 @@ func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.
 			return err
 		}
 		c.set(ref.Name, ref.ID, objects.ID{})
-		if branch := ref.Name[len(recordingRef(recording)):]; branch == "" {
+		branch := ref.Name[len(recordingRef(recording)):]
+		if branch == "" {
 			own = ref.ID
 		} else if b, err := readBranch(ctx, tx, Name{recording, branch}, ref.ID); err == nil {
 			readable = append(readable, b)

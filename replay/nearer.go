@@ -28,7 +28,8 @@ func (s *Store) isLocal() bool {
 }
 
 func (n nearer) Get(ctx context.Context, id objects.ID) (pack.Object, error) {
-	if o, err := n.near.Get(ctx, id); err == nil {
+	o, err := n.near.Get(ctx, id)
+	if err == nil {
 		return o, nil
 	}
 	return n.far.Get(ctx, id)

@@ -74,7 +74,8 @@ func (p *Pacer) Until(now time.Time) time.Duration {
 
 // Wait sleeps until a frame is due by [time.Now], and counts that one as played.
 func (p *Pacer) Wait(ctx context.Context) error {
-	if d := p.Until(time.Now()); d > 0 {
+	d := p.Until(time.Now())
+	if d > 0 {
 		timer := time.NewTimer(d)
 		defer timer.Stop()
 		select {
@@ -93,7 +94,8 @@ func (p *Pacer) Wait(ctx context.Context) error {
 func (p *Pacer) pending(now time.Time) float64 {
 	perSecond := p.rate * p.speed
 	frames := p.owed + now.Sub(p.origin).Seconds()*perSecond - float64(p.taken)
-	if most := 1 + maxLag.Seconds()*perSecond; frames > most {
+	most := 1 + maxLag.Seconds()*perSecond
+	if frames > most {
 		p.rebase(now, most)
 		return most
 	}

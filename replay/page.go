@@ -70,10 +70,12 @@ func decodePage(o pack.Object) (*page, error) {
 	var frame Frame
 	for i, id := range o.Links {
 		step := Frame(r.Int(int64(lastFrame - frame)))
-		if frame += step; step == 0 && i > 0 || id.IsZero() {
+		frame += step
+		if step == 0 && i > 0 || id.IsZero() {
 			r.Fail(errors.New("a slot is repeated or empty"))
 		}
-		if p.slots[i] = (slot{frame, id, 1}); p.level > 0 {
+		p.slots[i] = (slot{frame, id, 1})
+		if p.level > 0 {
 			p.slots[i].count = r.Int(1 << 47)
 		}
 	}
@@ -95,7 +97,8 @@ func (t table) page(ctx context.Context, from slot, level int) (*page, error) {
 	p := t.pages.get(from.id)
 	if p == nil {
 		var err error
-		if p, err = read(ctx, t.get, from.id, kindTable, decodePage); err != nil {
+		p, err = read(ctx, t.get, from.id, kindTable, decodePage)
+		if err != nil {
 			return nil, &pageError{from.frame, err}
 		}
 		t.pages.add(from.id, p)

@@ -155,7 +155,8 @@ func (p *pairing) branch(ctx context.Context, b *branch) (SyncedBranch, error) {
 		return p.extend(ctx, from, behind)
 	}
 	if rival != nil && !p.options.KeepBoth {
-		if known, err := p.sourceKnows(ctx, b.family()); err != nil || !known {
+		known, err := p.sourceKnows(ctx, b.family())
+		if err != nil || !known {
 			return SyncedBranch{To: rival.name, Result: SyncDiverged, Shared: shared}, err
 		}
 	}
@@ -198,7 +199,8 @@ func (p *pairing) sourceKnows(ctx context.Context, family identity) (bool, error
 
 // extend carries a branch of the destination on to the source's end.
 func (p *pairing) extend(ctx context.Context, from *History, d *branch) (SyncedBranch, error) {
-	if err := p.dst.requireIdle(ctx, true, d); errors.Is(err, ErrBusy) {
+	err := p.dst.requireIdle(ctx, true, d)
+	if errors.Is(err, ErrBusy) {
 		return SyncedBranch{To: d.name, Result: SyncBusy}, nil
 	} else if err != nil {
 		return SyncedBranch{}, err
@@ -250,7 +252,8 @@ func (p *pairing) descends(id, from identity) bool {
 // for its nearest ancestor that has one.
 func (p *pairing) counterpartOf(id identity) *branch {
 	for range len(p.sources) + 1 {
-		if d := p.matched[id]; d != nil {
+		d := p.matched[id]
+		if d != nil {
 			return d
 		}
 		if d := p.present[id]; d != nil || p.sources[id] == nil {

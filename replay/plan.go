@@ -144,7 +144,8 @@ func (p *planner) thin(ctx context.Context, reason string, tiersOf func(*tree) T
 			if p.excess <= 0 {
 				break
 			}
-			if st.drop = append(st.drop, k); p.planned[t][k] {
+			st.drop = append(st.drop, k)
+			if p.planned[t][k] {
 				continue
 			}
 			info, err := p.store.objects.Stat(ctx, k.id)

@@ -138,7 +138,8 @@ func (p *Player) Seek(ctx context.Context, to Frame) error {
 	known := p.diverged
 	err := p.run(ctx, to)
 	if err == nil && p.diverged != known && p.restored > p.sound && !p.history.header.Machine.Inexact {
-		if err = p.traceDivergence(ctx); err == nil {
+		err = p.traceDivergence(ctx)
+		if err == nil {
 			err = p.run(ctx, to)
 		}
 	}
@@ -209,7 +210,8 @@ func (p *Player) approach(ctx context.Context, to Frame) error {
 			}
 			return k, err
 		})
-		if first, ok := damagedFrom(err); ok {
+		first, ok := damagedFrom(err)
+		if ok {
 			k.frame = max(first, 1)
 		}
 		switch {
@@ -239,7 +241,8 @@ func (p *Player) restoreKeyframe(frame Frame) error {
 
 func (p *Player) restore(frame Frame, state []byte) error {
 	p.frame, p.snapped = nowhere, false
-	if r, ok := p.machine.(emu.Restarter); ok && frame == 0 {
+	r, ok := p.machine.(emu.Restarter)
+	if ok && frame == 0 {
 		if err := r.Restart(); err != nil {
 			return fmt.Errorf("restart the machine: %w", err)
 		}
@@ -269,17 +272,21 @@ func (p *Player) step(ctx context.Context) error {
 	keep := (lasting || allowed && p.cache.wantsNear(frame, p.goal, disturbs)) && !p.isStored(ctx, frame)
 	rebuild := l.Keyframe && p.rebuild != nil
 	if keep || rebuild || l.Snapshot && disturbs || l.Checked && source == CheckSnapshot {
-		if p.state, err = snapshot(p.machine, p.state, frame); err != nil {
+		p.state, err = snapshot(p.machine, p.state, frame)
+		if err != nil {
 			return err
 		}
 		p.snapped = true
 	}
-	if p.frame = frame; l.Checked && l.Check != p.check(source) {
-		if p.astray = true; p.diverged == 0 || frame < p.diverged {
+	p.frame = frame
+	if l.Checked && l.Check != p.check(source) {
+		p.astray = true
+		if p.diverged == 0 || frame < p.diverged {
 			p.diverged = frame
 		}
 	}
-	if p.furthest = max(p.furthest, frame); p.unbroken && !p.astray {
+	p.furthest = max(p.furthest, frame)
+	if p.unbroken && !p.astray {
 		p.sound = max(p.sound, frame)
 	}
 	if keep && !p.astray {

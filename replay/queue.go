@@ -132,7 +132,8 @@ func (q *queue) take(used load) (l load, due time.Time, closed bool) {
 	l, q.waiting = q.waiting, load{fields: used.fields[:0]}
 	l.upTo, q.taken = q.pushed, cmp.Or(q.taken, l.since)
 	q.changed.Broadcast()
-	if due = q.taken; !due.IsZero() && !q.closed && q.wanted <= q.durable {
+	due = q.taken
+	if !due.IsZero() && !q.closed && q.wanted <= q.durable {
 		due = due.Add(syncEvery)
 	}
 	return l, due, q.closed

@@ -15,7 +15,8 @@ import (
 func (s *Store) Receive(ctx context.Context, need int64) error { return s.receive(ctx, need, "") }
 
 func (s *Store) receive(ctx context.Context, need int64, untouched string) error {
-	if keeper, ok := s.backend.(backend.Keeper); ok {
+	keeper, ok := s.backend.(backend.Keeper)
+	if ok {
 		return keeper.Keep(ctx, need)
 	}
 	if need == 0 {
@@ -30,7 +31,8 @@ func (s *Store) receive(ctx context.Context, need int64, untouched string) error
 		return err
 	}
 	defer release()
-	if b := s.budget(); b.Cap > 0 && need < b.Cap {
+	b := s.budget()
+	if b.Cap > 0 && need < b.Cap {
 		_, err = s.enforce(ctx, goal{size: max(1, b.Packs()-need), cap: b.Cap, untouched: untouched}, false)
 	}
 	return err

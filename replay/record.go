@@ -56,7 +56,8 @@ func (s *Store) applyOptions(ctx context.Context, tx *objects.Tx, c *change, r r
 		return err
 	}
 	if r.object.IsZero() || o.Tiers != nil || o.ROMPath != "" && o.ROMPath != r.romPath {
-		if r.romPath = cmp.Or(o.ROMPath, r.romPath); o.Tiers != nil {
+		r.romPath = cmp.Or(o.ROMPath, r.romPath)
+		if o.Tiers != nil {
 			r.tiers = o.Tiers
 		}
 		if err := r.put(ctx, tx, c); err != nil {
@@ -96,13 +97,16 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 			return err
 		}
 		rec := recording{name: recordingName, identity: newIdentity(), created: s.after(0)}
-		if head.start, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, pack.Hint{}); err != nil {
+		head.start, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, pack.Hint{})
+		if err != nil {
 			return err
 		}
-		if rec.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{}); err != nil {
+		rec.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{})
+		if err != nil {
 			return err
 		}
-		if b, err = s.sprout(ctx, tx, name, slot{0, head.start, 1}); err != nil {
+		b, err = s.sprout(ctx, tx, name, slot{0, head.start, 1})
+		if err != nil {
 			return err
 		}
 		b.identity = id
@@ -147,7 +151,8 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 		if err != nil {
 			return err
 		}
-		if b = now.branch; b.identity != id || b.end != h.end {
+		b = now.branch
+		if b.identity != id || b.end != h.end {
 			return fmt.Errorf("%s changed while it was being resumed, so try again: %w", name, ErrBusy)
 		}
 		return s.applyOptions(ctx, tx, c, *now.recording, b, &o)
@@ -182,7 +187,8 @@ func (s *Store) reachEnd(ctx context.Context, h *History, m emu.Machine) error {
 	if err := p.Seek(ctx, h.end); err != nil {
 		return err
 	}
-	if at, diverged := p.Diverged(); diverged && !h.header.Machine.Inexact {
+	at, diverged := p.Diverged()
+	if diverged && !h.header.Machine.Inexact {
 		return fmt.Errorf("cannot resume %s: %w at frame %d, so this machine does not play it as recorded", h.branch.name, ErrDiverged, at)
 	}
 	return nil

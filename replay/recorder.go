@@ -141,7 +141,8 @@ func (r *Recorder) RecordObserved(e Entry, o Observed) error {
 		return r.fail(err)
 	}
 	var keyframe []byte
-	if r.asked = r.KeyframeDue(); r.asked && o.State != nil {
+	r.asked = r.KeyframeDue()
+	if r.asked && o.State != nil {
 		keyframe = append(r.queue.buffer(), o.State...)
 	}
 	return r.add(row, o.Check, keyframe, keyframe != nil || r.disturbs && o.State != nil)
@@ -161,7 +162,8 @@ func (r *Recorder) accept(e Entry) (row, error) {
 func (r *Recorder) observe(row row) (err error) {
 	var keyframe []byte
 	if r.KeyframeDue() {
-		if keyframe, err = snapshot(r.machine, r.queue.buffer(), r.frame+1); err != nil {
+		keyframe, err = snapshot(r.machine, r.queue.buffer(), r.frame+1)
+		if err != nil {
 			return r.fail(err)
 		}
 		if keyframe == nil {

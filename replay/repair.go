@@ -62,7 +62,8 @@ func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *Hi
 	v.replaced = len(damaged) > 0
 	like := h.header.start
 	err := v.play(ctx, h, 0, h.end, func(frame Frame, state []byte) (err error) {
-		if _, ok := keyframes[frame]; !ok {
+		_, ok := keyframes[frame]
+		if !ok {
 			o := pack.Object{Kind: kindState, Body: state}
 			like, err = tx.Put(ctx, o, pack.Hint{Like: []objects.ID{like}, Spare: true})
 			keyframes[frame] = like

@@ -118,7 +118,8 @@ func (s *Store) keep(ctx context.Context, g goal, trigger int64, effort objects.
 	var garbage int64
 	var err error
 	if g.spare != "" {
-		if garbage, err = s.thinToOwnTiers(ctx, g.spare); err != nil && !errors.Is(err, ErrNotFound) {
+		garbage, err = s.thinToOwnTiers(ctx, g.spare)
+		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
 	}

@@ -28,7 +28,8 @@ func (s *Store) sealAll(ctx context.Context, w *journalWriter, sealed func()) {
 }
 
 func (s *Store) sealLive(ctx context.Context, w *journalWriter, j *liveJournal) error {
-	if _, ok := j.record(0); !ok {
+	_, ok := j.record(0)
+	if !ok {
 		return s.backend.Remove(ctx, j.file)
 	}
 	err := s.objects.Update(ctx, s.writing(w.name.Recording), func(tx *objects.Tx) error {
@@ -65,7 +66,8 @@ func (g *segment) putKeyframes(ctx context.Context, tx *objects.Tx, n int) error
 		if n > 0 {
 			hint.Like = []objects.ID{g.keyframes[n-1].id}
 		}
-		if g.keyframes[n].id, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, hint); err != nil {
+		g.keyframes[n].id, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, hint)
+		if err != nil {
 			return err
 		}
 	}
@@ -84,7 +86,8 @@ func (s *Store) sealing(ctx context.Context, name Name, segments []*segment) edi
 			return err
 		}
 		h.frozen = true
-		if h.tail, h.end = following(segments, h.branch.end); len(h.tail) == 0 {
+		h.tail, h.end = following(segments, h.branch.end)
+		if len(h.tail) == 0 {
 			return nil
 		}
 		b := h.branch.clone()
@@ -129,7 +132,8 @@ func (s *Store) recoverBranch(ctx context.Context, listed []*segment) error {
 		}
 		segments = append(segments, read...)
 	}
-	if i := slices.IndexFunc(segments, func(g *segment) bool { return g.name != Name{} }); i >= 0 {
+	i := slices.IndexFunc(segments, func(g *segment) bool { return g.name != Name{} })
+	if i >= 0 {
 		name := segments[i].name
 		err := s.update(ctx, s.writing(name.Recording), s.sealing(ctx, name, segments))
 		if err != nil && !errors.Is(err, ErrNotFound) { // the branch may have been removed

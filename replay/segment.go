@@ -100,11 +100,13 @@ func (g *segment) add(record []byte) error {
 			data := r.Rest()
 			in := wire.NewReader(data)
 			readRow(in)
-			if r.Fail(in.Done()); r.Err() == nil {
+			r.Fail(in.Done())
+			if r.Err() == nil {
 				g.rows = append(g.rows, data)
 			}
 		case journalKeyframe:
-			if n := len(g.keyframes); n > 0 && g.keyframes[n-1].frame == g.end() {
+			n := len(g.keyframes)
+			if n > 0 && g.keyframes[n-1].frame == g.end() {
 				r.Fail(errors.New("a frame has two keyframes"))
 				break
 			}
@@ -164,7 +166,8 @@ func (g *segment) catchUp(ctx context.Context, live backend.Live) error {
 				return nil
 			}
 		}
-		if g.offset = end; !errors.Is(err, ErrCorrupt) {
+		g.offset = end
+		if !errors.Is(err, ErrCorrupt) {
 			return err
 		}
 		// A read that overlaps two writes looks like damage, but only once.
@@ -182,7 +185,8 @@ type journals map[string][]*segment
 // listJournals returns the store's segments, unread. To miss no frame that is
 // being sealed, list them before reading the branch.
 func (s *Store) listJournals(ctx context.Context) (journals, error) {
-	if _, ok := s.backend.(backend.Live); !ok {
+	_, ok := s.backend.(backend.Live)
+	if !ok {
 		return nil, nil
 	}
 	files, err := s.backend.List(ctx, backend.Journals)
@@ -191,7 +195,8 @@ func (s *Store) listJournals(ctx context.Context) (journals, error) {
 	}
 	found := journals{}
 	for _, f := range files {
-		if g := segmentOf(f.Name); g != nil {
+		g := segmentOf(f.Name)
+		if g != nil {
 			found[g.branch] = append(found[g.branch], g)
 		}
 	}
@@ -205,10 +210,12 @@ var errSealed = errors.New("a journal was sealed")
 func (s *Store) readSegments(ctx context.Context, listed, known []*segment) ([]*segment, error) {
 	listed = slices.Clone(listed)
 	for i, g := range listed {
-		if j := slices.IndexFunc(known, func(k *segment) bool { return k.file == g.file }); j >= 0 {
+		j := slices.IndexFunc(known, func(k *segment) bool { return k.file == g.file })
+		if j >= 0 {
 			listed[i] = known[j]
 		}
-		if err := listed[i].catchUp(ctx, s.backend.(backend.Live)); errors.Is(err, fs.ErrNotExist) {
+		err := listed[i].catchUp(ctx, s.backend.(backend.Live))
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil, errSealed
 		} else if err != nil {
 			return nil, fmt.Errorf("read %s: %w", g.file, err)

@@ -98,7 +98,8 @@ func Open(ctx context.Context, at objects.Location, o Options) (*Store, error) {
 	}
 	s.backend = b
 	opened := backend.At(at.String(), func(context.Context, backend.Options) (backend.Backend, error) { return b, nil })
-	if s.objects, err = objects.Open(ctx, opened, objects.Options{Create: o.Create, Cap: o.Cap}); err != nil {
+	s.objects, err = objects.Open(ctx, opened, objects.Options{Create: o.Create, Cap: o.Cap})
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -123,7 +124,8 @@ func (s *Store) warn(format string, args ...any) {
 // clock is not past that. So every write changes its branch, and orders its
 // metadata, whatever the clocks of this machine and of others say.
 func (s *Store) after(before int64) int64 {
-	if now := s.options.Now(); now.After(time.Unix(0, before)) {
+	now := s.options.Now()
+	if now.After(time.Unix(0, before)) {
 		return max(now.UnixNano(), 0)
 	}
 	return max(before+1, before)

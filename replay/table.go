@@ -54,7 +54,8 @@ func (t table) path(ctx context.Context, frame Frame) ([][]slot, error) {
 		if len(upTo) == 0 {
 			break
 		}
-		if path = append(path, upTo); p.level == 0 {
+		path = append(path, upTo)
+		if p.level == 0 {
 			break
 		}
 		from, level = upTo[len(upTo)-1], p.level-1
@@ -111,7 +112,8 @@ func (t table) splice(ctx context.Context, tx *objects.Tx, leafBits int, frame F
 		if len(slots) == 0 {
 			return objects.ID{}, nil
 		}
-		if slots, err = putPages(ctx, tx, level, leafBits+level*fanoutBits, slots); err != nil {
+		slots, err = putPages(ctx, tx, level, leafBits+level*fanoutBits, slots)
+		if err != nil {
 			return objects.ID{}, err
 		}
 		above := path[min(level+1, len(path)):]
@@ -153,7 +155,8 @@ func (v *sieve) sift(ctx context.Context, tx *objects.Tx, t table) (objects.ID, 
 	top, err := v.siftPage(ctx, tx, t, slot{id: t.root}, anyLevel)
 	for err == nil && !top.id.IsZero() {
 		var p *page
-		if p, err = t.page(ctx, top, anyLevel); err != nil || p.level == 0 || len(p.slots) > 1 {
+		p, err = t.page(ctx, top, anyLevel)
+		if err != nil || p.level == 0 || len(p.slots) > 1 {
 			break
 		}
 		top = p.slots[0]
@@ -162,7 +165,8 @@ func (v *sieve) sift(ctx context.Context, tx *objects.Tx, t table) (objects.ID, 
 }
 
 func (v *sieve) siftPage(ctx context.Context, tx *objects.Tx, t table, from slot, level int) (slot, error) {
-	if s, ok := v.done[from.id]; ok {
+	s, ok := v.done[from.id]
+	if ok {
 		return s, nil
 	}
 	p, err := t.page(ctx, from, level)
@@ -172,7 +176,8 @@ func (v *sieve) siftPage(ctx context.Context, tx *objects.Tx, t table, from slot
 	left := &page{level: p.level}
 	for _, s := range p.slots {
 		if p.level > 0 {
-			if s, err = v.siftPage(ctx, tx, t, s, p.level-1); err != nil {
+			s, err = v.siftPage(ctx, tx, t, s, p.level-1)
+			if err != nil {
 				return slot{}, err
 			}
 		}
@@ -184,7 +189,8 @@ func (v *sieve) siftPage(ctx context.Context, tx *objects.Tx, t table, from slot
 	if slices.Equal(left.slots, p.slots) {
 		result = slot{p.slots[0].frame, from.id, p.count()}
 	} else if len(left.slots) > 0 {
-		if result, err = left.put(ctx, tx); err != nil {
+		result, err = left.put(ctx, tx)
+		if err != nil {
 			return slot{}, err
 		}
 	}

@@ -123,7 +123,8 @@ func (s *Store) thinToOwnTiers(ctx context.Context, recording string) (garbage i
 			return err
 		}
 		drop, err := s.surplus(ctx, tx, t, t.tiers)
-		if garbage = 0; err != nil {
+		garbage = 0
+		if err != nil {
 			return err
 		}
 		for _, k := range drop {

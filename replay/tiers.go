@@ -47,7 +47,8 @@ func ParseTiers(s string) (Tiers, error) {
 func (tiers Tiers) String() string {
 	parts := make([]string, len(tiers))
 	for i, t := range tiers {
-		if parts[i] = fmt.Sprint(t.Every); t.Age > 0 {
+		parts[i] = fmt.Sprint(t.Every)
+		if t.Age > 0 {
 			age := strings.Replace(t.Age.String(), "m0s", "m", 1)
 			parts[i] = strings.Replace(age, "h0m", "h", 1) + ":" + parts[i]
 		}

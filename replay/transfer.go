@@ -27,15 +27,18 @@ type transfer struct {
 }
 
 func (t *transfer) all(ctx context.Context, selections []*selection) (err error) {
-	if t.dstJournals, err = t.dst.listJournals(ctx); err != nil {
+	t.dstJournals, err = t.dst.listJournals(ctx)
+	if err != nil {
 		return err
 	}
 	known := map[identity]*tree{}
 	for _, sel := range selections {
-		if _, twice := known[sel.identity]; twice {
+		_, twice := known[sel.identity]
+		if twice {
 			return fmt.Errorf("%w: %s holds two recordings with one identity", ErrCorrupt, t.src.at)
 		}
-		if known[sel.identity], err = t.counterpart(ctx, sel.tree); err != nil {
+		known[sel.identity], err = t.counterpart(ctx, sel.tree)
+		if err != nil {
 			return err
 		}
 		t.taken[sel.name] = known[sel.identity] == nil
@@ -43,7 +46,8 @@ func (t *transfer) all(ctx context.Context, selections []*selection) (err error)
 	for _, sel := range selections {
 		to := known[sel.identity]
 		if to == nil {
-			if to, err = t.create(ctx, sel.tree); err != nil {
+			to, err = t.create(ctx, sel.tree)
+			if err != nil {
 				return err
 			}
 		}
@@ -109,7 +113,8 @@ func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
 // freeName returns name, or if that is taken the first of name-2, name-3... that is not.
 func freeName(name string, taken func(string) (bool, error)) (string, error) {
 	for n, try := 2, name; ; n++ {
-		if is, err := taken(try); !is || err != nil {
+		is, err := taken(try)
+		if !is || err != nil {
 			return try, err
 		}
 		try = withSuffix(name, fmt.Sprintf("-%d", n))
@@ -129,7 +134,8 @@ func (t *transfer) copyLeaf(ctx context.Context, id objects.ID, kind pack.Kind) 
 }
 
 func (t *transfer) copied(frames Frame) {
-	if t.frames += frames; t.options.Progress != nil {
+	t.frames += frames
+	if t.options.Progress != nil {
 		t.options.Progress(t.frames, t.tx.Written())
 	}
 }

@@ -21,8 +21,10 @@ const (
 
 // tryCollector takes the turn to collect if nobody has it or is waiting for it.
 func (s *Store) tryCollector(ctx context.Context) (release func(), got bool, err error) {
-	if live, ok := s.backend.(backend.Live); ok {
-		if wanted, err := live.Leased(ctx, waitingLease); wanted || err != nil {
+	live, ok := s.backend.(backend.Live)
+	if ok {
+		wanted, err := live.Leased(ctx, waitingLease)
+		if wanted || err != nil {
 			return nil, false, err
 		}
 	}
@@ -35,7 +37,8 @@ func (s *Store) tryCollector(ctx context.Context) (release func(), got bool, err
 func (s *Store) awaitCollector(ctx context.Context, needless func() bool) (release func(), got bool, err error) {
 	leave, inLine := func() {}, false
 	for start, told := time.Now(), false; err == nil; {
-		if release, got, err = s.tryLease(ctx, collectorLease); got {
+		release, got, err = s.tryLease(ctx, collectorLease)
+		if got {
 			leave()
 			return release, true, nil
 		}
@@ -68,7 +71,8 @@ func (s *Store) tryLease(ctx context.Context, name string) (release func(), got 
 	if !ok {
 		return func() {}, true, nil
 	}
-	if release, err = live.Lease(ctx, name); err == nil {
+	release, err = live.Lease(ctx, name)
+	if err == nil {
 		return release, true, nil
 	}
 	if errors.Is(err, ErrBusy) {

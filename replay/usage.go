@@ -38,7 +38,8 @@ func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 		journaled := map[string]int64{}
 		for _, f := range files {
 			u.Bytes += f.Size
-			if g := segmentOf(f.Name); g != nil {
+			g := segmentOf(f.Name)
+			if g != nil {
 				u.Journals += f.Size
 				journaled[g.branch] += f.Size
 			} else if strings.HasPrefix(f.Name, backend.Packs) {

@@ -114,7 +114,8 @@ func (v *verifier) split(ctx context.Context, h *History) ([]Frame, error) {
 	if parts <= 0 {
 		parts = Frame(runtime.GOMAXPROCS(0))
 	}
-	if parts = min(parts, h.end/verifyPart); h.header.Machine.Inexact {
+	parts = min(parts, h.end/verifyPart)
+	if h.header.Machine.Inexact {
 		parts = 1
 	}
 	starts := []Frame{0}
@@ -137,7 +138,8 @@ func (v *verifier) play(ctx context.Context, h *History, from, to Frame, rebuild
 	if err != nil {
 		return err
 	}
-	if c, ok := m.(io.Closer); ok {
+	c, ok := m.(io.Closer)
+	if ok {
 		defer func() { err = errors.Join(err, c.Close()) }()
 	}
 	p, err := newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
@@ -168,7 +170,8 @@ func (v *verifier) play(ctx context.Context, h *History, from, to Frame, rebuild
 func (v *verifier) advance(frame Frame) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.done += progressEvery; v.options.Progress != nil {
+	v.done += progressEvery
+	if v.options.Progress != nil {
 		v.options.Progress(min(v.done, v.report.Frames), v.report.Frames)
 	}
 	return v.report.DivergedAt == 0 || frame < v.report.DivergedAt
@@ -194,7 +197,8 @@ func (h *History) damagedKeyframes(ctx context.Context, from, to Frame) ([]Frame
 				if err := h.Refresh(ctx); err != nil {
 					return nil, err
 				}
-				if again = h.branch.object != was; again {
+				again = h.branch.object != was
+				if again {
 					break
 				}
 				damaged = append(damaged, k.frame)
