@@ -6,8 +6,8 @@ import (
 	"github.com/reel/reel/emu"
 )
 
-// A survey is the room that bodies took in the frames before next.
-type survey struct {
+// A boundsSurvey is the room that bodies took in the frames before next.
+type boundsSurvey struct {
 	next   Frame
 	bounds emu.Box
 	found  bool
@@ -23,7 +23,7 @@ func (p *Player) Bounds(ctx context.Context) (emu.Box, bool, error) {
 	if !ok {
 		return emu.Box{}, false, nil
 	}
-	w, was := &p.world, p.frame
+	w, was := &p.survey, p.frame
 	for err := error(nil); w.next <= p.Len(); w.next = max(w.next, p.frame) + 1 {
 		if p.frame == w.next-1 && p.frame != nowhere {
 			err = p.Step(ctx)

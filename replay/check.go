@@ -3,9 +3,8 @@ package replay
 import (
 	"fmt"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/replay/internal/inputlog"
 )
 
 // A Check is 16 bits of an XXH3 hash of a frame. Every replay compares the
@@ -53,26 +52,19 @@ func CheckOf(m emu.Machine) Check { return checkSourceOf(m).of(m) }
 
 // of needs a machine that offers the source.
 func (source CheckSource) of(m emu.Machine) Check {
-	var sum uint64
 	switch source {
 	case CheckOwn:
-		sum = xxh3.HashSeed(nil, m.(emu.Checksummer).Checksum())
+		return Check(inputlog.CheckOfChecksum(m.(emu.Checksummer).Checksum()))
 	case CheckRAM:
-		for _, region := range m.(emu.Memory).RAM() {
-			sum = sum*31 + xxh3.Hash(region.Data)
-		}
+		return Check(inputlog.CheckOfRAM(m.(emu.Memory).RAM()))
 	case CheckPicture:
-		picture := m.(emu.Display).Picture()
-		bounds := picture.Bounds()
-		for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
-			sum = sum*31 + xxh3.Hash(picture.Pix[picture.PixOffset(bounds.Min.X, y):][:4*bounds.Dx()])
-		}
-	case CheckSnapshot:
+		return Check(inputlog.CheckOfPicture(m.(emu.Display).Picture()))
+	default:
+		return 0
 	}
-	return Check(sum)
 }
 
-func checkOfSnapshot(state []byte) Check { return Check(xxh3.Hash(state)) }
+func checkOfSnapshot(state []byte) Check { return Check(inputlog.CheckOfSnapshot(state)) }
 
 // snapshot takes a snapshot into buf's capacity.
 func snapshot(m emu.Machine, buf []byte, frame Frame) ([]byte, error) {

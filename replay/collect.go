@@ -11,6 +11,7 @@ import (
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // CollectOptions say what a collection does.
@@ -44,21 +45,21 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if o.Cap > 0 {
 		b = budget.Of(o.Cap, s.backend)
 	}
-	g := goal{size: b.Cap, cap: b.Cap, evict: true}
+	g := sizeGoal{size: b.Cap, cap: b.Cap, evict: true}
 	if o.Cap == NoCap {
-		g = goal{}
+		g = sizeGoal{}
 	}
 	report.Before, err = s.objects.Size(ctx)
 	if err != nil {
 		return report, err
 	}
 	if o.DryRun {
-		return s.rehearse(ctx, g, b, report)
+		return s.dryRun(ctx, g, b, report)
 	}
-	if err := s.recoverAll(ctx); err != nil {
+	if err := s.sealAbandonedJournals(ctx); err != nil {
 		return report, err
 	}
-	release, _, err := s.awaitCollector(ctx, func() bool { return false })
+	release, _, err := s.capPolicy.awaitCollectorLease(ctx, func() bool { return false })
 	if err != nil {
 		return report, err
 	}
@@ -72,7 +73,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		return report, err
 	}
 	if g.cap > 0 {
-		outcome, err := s.enforce(ctx, g, true)
+		outcome, err := s.capPolicy.enforce(ctx, g, true)
 		report.Actions = append(report.Actions, outcome.actions...)
 		if err != nil {
 			return report, err
@@ -81,7 +82,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	report.After, err = s.objects.Size(ctx)
 	if g.cap > 0 && report.After > g.cap {
 		report.OverCap = true
-		s.warnOverCap(report.After, g.cap)
+		s.capPolicy.warnOverCap(report.After, g.cap)
 	}
 	return report, err
 }
@@ -90,11 +91,10 @@ func (s *Store) budget() budget.Budget { return budget.Of(s.Cap(), s.backend) }
 
 // keepReserve gives the reserve the size that a budget asks for, if there is room.
 func (s *Store) keepReserve(ctx context.Context, b budget.Budget) error {
-	local, ok := s.backend.(backend.Local)
-	if !ok {
+	if s.local == nil {
 		return nil
 	}
-	err := local.SetReserve(ctx, b.Reserve(), s.budget().Packs())
+	err := s.local.SetReserve(ctx, b.Reserve(), s.budget().Packs())
 	if backend.IsOverLimit(err) || errors.Is(err, ErrDiskFull) {
 		return nil
 	}
@@ -115,8 +115,8 @@ func (s *Store) collectAll(ctx context.Context, repack bool) (actions []Action, 
 		return nil, err
 	}
 	for _, t := range trees {
-		if t.tiers != nil {
-			_, err := s.thinToOwnTiers(ctx, t.name)
+		if t.Tiers != nil {
+			_, err := s.capPolicy.thinToOwnTiers(ctx, t.name)
 			if err != nil && !errors.Is(err, ErrNotFound) {
 				return nil, err
 			}
@@ -128,7 +128,7 @@ func (s *Store) collectAll(ctx context.Context, repack bool) (actions []Action, 
 	}
 	o := objects.CollectOptions{Repack: repack, Waste: 0.001, Skipped: func(err error) { s.warn("%v", err) }}
 	if repack {
-		o.Order = kinship(trees)
+		o.Order = repackOrder(trees)
 	}
 	if err := s.objects.Collect(ctx, o); err != nil {
 		return nil, err
@@ -144,12 +144,12 @@ func garbageAction(bytes int64) Action {
 	return Action{Kind: ActionCollect, Bytes: bytes, Reason: "nothing reaches it, or it was stored twice"}
 }
 
-// kinship orders recordings by game and then by start state, and each one's
+// repackOrder orders recordings by game and then by start state, and each one's
 // branches parents first, so that related states come to share a pack.
-func kinship(trees []*tree) []objects.ID {
+func repackOrder(trees []*tree) []objects.ID {
 	slices.SortStableFunc(trees, func(a, b *tree) int {
 		return cmp.Or(cmp.Compare(a.header.Machine.Name, b.header.Machine.Name), cmp.Compare(a.header.Machine.ROMHash, b.header.Machine.ROMHash),
-			bytes.Compare(a.header.start[:], b.header.start[:]), cmp.Compare(a.created, b.created))
+			bytes.Compare(a.header.start[:], b.header.start[:]), cmp.Compare(a.Created, b.Created))
 	})
 	var order []objects.ID
 	for _, t := range trees {
@@ -161,15 +161,15 @@ func kinship(trees []*tree) []objects.ID {
 
 // parentsFirst returns branches in an order where none comes before its parent.
 func parentsFirst(branches []*branch) []*branch {
-	waiting := map[identity]*branch{}
+	waiting := map[schema.Identity]*branch{}
 	for _, b := range branches {
-		waiting[b.identity] = b
+		waiting[b.Identity] = b
 	}
 	var order []*branch
 	for _, b := range branches {
 		start := len(order)
-		for b = waiting[b.identity]; b != nil; b = waiting[b.parent] {
-			delete(waiting, b.identity)
+		for b = waiting[b.Identity]; b != nil; b = waiting[b.Parent] {
+			delete(waiting, b.Identity)
 			order = append(order, b)
 		}
 		slices.Reverse(order[start:])
@@ -177,8 +177,8 @@ func parentsFirst(branches []*branch) []*branch {
 	return order
 }
 
-// rehearse plans a whole collection from estimates.
-func (s *Store) rehearse(ctx context.Context, g goal, b budget.Budget, report CollectReport) (CollectReport, error) {
+// dryRun plans a whole collection from estimates.
+func (s *Store) dryRun(ctx context.Context, g sizeGoal, b budget.Budget, report CollectReport) (CollectReport, error) {
 	reserve, err := s.backend.List(ctx, backend.Reserve)
 	if err != nil {
 		return report, err
@@ -188,7 +188,7 @@ func (s *Store) rehearse(ctx context.Context, g goal, b budget.Budget, report Co
 		size -= max(0, f.Size-b.Reserve())
 	}
 	err = s.objects.Read(ctx, func(root objects.ID) error {
-		p, err := s.newPlanner(ctx, root, g, size)
+		p, err := s.capPolicy.newPlanner(ctx, root, g, size)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/replay/internal/inputlog"
 )
 
 // NoFrame stands in a DiffReport where there is no difference.
@@ -108,9 +109,9 @@ func compareLogs(ctx context.Context, a, b *History, end Frame) (logDiff, error)
 		if err := errors.Join(errA, errB, ctx.Err()); err != nil {
 			return d, err
 		}
-		input := !bytes.Equal(ra.cells[columnInput], rb.cells[columnInput]) || !bytes.Equal(ra.cells[columnWrites], rb.cells[columnWrites])
-		check := ra.has(markChecked) && rb.has(markChecked) && ra.check != rb.check
-		snapshot := (ma.SnapshotDisturbs || mb.SnapshotDisturbs) && ra.has(markSnapshot) != rb.has(markSnapshot)
+		input := !ra.SameEffect(&rb)
+		check := ra.Has(inputlog.FlagChecked) && rb.Has(inputlog.FlagChecked) && ra.Check != rb.Check
+		snapshot := (ma.SnapshotDisturbs || mb.SnapshotDisturbs) && ra.Has(inputlog.FlagSnapshot) != rb.Has(inputlog.FlagSnapshot)
 		if input && d.input == NoFrame {
 			d.input = frame
 		}
@@ -124,12 +125,12 @@ func compareLogs(ctx context.Context, a, b *History, end Frame) (logDiff, error)
 	return d, nil
 }
 
-// A duet is a Player for each of two histories of like machines.
-type duet [2]*Player
+// A playerPair is a Player for each of two histories of like machines.
+type playerPair [2]*Player
 
 // compareStates settles r's StateAt and RAM by replaying.
 func compareStates(ctx context.Context, sides [2]*History, o DiffOptions, logs logDiff, r *DiffReport) (err error) {
-	var d duet
+	var d playerPair
 	for i, h := range sides {
 		var m emu.Machine
 		m, err = o.NewMachine(h.Recording())
@@ -161,11 +162,11 @@ func compareStates(ctx context.Context, sides [2]*History, o DiffOptions, logs l
 	return nil
 }
 
-func (d duet) diverged() bool { return d[0].diverged != 0 || d[1].diverged != 0 }
+func (d playerPair) diverged() bool { return d[0].diverged != 0 || d[1].diverged != 0 }
 
 // firstDifference searches the frames from first to last, of which all but the
 // last have equal checks, or none. It leaves the machines at what it finds.
-func (d duet) firstDifference(ctx context.Context, first, last Frame) (Frame, error) {
+func (d playerPair) firstDifference(ctx context.Context, first, last Frame) (Frame, error) {
 	from := first
 	differ, err := d.differAt(ctx, first)
 	if err == nil && !differ && d[0].history.header.Check != CheckSnapshot {
@@ -188,7 +189,7 @@ func (d duet) firstDifference(ctx context.Context, first, last Frame) (Frame, er
 	return from, err
 }
 
-func (d duet) differAt(ctx context.Context, frame Frame) (bool, error) {
+func (d playerPair) differAt(ctx context.Context, frame Frame) (bool, error) {
 	var states [2][]byte
 	for i, p := range d {
 		err := p.Seek(ctx, frame)
@@ -221,7 +222,7 @@ func ramOf(m emu.Machine) []emu.Region {
 }
 
 // ram lists the runs of bytes that differ now.
-func (d duet) ram() (runs []RAMDiff) {
+func (d playerPair) ram() (runs []RAMDiff) {
 	ramA, ramB := ramOf(d[0].machine), ramOf(d[1].machine)
 	for i := range min(len(ramA), len(ramB)) {
 		region, a, b := ramA[i], ramA[i].Data, ramB[i].Data

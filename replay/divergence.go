@@ -16,7 +16,7 @@ func (p *Player) traceDivergence(ctx context.Context) error {
 	for passed, unknown := p.sound, p.restored; passed < unknown; {
 		middle := unknown - (unknown-passed)/2
 		p.frame = nowhere
-		if err := p.run(ctx, middle); err != nil {
+		if err := p.playTo(ctx, middle); err != nil {
 			return err
 		}
 		// Only some frames may have checks, so it plays on to the next keyframe.

@@ -1,27 +1,21 @@
 package replay
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/pack"
+	"github.com/reel/reel/replay/internal/inputlog"
 )
 
 // A Frame counts steps. Frame 0 is the start state.
 type Frame int64
 
-// lastFrame leaves room for arithmetic on any frame that is read from a file.
-const lastFrame = 1 << 60
-
 // The sizes, in bytes, past which an entry or a snapshot is refused.
 const (
-	MaxEntry    = 16 << 20
-	MaxSnapshot = pack.MaxBody
+	MaxEntry    = inputlog.MaxEntry // 16 MiB
+	MaxSnapshot = pack.MaxBody      // 1 GiB
 )
 
 // An Entry is what takes a machine from one frame to the next.
@@ -105,135 +99,33 @@ func (w Write) target(m emu.Machine) ([]byte, error) {
 		len(w.Data), w.Offset, w.Region, len(ram[i].Data))
 }
 
-// The columns of a row.
-const (
-	columnInput = iota
-	columnHuman
-	columnWrites
-	columnDecisions
-	columnMarks
-	columns
-)
-
-const (
-	markSnapshot = 1 << iota // a snapshot was taken after the step
-	markKeyframe             // and was kept
-	markChecked
-)
-
-// markValues holds each value of columnMarks, so that none is allocated.
-var markValues = [8][]byte{nil, {1}, {2}, {3}, {4}, {5}, {6}, {7}}
-
-// A row is an entry with its columns still encoded. Its bytes are never changed.
-type row struct {
-	cells [columns][]byte
-	check Check
-}
-
 // newRow encodes an entry. The row shares its Input and Human.
-func newRow(e Entry) (row, error) {
-	var writes, decisions []byte
-	for _, w := range e.Writes {
-		if w.Offset < 0 {
-			return row{}, fmt.Errorf("a write has the offset %d", w.Offset)
-		}
-		writes = wire.AppendBytes(wire.AppendInt(wire.AppendBytes(writes, w.Region), w.Offset), w.Data)
-	}
-	for _, d := range e.Decisions {
-		if d.Pick < 0 || len(d.Options) > 0 && d.Pick >= len(d.Options) {
-			return row{}, fmt.Errorf("a decision picks option %d of %d", d.Pick, len(d.Options))
-		}
-		decisions = wire.AppendInt(wire.AppendBytes(decisions, d.Question), len(d.Options))
-		for _, option := range d.Options {
-			decisions = wire.AppendBytes(decisions, option)
-		}
-		decisions = wire.AppendBytes(wire.AppendInt(decisions, d.Pick), d.Note)
-	}
-	r := row{cells: [columns][]byte{e.Input, e.Human, writes, decisions}}
-	if r.size() > MaxEntry {
-		return row{}, fmt.Errorf("the entry has %d bytes, and the limit is 16 MiB", r.size())
-	}
-	return r, nil
+func newRow(e Entry) (inputlog.Row, error) {
+	return inputlog.NewRow(inputlog.Entry{
+		Input:     e.Input,
+		Human:     e.Human,
+		Writes:    convertAll(e.Writes, func(w Write) inputlog.Write { return inputlog.Write(w) }),
+		Decisions: convertAll(e.Decisions, func(d Decision) inputlog.Decision { return inputlog.Decision(d) }),
+	})
 }
 
-func (r *row) size() (n int) {
-	for _, cell := range r.cells[:columnMarks] {
-		n += len(cell)
-	}
-	return n
-}
-
-func (r *row) has(mark byte) bool {
-	return len(r.cells[columnMarks]) > 0 && r.cells[columnMarks][0]&mark != 0
-}
-
-func (r *row) mark(snapshot, keyframe, checked bool) {
-	marks := 0
-	if snapshot {
-		marks |= markSnapshot
-	}
-	if keyframe {
-		marks |= markKeyframe
-	}
-	if checked {
-		marks |= markChecked
-	}
-	r.cells[columnMarks] = markValues[marks]
-}
-
-func (r *row) equal(other *row) bool {
-	return r.check == other.check && slices.EqualFunc(r.cells[:], other.cells[:], bytes.Equal)
-}
-
-// logged decodes the row. The result shares the row's bytes.
-func (r *row) logged(frame Frame) (Logged, error) {
-	if r.size() > MaxEntry || len(r.cells[columnMarks]) > MaxEntry {
-		return Logged{}, fmt.Errorf("%w: entry %d is past the limit of 16 MiB", ErrCorrupt, frame)
-	}
-	l := Logged{Frame: frame, Snapshot: r.has(markSnapshot), Keyframe: r.has(markKeyframe), Checked: r.has(markChecked), Check: r.check}
-	l.Input, l.Human = r.cells[columnInput], r.cells[columnHuman]
-	if len(r.cells[columnWrites])+len(r.cells[columnDecisions]) == 0 {
-		return l, nil
-	}
-	w := wire.NewReader(r.cells[columnWrites])
-	for w.More() {
-		l.Writes = append(l.Writes, Write{Region: w.Text(), Offset: int(w.Int(math.MaxInt)), Data: w.Bytes()})
-	}
-	d := wire.NewReader(r.cells[columnDecisions])
-	d.Fail(w.Err())
-	for d.More() {
-		decision := Decision{Question: d.Text()}
-		for range d.Count() {
-			decision.Options = append(decision.Options, d.Text())
-		}
-		lastPick := int64(math.MaxInt)
-		if len(decision.Options) > 0 {
-			lastPick = int64(len(decision.Options) - 1)
-		}
-		decision.Pick, decision.Note = int(d.Int(lastPick)), d.Text()
-		l.Decisions = append(l.Decisions, decision)
-	}
-	if err := d.Err(); err != nil {
+// decodeRow decodes the row that leads to a frame. The result shares the row's bytes.
+func decodeRow(r *inputlog.Row, frame Frame) (Logged, error) {
+	e, err := r.Entry()
+	if err != nil {
 		return Logged{}, fmt.Errorf("%w: entry %d: %w", ErrCorrupt, frame, err)
 	}
-	return l, nil
-}
-
-// appendTo appends the row on its own, as a journal holds it.
-func (r *row) appendTo(dst []byte) []byte {
-	for _, cell := range r.cells {
-		dst = wire.AppendBytes(dst, cell)
-	}
-	return binary.LittleEndian.AppendUint16(dst, uint16(r.check))
-}
-
-func readRow(in *wire.Reader) (r row) {
-	for i := range r.cells {
-		r.cells[i] = in.Bytes()
-	}
-	b := in.Take(2)
-	if b != nil {
-		r.check = Check(binary.LittleEndian.Uint16(b))
-	}
-	return r
+	return Logged{
+		Entry: Entry{
+			Input:     e.Input,
+			Human:     e.Human,
+			Writes:    convertAll(e.Writes, func(w inputlog.Write) Write { return Write(w) }),
+			Decisions: convertAll(e.Decisions, func(d inputlog.Decision) Decision { return Decision(d) }),
+		},
+		Frame:    frame,
+		Snapshot: r.Has(inputlog.FlagSnapshot),
+		Keyframe: r.Has(inputlog.FlagKeyframe),
+		Check:    Check(r.Check),
+		Checked:  r.Has(inputlog.FlagChecked),
+	}, nil
 }

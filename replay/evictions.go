@@ -5,14 +5,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
-// keptEvictions bounds the list of evictions.
-const keptEvictions = 1000
+// maxEvictions bounds the list of evictions.
+const maxEvictions = 1000
 
 // An Eviction is a recording that was deleted to hold the cap.
 type Eviction struct {
@@ -32,50 +32,29 @@ func (s *Store) Evictions(ctx context.Context) (list []Eviction, err error) {
 	return list, err
 }
 
-func (s *Store) evictionOf(st step) Eviction {
+func (s *Store) evictionOf(st plannedAction) Eviction {
 	return Eviction{st.Recording, s.options.Now(), time.Unix(0, st.tree.written()), len(st.tree.branches), st.Bytes}
 }
 
 func readEvictions(ctx context.Context, g refs.Getter, root objects.ID) ([]Eviction, objects.ID, error) {
-	id, err := refs.Get(ctx, g, root, evictionsRef)
+	id, err := refs.Get(ctx, g, root, schema.EvictionsRef)
 	if err != nil || id.IsZero() {
 		return nil, id, err
 	}
-	list, err := read(ctx, g, id, kindBlob, decodeEvictions)
-	return list, id, err
-}
-
-func encodeEvictions(list []Eviction) pack.Object {
-	var b []byte
-	for _, e := range list {
-		b = wire.AppendBytes(b, e.Recording)
-		for _, n := range []int64{e.At.UnixMilli(), e.Written.UnixMilli(), int64(e.Branches), e.Bytes} {
-			b = wire.AppendInt(b, max(n, 0))
-		}
-	}
-	return pack.Object{Kind: kindBlob, Body: b}
-}
-
-func decodeEvictions(o pack.Object) (list []Eviction, err error) {
-	r := wire.NewReader(o.Body)
-	for r.More() {
-		e := Eviction{r.Text(), time.UnixMilli(r.Int64()), time.UnixMilli(r.Int64()), int(r.Int(1<<31 - 1)), r.Int64()}
-		r.Fail(checkName("recording", e.Recording))
-		list = append(list, e)
-	}
-	return list, r.Done()
+	list, err := schema.Read(ctx, g, id, schema.KindBlob, schema.DecodeEvictions)
+	return convertAll(list, func(e schema.Eviction) Eviction { return Eviction(e) }), id, err
 }
 
 // dropLostEvictions removes the list of evictions if it cannot be read. Nothing
 // else removes it, and a link that cannot be followed stops all collection.
 func (s *Store) dropLostEvictions(ctx context.Context) error {
 	var damage error
-	err := s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
+	err := s.updateEvenIfFull(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
 		_, id, err := readEvictions(ctx, tx, root)
 		damage = nil
 		if !id.IsZero() && errors.Is(err, ErrCorrupt) {
 			damage, err = err, nil
-			c.set(evictionsRef, id, objects.ID{})
+			c.set(schema.EvictionsRef, id, objects.ID{})
 		}
 		return err
 	})
@@ -95,7 +74,9 @@ func noteEvictions(ctx context.Context, tx *objects.Tx, root objects.ID, c *chan
 		return err
 	}
 	list = append(list, more...)
-	id, err := tx.Put(ctx, encodeEvictions(list[max(0, len(list)-keptEvictions):]), pack.Hint{})
-	c.set(evictionsRef, old, id)
+	list = list[max(0, len(list)-maxEvictions):]
+	stored := convertAll(list, func(e Eviction) schema.Eviction { return schema.Eviction(e) })
+	id, err := tx.Put(ctx, schema.EncodeEvictions(stored), pack.Hint{})
+	c.set(schema.EvictionsRef, old, id)
 	return err
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // Fork makes a new branch that shares the frames up to at with from, and returns
@@ -19,19 +21,19 @@ import (
 func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string) (Name, error) {
 	from, err := from.resolve()
 	if err == nil && branchName != "" {
-		err = checkName("branch", branchName)
+		err = schema.CheckName("branch", branchName)
 	}
 	if err != nil {
 		return Name{}, err
 	}
 	var name Name
-	for try := 0; try == 0 || errors.Is(err, errSealed) && try < maxConflicts; try++ {
+	for try := 0; try == 0 || errors.Is(err, journal.ErrSealed) && try < maxConflicts; try++ {
 		var j journals
 		j, err = s.listJournals(ctx)
 		if err != nil {
 			break
 		}
-		err = s.update(ctx, s.writing(from.Recording), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+		err = s.update(ctx, s.capPolicy.writeOptions(from.Recording), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 			h, err := s.historyAt(ctx, tx, root, j, from, nil)
 			if err != nil {
 				return err
@@ -47,7 +49,7 @@ func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string
 	if err != nil {
 		return Name{}, err
 	}
-	s.tidy(ctx, from.Recording, objects.QuickMerge)
+	s.capPolicy.tidy(ctx, from.Recording, objects.QuickMerge)
 	return name, nil
 }
 
@@ -59,10 +61,11 @@ func (s *Store) fork(ctx context.Context, tx *objects.Tx, c *change, h *History,
 		return h.outside(at)
 	}
 	b := h.branch.clone()
-	b.name, b.object, b.identity, b.origin = name, objects.ID{}, newIdentity(), identity{}
-	b.parent, b.fork, b.written, b.meta = h.branch.identity, at, s.after(0), h.Meta()
-	b.runs = slices.DeleteFunc(b.runs, func(r Run) bool { return r.From > at })
-	if err := (graft{store: s, tx: tx, get: tx, source: h, cut: min(at, b.end), end: at}).onto(ctx, b); err != nil {
+	b.name, b.object, b.Identity, b.Origin = name, objects.ID{}, schema.NewIdentity(), schema.Identity{}
+	b.Parent, b.Fork, b.Written, b.Meta = h.branch.Identity, at, s.timeAfter(0), h.Meta()
+	b.Runs = slices.DeleteFunc(b.Runs, func(r schema.Run[Frame]) bool { return r.From > at })
+	g := graft{store: s, tx: tx, get: tx, source: h, cut: min(at, b.End), end: at}
+	if err := g.onto(ctx, b); err != nil {
 		return err
 	}
 	h.branch.guard(c)
@@ -79,7 +82,7 @@ func nameFork(ctx context.Context, g refs.Getter, root objects.ID, from Name, at
 		return name, requireFree(ctx, g, root, name.ref(), fmt.Sprintf("branch %q", name))
 	}
 	const digits = "0000000000" // room for the count
-	stem := withSuffix(forkSuffix.ReplaceAllString(from.Branch, ""), fmt.Sprintf("-at-%d-%s", at, digits))
+	stem := schema.WithSuffix(forkSuffix.ReplaceAllString(from.Branch, ""), fmt.Sprintf("-at-%d-%s", at, digits))
 	name.Branch = strings.TrimSuffix(stem, digits)
 	count := 0
 	for ref, err := range refs.List(ctx, g, root, name.ref()) {

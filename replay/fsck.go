@@ -10,6 +10,10 @@ import (
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/frametable"
+	"github.com/reel/reel/replay/internal/inputlog"
+	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A Problem is damage that [Store.Fsck] found.
@@ -50,7 +54,7 @@ func (s *Store) Fsck(ctx context.Context, progress func(done, total int64)) (Fsc
 				f.Problems = append(f.Problems, Problem{File: d.File, Err: d.Err})
 			}
 		}
-		if err := f.all(ctx, root, j); err != nil {
+		if err := f.checkAll(ctx, root, j); err != nil {
 			return err
 		}
 		return errors.Join(f.missing...) // to look again if a collection took it
@@ -70,8 +74,8 @@ type inspection struct {
 	missing []error
 }
 
-// found returns err unless it is damage, which it adds to problems.
-func (f *inspection) found(problems *[]Problem, p Problem, err error) error {
+// noteDamage returns err unless it is damage, which it adds to problems.
+func (f *inspection) noteDamage(problems *[]Problem, p Problem, err error) error {
 	if !errors.Is(err, ErrCorrupt) {
 		return err
 	}
@@ -83,18 +87,18 @@ func (f *inspection) found(problems *[]Problem, p Problem, err error) error {
 	return nil
 }
 
-func (f *inspection) all(ctx context.Context, root objects.ID, j journals) error {
+func (f *inspection) checkAll(ctx context.Context, root objects.ID, j journals) error {
 	trees, err := readTrees(ctx, f.store.objects, root, "", func(name string, err error) error {
-		return f.found(&f.Problems, Problem{Branch: Name{Recording: name}, What: "its description"}, err)
+		return f.noteDamage(&f.Problems, Problem{Branch: Name{Recording: name}, What: "its description"}, err)
 	})
 	if err != nil {
-		return f.found(&f.Problems, Problem{What: "the list of recordings"}, err)
+		return f.noteDamage(&f.Problems, Problem{What: "the list of recordings"}, err)
 	}
 	for ref, err := range refs.List(ctx, f.store.objects, root, ".") {
 		if err == nil {
-			err = f.object(ctx, ref.ID, 0)
+			err = f.checkObject(ctx, ref.ID, 0)
 		}
-		if err := f.found(&f.Problems, Problem{What: ref.Name}, err); err != nil {
+		if err := f.noteDamage(&f.Problems, Problem{What: ref.Name}, err); err != nil {
 			return err
 		}
 	}
@@ -102,7 +106,7 @@ func (f *inspection) all(ctx context.Context, root objects.ID, j journals) error
 		f.Recordings++
 		for _, b := range t.branches {
 			f.Branches++
-			problems, err := f.branch(ctx, f.store.historyOf(f.store.objects, t.recording, t.header, b), j)
+			problems, err := f.checkBranch(ctx, f.store.historyOf(f.store.objects, t.recording, t.header, b), j)
 			if err != nil {
 				return err
 			}
@@ -115,9 +119,9 @@ func (f *inspection) all(ctx context.Context, root objects.ID, j journals) error
 	return nil
 }
 
-// object checks that an object is there, and of a kind unless that is 0. Its
+// checkObject checks that an object is there, and of a kind unless that is 0. Its
 // bytes have been hashed already.
-func (f *inspection) object(ctx context.Context, id objects.ID, kind pack.Kind) error {
+func (f *inspection) checkObject(ctx context.Context, id objects.ID, kind pack.Kind) error {
 	info, err := f.store.objects.Stat(ctx, id)
 	if err == nil && (f.suspect[id] || f.suspect[objects.ID{}]) {
 		_, err = f.store.objects.Get(ctx, id)
@@ -125,33 +129,30 @@ func (f *inspection) object(ctx context.Context, id objects.ID, kind pack.Kind) 
 	if err != nil || kind == 0 {
 		return err
 	}
-	return expect(pack.Object{Kind: info.Kind}, id, kind)
+	return schema.Expect(pack.Object{Kind: info.Kind}, id, kind)
 }
 
-func (f *inspection) branch(ctx context.Context, h *History, j journals) (problems []Problem, err error) {
+func (f *inspection) checkBranch(ctx context.Context, h *History, j journals) (problems []Problem, err error) {
 	b := h.branch
 	if !h.header.NoLog {
 		start := Problem{What: "the start state", Lost: true}
-		if err := f.found(&problems, start, f.object(ctx, h.header.start, kindState)); err != nil {
+		if err := f.noteDamage(&problems, start, f.checkObject(ctx, h.header.start, schema.KindState)); err != nil {
 			return nil, err
 		}
 	}
-	for _, role := range slices.Sorted(maps.Keys(b.links)) {
-		var more []Problem
-		switch role {
-		case linkChunks, linkKeyframes, linkSaves:
-			more, err = f.page(ctx, h, role, slot{id: b.links[role]}, anyLevel, b.end)
-		case linkLastChunk:
-		default:
-			err = f.found(&more, Problem{What: "the attachment " + role[min(1, len(role)):]}, f.object(ctx, b.links[role], 0))
+	for _, link := range slices.Sorted(maps.Keys(b.Links)) {
+		r := roleOf(link)
+		if r.check == nil {
+			continue
 		}
+		more, err := r.check(f, ctx, h, r, link)
 		if err != nil {
 			return nil, err
 		}
 		problems = append(problems, more...)
 	}
 	if len(problems) == 0 && !h.header.NoLog {
-		if err := f.found(&problems, Problem{What: "the log's end", Lost: true, From: b.end, To: b.end}, h.checkEnd(ctx)); err != nil {
+		if err := f.noteDamage(&problems, Problem{What: lastChunkRole.what, Lost: true, From: b.End, To: b.End}, h.checkEnd(ctx)); err != nil {
 			return nil, err
 		}
 	}
@@ -162,11 +163,11 @@ func (f *inspection) branch(ctx context.Context, h *History, j journals) (proble
 			p.To = h.nextSound(ctx, max(p.To, 1), problems)
 		}
 	}
-	segments, err := f.store.readSegments(ctx, j[b.identity.String()], nil)
-	_, end := following(segments, b.end)
+	segments, err := journal.Read(ctx, f.store.live, j.Of(b.Identity), nil)
+	_, end := journal.Following(segments, b.End)
 	for _, g := range segments {
-		if g.damage != nil {
-			problems = append(problems, Problem{File: g.file, What: "its journal", Lost: true, From: end + 1, To: max(end+1, segments[len(segments)-1].end()), Err: g.damage})
+		if g.Damage != nil {
+			problems = append(problems, Problem{File: g.File, What: "its journal", Lost: true, From: end + 1, To: max(end+1, segments[len(segments)-1].End()), Err: g.Damage})
 		}
 	}
 	return problems, err
@@ -174,27 +175,27 @@ func (f *inspection) branch(ctx context.Context, h *History, j journals) (proble
 
 // checkEnd checks that the log reaches the branch's end and no further.
 func (h *History) checkEnd(ctx context.Context) error {
-	last, _, err := h.table(linkChunks).floor(ctx, lastFrame)
+	last, _, err := h.table(chunkRole).Floor(ctx, schema.LastFrame)
 	if err != nil {
 		return err
 	}
 	var end Frame
-	if !last.id.IsZero() {
-		c, err := read(ctx, h.get, last.id, kindChunk, decodeChunk)
+	if !last.ID.IsZero() {
+		c, err := schema.Read(ctx, h.get, last.ID, chunkRole.kind, inputlog.DecodeChunk[Frame])
 		if err != nil {
 			return err
 		}
-		end = c.last()
+		end = c.Last()
 	}
-	if end != h.branch.end || last.id != h.branch.links[linkLastChunk] {
-		return fmt.Errorf("%w: the branch ends at frame %d and its log at %d", ErrCorrupt, h.branch.end, end)
+	if end != h.branch.End || last.ID != h.branch.Links[lastChunkRole.link] {
+		return fmt.Errorf("%w: the branch ends at frame %d and its log at %d", ErrCorrupt, h.branch.End, end)
 	}
 	return nil
 }
 
 // nextSound returns the first undamaged keyframe at or after a frame, or the end.
 func (h *History) nextSound(ctx context.Context, frame Frame, problems []Problem) Frame {
-	for k, err := range h.from(ctx, linkKeyframes, frame) {
+	for k, err := range h.itemsFrom(ctx, keyframeRole, frame) {
 		if err == nil && !slices.ContainsFunc(problems, func(p Problem) bool { return !p.Lost && p.From == k.frame }) {
 			return k.frame
 		}
@@ -202,56 +203,71 @@ func (h *History) nextSound(ctx context.Context, frame Frame, problems []Problem
 	return h.end
 }
 
-// page checks a page of a table, and all below it, which reaches up to end.
-func (f *inspection) page(ctx context.Context, h *History, role string, from slot, level int, end Frame) (problems []Problem, err error) {
-	if f.sound[from.id] {
+func (f *inspection) checkAttachment(ctx context.Context, h *History, r *role, link string) (problems []Problem, err error) {
+	name := link[min(len(r.link), len(link)):]
+	err = f.noteDamage(&problems, Problem{What: r.what + " " + name}, f.checkObject(ctx, h.branch.Links[link], 0))
+	return problems, err
+}
+
+func (f *inspection) checkTable(ctx context.Context, h *History, r *role, link string) ([]Problem, error) {
+	return f.checkPage(ctx, h, r, slot{ID: h.branch.Links[link]}, frametable.AnyLevel, h.branch.End)
+}
+
+func (f *inspection) checkItemSlot(ctx context.Context, _ *History, r *role, s slot, _ Frame) (Frame, error) {
+	return s.Frame, f.checkObject(ctx, s.ID, r.kind)
+}
+
+func (f *inspection) checkChunkSlot(ctx context.Context, h *History, _ *role, s slot, upTo Frame) (Frame, error) {
+	return upTo, f.checkChunk(ctx, h, s)
+}
+
+// checkPage checks a page of a table, and all below it, which reaches up to end.
+func (f *inspection) checkPage(ctx context.Context, h *History, r *role, from slot, level int, end Frame) (problems []Problem, err error) {
+	if f.sound[from.ID] {
 		return nil, nil
 	}
-	what := map[string]string{linkChunks: "the log", linkKeyframes: "a keyframe", linkSaves: "a bot's save"}[role]
-	lost := role == linkChunks || role == linkKeyframes && !h.header.rebuildable()
-	t := h.table(role)
-	t.pages = &pageCache{} // so that each page is really read
-	p, err := t.page(ctx, from, level)
+	lost := r.losesFrames(&h.header.Header)
+	t := h.table(r)
+	t.Cache = nil // so that each page is really read
+	p, err := t.Page(ctx, from, level)
 	if err != nil {
-		err = f.found(&problems, Problem{What: "the table of " + what, Lost: lost, From: from.frame, To: end}, err)
+		err = f.noteDamage(&problems, Problem{What: "the table of " + r.what, Lost: lost, From: from.Frame, To: end}, err)
 		return problems, err
 	}
-	for i, s := range p.slots {
+	for i, s := range p.Slots {
 		upTo := end
-		if i+1 < len(p.slots) {
-			upTo = p.slots[i+1].frame - 1
+		if i+1 < len(p.Slots) {
+			upTo = p.Slots[i+1].Frame - 1
 		}
 		var more []Problem
-		switch {
-		case p.level > 0:
-			more, err = f.page(ctx, h, role, s, p.level-1, upTo)
-		case role == linkChunks:
-			err = f.found(&more, Problem{What: what, Lost: true, From: s.frame, To: upTo}, f.chunk(ctx, h, s))
-		default:
-			err = f.found(&more, Problem{What: what, Lost: lost, From: s.frame, To: s.frame}, f.object(ctx, s.id, kindOf(role)))
+		if p.Level > 0 {
+			more, err = f.checkPage(ctx, h, r, s, p.Level-1, upTo)
+		} else {
+			last, damage := r.checkSlot(f, ctx, h, r, s, upTo)
+			err = f.noteDamage(&more, Problem{What: r.what, Lost: lost, From: s.Frame, To: last}, damage)
 		}
 		if err != nil {
 			return nil, err
 		}
 		problems = append(problems, more...)
 	}
-	f.sound[from.id] = len(problems) == 0
+	f.sound[from.ID] = len(problems) == 0
 	return problems, nil
 }
 
-// chunk checks that a chunk can be read, and follows the one before it in the table.
-func (f *inspection) chunk(ctx context.Context, h *History, s slot) error {
-	c, err := read(ctx, h.get, s.id, kindChunk, decodeChunk)
+// checkChunk checks that a chunk can be read, and follows the one before it in the table.
+func (f *inspection) checkChunk(ctx context.Context, h *History, s slot) error {
+	c, err := schema.Read(ctx, h.get, s.ID, chunkRole.kind, inputlog.DecodeChunk[Frame])
 	if err != nil {
 		return err
 	}
-	before, _, err := h.table(linkChunks).floor(ctx, s.frame-1)
-	if c.first != s.frame || err == nil && c.before != before.id {
-		return fmt.Errorf("%w: log chunk %s is out of its chain", ErrCorrupt, s.id)
+	before, _, err := h.table(chunkRole).Floor(ctx, s.Frame-1)
+	if c.First != s.Frame || err == nil && c.Before != before.ID {
+		return fmt.Errorf("%w: log chunk %s is out of its chain", ErrCorrupt, s.ID)
 	}
-	for frame := c.first; frame <= c.last(); frame++ {
-		r := c.row(frame)
-		if _, err := r.logged(frame); err != nil {
+	for frame := c.First; frame <= c.Last(); frame++ {
+		r := c.Row(frame)
+		if _, err := decodeRow(&r, frame); err != nil {
 			return err
 		}
 	}

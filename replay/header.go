@@ -1,15 +1,13 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"maps"
-	"math"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A Header says what a recording was made on. It never changes.
@@ -48,9 +46,9 @@ func headerOf(m emu.Machine, info emu.Info) Header {
 // rebuildable reports whether keyframes are only a cache of the log.
 func (h *Header) rebuildable() bool { return !h.NoLog && !h.Machine.Inexact }
 
-// admit refuses a machine that the recording was not made on, and warns of one
+// checkMachine refuses a machine that the recording was not made on, and warns of one
 // that may merely behave differently.
-func (s *Store) admit(recording string, h *Header, m emu.Machine) error {
+func (s *Store) checkMachine(recording string, h *Header, m emu.Machine) error {
 	have, want := emu.Describe(m), h.Machine
 	switch {
 	case have.Name != "" && want.Name != "" && have.Name != want.Name:
@@ -71,102 +69,17 @@ func (s *Store) admit(recording string, h *Header, m emu.Machine) error {
 	return nil
 }
 
-const (
-	headerName wire.Tag = iota + 1
-	headerVersion
-	headerSystem
-	headerOptions
-	headerROMHash
-	headerInputFormat
-	headerButton
-	headerPlayers
-	headerFrameRate
-	headerDisturbs
-	headerInexact
-	headerRegion
-	headerCheck
-	headerCheckAlgorithm
-	headerNoLog
-)
-
-const checkAlgorithm = "xxh3-16"
-
 func (h *header) encode() pack.Object {
-	var f wire.Fields
-	m := &h.Machine
-	f.Text(headerName, m.Name)
-	f.Text(headerVersion, m.Version)
-	f.Text(headerSystem, m.System)
-	f.Map(headerOptions, m.Options)
-	f.Text(headerROMHash, m.ROMHash)
-	f.Text(headerInputFormat, m.InputFormat)
-	for _, button := range m.Buttons {
-		f.Text(headerButton, button)
-	}
-	f.Int(headerPlayers, int64(max(m.Players, 0)))
-	if m.FrameRate != (emu.Rate{}) {
-		f.Raw(headerFrameRate, wire.AppendInt(wire.AppendInt(nil, m.FrameRate.Num), m.FrameRate.Den))
-	}
-	f.Flag(headerDisturbs, m.SnapshotDisturbs)
-	f.Flag(headerInexact, m.Inexact)
-	for _, r := range h.Regions {
-		f.Raw(headerRegion, wire.AppendInt(wire.AppendInt(wire.AppendBytes(nil, r.Name), r.Address), r.Size))
-	}
-	if !h.NoLog {
-		f.Text(headerCheck, string(h.Check))
-		f.Text(headerCheckAlgorithm, checkAlgorithm)
-	}
-	f.Flag(headerNoLog, h.NoLog)
-	return pack.Object{Kind: kindHeader, Links: []objects.ID{h.start}, Body: f}
+	regions := convertAll(h.Regions, func(r Region) schema.Region { return schema.Region(r) })
+	stored := schema.Header{Machine: h.Machine, Regions: regions, Check: string(h.Check), NoLog: h.NoLog, Start: h.start}
+	return stored.Encode()
 }
 
 func decodeHeader(o pack.Object) (*header, error) {
-	if len(o.Links) == 0 {
-		return nil, errors.New("it has no start state")
+	h, err := schema.DecodeHeader(o)
+	if err != nil {
+		return nil, err
 	}
-	h := &header{start: o.Links[0]}
-	_, err := wire.ReadFields(o.Body, h.readField)
-	return h, err
-}
-
-func (h *header) readField(tag wire.Tag, r *wire.Reader) bool {
-	m := &h.Machine
-	switch tag {
-	case headerName:
-		m.Name = string(r.Rest())
-	case headerVersion:
-		m.Version = string(r.Rest())
-	case headerSystem:
-		m.System = string(r.Rest())
-	case headerOptions:
-		m.Options = r.Map()
-	case headerROMHash:
-		m.ROMHash = string(r.Rest())
-	case headerInputFormat:
-		m.InputFormat = string(r.Rest())
-	case headerButton:
-		m.Buttons = append(m.Buttons, string(r.Rest()))
-	case headerPlayers:
-		m.Players = int(r.Int(math.MaxInt32))
-	case headerFrameRate:
-		m.FrameRate = emu.Rate{Num: uint32(r.Int(math.MaxUint32)), Den: uint32(r.Int(math.MaxUint32))}
-	case headerDisturbs:
-		m.SnapshotDisturbs = true
-	case headerInexact:
-		m.Inexact = true
-	case headerRegion:
-		h.Regions = append(h.Regions, Region{Name: r.Text(), Address: r.Uint(), Size: int(r.Int(math.MaxInt))})
-	case headerCheck:
-		h.Check = CheckSource(r.Rest())
-	case headerCheckAlgorithm:
-		name := r.Rest()
-		if string(name) != checkAlgorithm {
-			r.Fail(fmt.Errorf("%w: the checks are made with %q", ErrNewerFormat, name))
-		}
-	case headerNoLog:
-		h.NoLog = true
-	default:
-		return false
-	}
-	return true
+	regions := convertAll(h.Regions, func(r schema.Region) Region { return Region(r) })
+	return &header{Header{Machine: h.Machine, Regions: regions, Check: CheckSource(h.Check), NoLog: h.NoLog}, h.Start}, nil
 }

@@ -10,6 +10,9 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/inputlog"
+	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A History reads one branch from frame 0 to its end, the frames that it shares
@@ -57,28 +60,13 @@ func (h *History) load(ctx context.Context, name Name) error {
 		if err != nil {
 			return err
 		}
-		if h.branch != nil && h.branch.identity != next.branch.identity {
+		if h.branch != nil && h.branch.Identity != next.branch.Identity {
 			return ErrNotFound
 		}
 		next.chunk = h.chunk
 		*h = *next
 		return nil
 	})
-}
-
-// readWithJournals calls read with a root and the journals from just before it,
-// until no journal is sealed in between.
-func (s *Store) readWithJournals(ctx context.Context, read func(objects.ID, journals) error) error {
-	for range maxConflicts {
-		j, err := s.listJournals(ctx)
-		if err == nil {
-			err = s.objects.Read(ctx, func(root objects.ID) error { return read(root, j) })
-		}
-		if !errors.Is(err, errSealed) {
-			return err
-		}
-	}
-	return fmt.Errorf("%w: %s lists a journal that it does not have", ErrCorrupt, s.at)
 }
 
 // historyAt reads a branch under root, with its journals laid over its end.
@@ -102,23 +90,23 @@ func (s *Store) historyAt(ctx context.Context, g refs.Getter, root objects.ID, j
 
 // historyOf returns the frozen History of what a branch object holds.
 func (s *Store) historyOf(g refs.Getter, r *recording, head *header, b *branch) *History {
-	return &History{store: s, get: g, recording: r, header: head, branch: b, end: b.end, frozen: true}
+	return &History{store: s, get: g, recording: r, header: head, branch: b, end: b.End, frozen: true}
 }
 
 func (h *History) overlay(ctx context.Context, j journals, known []*segment) (err error) {
 	// This comes first, so that a branch said to be idle has all of its frames.
-	h.live, err = h.store.isLive(ctx, j, h.branch.identity.String())
+	h.live, err = h.store.isLive(ctx, j.Of(h.branch.Identity))
 	if err != nil {
 		return err
 	}
-	segments, err := h.store.readSegments(ctx, j[h.branch.identity.String()], known)
+	segments, err := journal.Read(ctx, h.store.live, j.Of(h.branch.Identity), known)
 	if err != nil {
 		return err
 	}
-	h.tail, h.end = following(segments, h.branch.end)
+	h.tail, h.end = journal.Following(segments, h.branch.End)
 	for _, g := range segments {
-		if g.damage != nil && !slices.Contains(known, g) {
-			h.store.warn("%s ends at frame %d because its journal is damaged: %v", h.branch.name, h.end, g.damage)
+		if g.Damage != nil && !slices.Contains(known, g) {
+			h.store.warn("%s ends at frame %d because its journal is damaged: %v", h.branch.name, h.end, g.Damage)
 		}
 	}
 	return nil
@@ -138,34 +126,36 @@ func (h *History) Live() bool { return h.live }
 
 // Meta returns the branch's metadata. A fork starts with its parent's.
 func (h *History) Meta() map[string]string {
-	b := branch{meta: maps.Clone(h.branch.meta)}
+	b := schema.Branch[Frame]{Meta: maps.Clone(h.branch.Meta)}
 	for _, g := range h.tail {
-		b.setMeta(g.meta)
+		b.SetMeta(g.Meta)
 	}
-	return b.meta
+	return b.Meta
 }
 
 // Runs returns who played the branch, in the order of their frames.
-func (h *History) Runs() []Run { return slices.Clone(h.branch.runs) }
+func (h *History) Runs() []Run {
+	return convertAll(h.branch.Runs, func(r schema.Run[Frame]) Run { return Run(r) })
+}
 
 // Attachments returns the sorted names of the branch's attachments. A fork
 // starts with its parent's.
-func (h *History) Attachments() []string { return slices.Sorted(maps.Keys(h.branch.attachments())) }
+func (h *History) Attachments() []string { return slices.Sorted(maps.Keys(h.branch.Attachments())) }
 
 // Attachment returns the named attachment.
 func (h *History) Attachment(ctx context.Context, name string) ([]byte, error) {
-	return fresh(ctx, h, func() ([]byte, error) {
-		id, ok := h.branch.attachments()[name]
+	return retryIfCollected(ctx, h, func() ([]byte, error) {
+		id, ok := h.branch.Attachments()[name]
 		if !ok {
 			return nil, fmt.Errorf("attachment %q of %s: %w", name, h.branch.name, ErrNotFound)
 		}
-		return readBlob(ctx, h.get, id)
+		return schema.ReadBlob(ctx, h.get, id)
 	})
 }
 
-// fresh runs a read. A branch that has grown or been thinned leaves objects
+// retryIfCollected runs a read. A branch that has grown or been thinned leaves objects
 // behind for collection, so if one is missing it refreshes h and reads again.
-func fresh[T any](ctx context.Context, h *History, read func() (T, error)) (T, error) {
+func retryIfCollected[T any](ctx context.Context, h *History, read func() (T, error)) (T, error) {
 	for {
 		v, err := read()
 		if !errors.Is(err, objects.ErrMissing) || h.frozen {
@@ -188,7 +178,7 @@ func (h *History) Entry(ctx context.Context, frame Frame) (Logged, error) {
 	if err != nil {
 		return Logged{}, err
 	}
-	return r.logged(frame)
+	return decodeRow(&r, frame)
 }
 
 // Entries yields the entries from the one that leads to a frame, to the end.
@@ -203,29 +193,29 @@ func (h *History) Entries(ctx context.Context, from Frame) iter.Seq2[Logged, err
 	}
 }
 
-func (h *History) row(ctx context.Context, frame Frame) (row, error) {
+func (h *History) row(ctx context.Context, frame Frame) (inputlog.Row, error) {
 	c := h.chunk
-	if c != nil && c.first <= frame && frame <= c.last() {
-		return c.row(frame), nil
+	if c != nil && c.First <= frame && frame <= c.Last() {
+		return c.Row(frame), nil
 	}
 	if h.header.NoLog {
-		return row{}, fmt.Errorf("%s: %w", h.branch.name, ErrNoLog)
+		return inputlog.Row{}, fmt.Errorf("%s: %w", h.branch.name, ErrNoLog)
 	}
 	if frame < 1 || frame > h.end {
-		return row{}, h.outside(frame)
+		return inputlog.Row{}, h.outside(frame)
 	}
-	return fresh(ctx, h, func() (row, error) {
+	return retryIfCollected(ctx, h, func() (inputlog.Row, error) {
 		for _, g := range h.tail {
-			if frame > h.branch.end && frame <= g.end() {
-				return g.row(frame), nil
+			if frame > h.branch.End && frame <= g.End() {
+				return g.Row(frame), nil
 			}
 		}
 		c, err := h.chunkAt(ctx, frame)
 		if err != nil {
-			return row{}, fmt.Errorf("read the log of %s at frame %d: %w", h.branch.name, frame, err)
+			return inputlog.Row{}, fmt.Errorf("read the log of %s at frame %d: %w", h.branch.name, frame, err)
 		}
 		h.chunk = c
-		return c.row(frame), nil
+		return c.Row(frame), nil
 	})
 }
 
@@ -236,16 +226,16 @@ func (h *History) outside(frame Frame) error {
 	return fmt.Errorf("frame %d is before the start of %s: %w", frame, h.branch.name, ErrNotFound)
 }
 
-func (h *History) table(role string) table { return h.store.table(h.get, h.branch, role) }
+func (h *History) table(r *role) table { return h.store.table(h.get, h.branch, r) }
 
 func (h *History) chunkAt(ctx context.Context, frame Frame) (*chunk, error) {
-	s, ok, err := h.table(linkChunks).floor(ctx, frame)
+	s, ok, err := h.table(chunkRole).Floor(ctx, frame)
 	if err != nil {
 		return nil, err
 	}
 	if ok {
-		c, err := read(ctx, h.get, s.id, kindChunk, decodeChunk)
-		if err != nil || c.first == s.frame && frame <= c.last() {
+		c, err := schema.Read(ctx, h.get, s.ID, schema.KindChunk, inputlog.DecodeChunk[Frame])
+		if err != nil || c.First == s.Frame && frame <= c.Last() {
 			return c, err
 		}
 	}
@@ -255,28 +245,28 @@ func (h *History) chunkAt(ctx context.Context, frame Frame) (*chunk, error) {
 // sharedWith returns how many entries two logs have in common from their start.
 func (h *History) sharedWith(ctx context.Context, other *History) (Frame, error) {
 	end := min(h.end, other.end)
-	if h.header.NoLog || h.branch.end == end && h.branch.links[linkLastChunk] == other.branch.links[linkLastChunk] {
+	if h.header.NoLog || h.branch.End == end && h.branch.Links[lastChunkRole.link] == other.branch.Links[lastChunkRole.link] {
 		return end, nil
 	}
 	// A chunk's ID covers all before it, so equal chunks can be found by bisection.
 	var shared Frame
-	for low, high := Frame(1), min(h.branch.end, other.branch.end); low <= high; {
+	for low, high := Frame(1), min(h.branch.End, other.branch.End); low <= high; {
 		middle := high - (high-low)/2
-		if shared == 0 && high == min(h.branch.end, other.branch.end) {
-			middle = max(low, high-chunkFrames) // most often one log just goes on from the other
+		if shared == 0 && high == min(h.branch.End, other.branch.End) {
+			middle = max(low, high-inputlog.ChunkFrames) // most often one log just goes on from the other
 		}
-		a, _, err := h.table(linkChunks).floor(ctx, middle)
+		a, _, err := h.table(chunkRole).Floor(ctx, middle)
 		if err != nil {
 			return 0, err
 		}
-		b, _, err := other.table(linkChunks).floor(ctx, middle)
+		b, _, err := other.table(chunkRole).Floor(ctx, middle)
 		if err != nil {
 			return 0, err
 		}
 		if a == b {
 			shared, low = middle, middle+1
 		} else {
-			high = min(a.frame, middle) - 1
+			high = min(a.Frame, middle) - 1
 		}
 	}
 	for ; shared < end; shared++ {
@@ -285,7 +275,7 @@ func (h *History) sharedWith(ctx context.Context, other *History) (Frame, error)
 			return 0, err
 		}
 		b, err := other.row(ctx, shared+1)
-		if err != nil || !a.equal(&b) {
+		if err != nil || !a.Equal(&b) {
 			return shared, err
 		}
 	}

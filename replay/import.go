@@ -10,6 +10,8 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
+	"github.com/reel/reel/replay/internal/frametable"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // States are save states to import as one recording.
@@ -42,16 +44,16 @@ func (s *Store) Import(ctx context.Context, sets ...States) error {
 		}
 		names[set.Recording] = true
 	}
-	err := s.update(ctx, s.writing(""), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+	err := s.update(ctx, s.capPolicy.writeOptions(""), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		for _, set := range sets {
-			if err := requireFree(ctx, tx, root, recordingRef(set.Recording), fmt.Sprintf("recording %q", set.Recording)); err != nil {
+			if err := requireFree(ctx, tx, root, schema.RecordingRef(set.Recording), fmt.Sprintf("recording %q", set.Recording)); err != nil {
 				return err
 			}
 		}
 		return s.importAll(ctx, tx, c, sets)
 	})
 	if err == nil {
-		s.tidy(ctx, "", objects.FullMerge)
+		s.capPolicy.tidy(ctx, "", objects.FullMerge)
 	}
 	return err
 }
@@ -61,11 +63,11 @@ func (set *States) check() error {
 		return errors.New("there are no states to import")
 	}
 	for i, frame := range set.Frames {
-		if frame < 0 || frame > lastFrame || i > 0 && frame <= set.Frames[i-1] {
-			return fmt.Errorf("the frames of %s must rise from 0 to at most %d, and %d does not", set.Recording, int64(lastFrame), frame)
+		if frame < 0 || frame > schema.LastFrame || i > 0 && frame <= set.Frames[i-1] {
+			return fmt.Errorf("the frames of %s must rise from 0 to at most %d, and %d does not", set.Recording, int64(schema.LastFrame), frame)
 		}
 	}
-	return checkName("recording", set.Recording)
+	return schema.CheckName("recording", set.Recording)
 }
 
 // A loadedState is a state on its way into the store.
@@ -103,7 +105,7 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 	})
 	group.Go(func() error {
 		for state := range read {
-			state.id = pack.Object{Kind: kindState, Body: state.body}.ID()
+			state.id = pack.Object{Kind: schema.KindState, Body: state.body}.ID()
 			hashed <- state
 		}
 		return nil
@@ -120,10 +122,10 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 					return ctx.Err()
 				}
 				hint.ID = state.id
-				if _, err := tx.Put(ctx, pack.Object{Kind: kindState, Body: state.body}, hint); err != nil {
+				if _, err := tx.Put(ctx, pack.Object{Kind: schema.KindState, Body: state.body}, hint); err != nil {
 					return err
 				}
-				slots = append(slots, slot{frame, state.id, 1})
+				slots = append(slots, frametable.At(frame, state.id))
 				free <- state.body
 			}
 			if err := s.putImported(ctx, tx, c, &set, slots, state.attachments); err != nil {
@@ -150,21 +152,22 @@ func (set *States) load(buf []byte, i int) (state loadedState, err error) {
 }
 
 func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set *States, slots []slot, attachments map[string][]byte) (err error) {
-	head := header{Header{Machine: set.Machine, NoLog: true}, slots[0].id}
-	r := recording{name: set.Recording, identity: newIdentity(), created: s.after(0), pinned: true, romPath: set.ROMPath}
-	r.headerID, err = tx.Put(ctx, head.encode(), pack.Hint{})
+	head := header{Header{Machine: set.Machine, NoLog: true}, slots[0].ID}
+	r := s.newRecording(set.Recording)
+	r.Pinned, r.ROMPath = true, set.ROMPath
+	r.HeaderID, err = tx.Put(ctx, head.encode(), pack.Hint{})
 	if err != nil {
 		return err
 	}
 	if err := r.put(ctx, tx, c); err != nil {
 		return err
 	}
-	b, err := s.sprout(ctx, tx, Name{set.Recording, Root}, slots...)
+	b, err := s.branchOfKeyframes(ctx, tx, Name{set.Recording, Root}, slots...)
 	if err != nil {
 		return err
 	}
-	b.setMeta(set.Meta)
-	if err := b.attach(ctx, tx, attachments); err != nil {
+	b.SetMeta(set.Meta)
+	if err := b.Attach(ctx, tx, attachments); err != nil {
 		return err
 	}
 	return b.put(ctx, tx, c)

@@ -3,13 +3,12 @@ package replay
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/reel/reel/objects"
-	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // BranchInfo describes a branch.
@@ -35,115 +34,12 @@ type Listing struct {
 	Branches []BranchInfo
 }
 
-// A tree is a recording with all of its branches, as one root has them.
-type tree struct {
-	*recording
-	header   *header
-	branches []*branch
-}
-
-// readTrees reads the named recording, or all of them if the name is empty. If
-// damaged is set, it is told of each recording that cannot be read, which is
-// then left out.
-func readTrees(ctx context.Context, g refs.Getter, root objects.ID, name string, damaged func(name string, err error) error) ([]*tree, error) {
-	prefix := ""
-	if name != "" {
-		prefix = recordingRef(name)
-	}
-	var trees []*tree
-	var skipped string
-	headers := map[objects.ID]*header{}
-	for ref, err := range refs.List(ctx, g, root, prefix) {
-		if err != nil {
-			return nil, err
-		}
-		recording, _, _ := strings.Cut(ref.Name, "/")
-		if isStoreRef(ref.Name) || skipped != "" && recording == skipped {
-			continue
-		}
-		trees, err = addRef(ctx, g, trees, headers, ref)
-		if err == nil {
-			continue
-		}
-		if damaged != nil {
-			err = damaged(recording, err)
-		}
-		if err != nil {
-			return nil, err
-		}
-		skipped = recording
-		trees = slices.DeleteFunc(trees, func(t *tree) bool { return t.name == recording })
-	}
-	if name != "" && len(trees) == 0 && skipped == "" {
-		return nil, fmt.Errorf("recording %q: %w", name, ErrNotFound)
-	}
-	// As refs, "run-2/" comes before "run/".
-	slices.SortFunc(trees, func(a, b *tree) int { return strings.Compare(a.name, b.name) })
-	return trees, nil
-}
-
-// addRef adds the next recording, or a branch of the last one.
-func addRef(ctx context.Context, g refs.Getter, trees []*tree, headers map[objects.ID]*header, ref refs.Ref) ([]*tree, error) {
-	recording, isRecording := strings.CutSuffix(ref.Name, "/")
-	name, err := ParseName(recording)
-	if err != nil || isRecording != (name.Branch == "") || !isRecording && (len(trees) == 0 || trees[len(trees)-1].name != name.Recording) {
-		return trees, fmt.Errorf("%w: the store holds the name %.160q, which is not that of a recording or of a branch in one", ErrCorrupt, ref.Name)
-	}
-	if !isRecording {
-		b, err := readBranch(ctx, g, name, ref.ID)
-		if err == nil {
-			t := trees[len(trees)-1]
-			t.branches = append(t.branches, b)
-		}
-		return trees, err
-	}
-	r, err := readRecording(ctx, g, recording, ref.ID)
-	if err != nil {
-		return trees, err
-	}
-	if headers[r.headerID] == nil {
-		headers[r.headerID], err = r.readHeader(ctx, g)
-		if err != nil {
-			return trees, err
-		}
-	}
-	return append(trees, &tree{recording: r, header: headers[r.headerID]}), nil
-}
-
-func readTree(ctx context.Context, g refs.Getter, root objects.ID, name string) (*tree, error) {
-	if err := checkName("recording", name); err != nil {
-		return nil, err
-	}
-	trees, err := readTrees(ctx, g, root, name, nil)
-	if err != nil {
-		return nil, err
-	}
-	return trees[0], nil
-}
-
-// written returns when any of the branches was last written to.
-func (t *tree) written() (last int64) {
-	for _, b := range t.branches {
-		last = max(last, b.written)
-	}
-	return last
-}
-
-// objects returns the IDs that the recording's refs point to.
-func (t *tree) objects() []objects.ID {
-	ids := []objects.ID{t.object}
-	for _, b := range t.branches {
-		ids = append(ids, b.object)
-	}
-	return ids
-}
-
 // List returns the named recording, or every recording if the name is empty,
 // sorted by name. From a list of all, one whose description is damaged is left
 // out with a warning.
 func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
 	if recording != "" {
-		if err := checkName("recording", recording); err != nil {
+		if err := schema.CheckName("recording", recording); err != nil {
 			return nil, err
 		}
 	}
@@ -160,7 +56,7 @@ func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
 		})
 		listings = make([]Listing, len(trees))
 		for i := 0; err == nil && i < len(trees); i++ {
-			listings[i], err = s.describe(ctx, trees[i], j)
+			listings[i], err = s.listingOf(ctx, trees[i], j)
 		}
 		damage = nil
 		if err != nil {
@@ -178,10 +74,10 @@ func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
 	return listings, nil
 }
 
-func (s *Store) describe(ctx context.Context, t *tree, j journals) (Listing, error) {
-	names := map[identity]string{}
+func (s *Store) listingOf(ctx context.Context, t *tree, j journals) (Listing, error) {
+	names := map[schema.Identity]string{}
 	for _, b := range t.branches {
-		names[b.identity] = b.name.Branch
+		names[b.Identity] = b.name.Branch
 	}
 	l := Listing{RecordingInfo: t.info(t.header)}
 	for _, b := range t.branches {
@@ -190,10 +86,10 @@ func (s *Store) describe(ctx context.Context, t *tree, j journals) (Listing, err
 			return l, err
 		}
 		info := BranchInfo{
-			Name: b.name, Frames: h.end, Keyframes: b.keyframes, Parent: names[b.parent], ForkFrame: b.fork,
-			Written: time.Unix(0, b.written), Meta: h.Meta(), Live: h.live,
+			Name: b.name, Frames: h.end, Keyframes: b.Keyframes, Parent: names[b.Parent], ForkFrame: b.Fork,
+			Written: time.Unix(0, b.Written), Meta: h.Meta(), Live: h.live,
 		}
-		for _, err := range h.from(ctx, linkKeyframes, b.end+1) {
+		for _, err := range h.itemsFrom(ctx, keyframeRole, b.End+1) {
 			if err != nil {
 				return l, err
 			}

@@ -8,20 +8,8 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
-
-// manage commits a small change that must work at the cap and on a full disk.
-func (s *Store) manage(ctx context.Context, e edit) error {
-	return s.update(ctx, objects.TxOptions{Frees: true}, e)
-}
-
-// unset adds to c the removal of the whole recording.
-func (t *tree) unset(c *change) {
-	t.recording.unset(c)
-	for _, b := range t.branches {
-		c.set(b.name.ref(), b.object, objects.ID{})
-	}
-}
 
 // requireIdle fails with ErrBusy if any of the branches is being recorded, or,
 // if sealed is asked for, has a journal at all. A commit that guards the
@@ -32,13 +20,13 @@ func (s *Store) requireIdle(ctx context.Context, sealed bool, branches ...*branc
 		return err
 	}
 	for _, b := range branches {
-		live, err := s.isLive(ctx, j, b.identity.String())
+		live, err := s.isLive(ctx, j.Of(b.Identity))
 		switch {
 		case err != nil:
 			return err
 		case live:
 			return busyError(b.name)
-		case sealed && len(j[b.identity.String()]) > 0:
+		case sealed && len(j.Of(b.Identity)) > 0:
 			return fmt.Errorf("%s has a journal that is not sealed yet, so it is %w; run gc and try again", b.name, ErrBusy)
 		}
 	}
@@ -53,7 +41,7 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 	if _, err := name.resolve(); err != nil {
 		return err
 	}
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+	return s.updateEvenIfFull(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		t, err := readTree(ctx, tx, root, name.Recording)
 		if errors.Is(err, ErrCorrupt) && name.Branch == "" {
 			return s.removeDamaged(ctx, tx, root, c, name.Recording)
@@ -78,8 +66,8 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 		gone := t.branches[i]
 		c.set(name.ref(), gone.object, objects.ID{})
 		for n, b := range slices.Delete(t.branches, i, i+1) {
-			if b.parent == gone.identity {
-				b.parent, b.fork = gone.parent, min(b.fork, gone.fork)
+			if b.Parent == gone.Identity {
+				b.Parent, b.Fork = gone.Parent, min(b.Fork, gone.Fork)
 				if err := b.put(ctx, tx, c); err != nil {
 					return err
 				}
@@ -95,19 +83,22 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, recording string) error {
 	var own objects.ID
 	var readable []*branch
-	for ref, err := range refs.List(ctx, tx, root, recordingRef(recording)) {
+	for ref, err := range refs.List(ctx, tx, root, schema.RecordingRef(recording)) {
 		if err != nil {
 			return err
 		}
 		c.set(ref.Name, ref.ID, objects.ID{})
-		branch := ref.Name[len(recordingRef(recording)):]
+		branch := ref.Name[len(schema.RecordingRef(recording)):]
 		if branch == "" {
 			own = ref.ID
-		} else if b, err := readBranch(ctx, tx, Name{recording, branch}, ref.ID); err == nil {
+			continue
+		}
+		b, err := readBranch(ctx, tx, Name{recording, branch}, ref.ID)
+		if err == nil {
 			readable = append(readable, b)
 		}
 	}
-	for ref, err := range refs.List(ctx, tx, root, identityRefs) {
+	for ref, err := range refs.List(ctx, tx, root, schema.IdentityRefs) {
 		if err != nil {
 			return err
 		}
@@ -126,11 +117,11 @@ func (s *Store) removeDamagedBranch(ctx context.Context, tx *objects.Tx, root ob
 	if err != nil {
 		return err
 	}
-	for other, err := range refs.List(ctx, tx, root, recordingRef(name.Recording)) {
+	for other, err := range refs.List(ctx, tx, root, schema.RecordingRef(name.Recording)) {
 		if err != nil {
 			return err
 		}
-		if other.Name != name.ref() && other.Name != recordingRef(name.Recording) {
+		if other.Name != name.ref() && other.Name != schema.RecordingRef(name.Recording) {
 			c.set(name.ref(), id, objects.ID{})
 			c.set(other.Name, other.ID, other.ID) // so that a branch is left
 			return nil
@@ -151,10 +142,10 @@ func (s *Store) Move(ctx context.Context, from, to Name) error {
 		return fmt.Errorf("%w: cannot move %s to %s: a recording can be renamed, or a branch within its recording", ErrBadName, from, to)
 	}
 	// A journal names its branch, so none may be left under the old name.
-	if err := s.recoverAll(ctx); err != nil {
+	if err := s.sealAbandonedJournals(ctx); err != nil {
 		return err
 	}
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+	return s.updateEvenIfFull(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		t, err := readTree(ctx, tx, root, from.Recording)
 		if err != nil {
 			return err
@@ -172,8 +163,8 @@ func (s *Store) Move(ctx context.Context, from, to Name) error {
 			return s.requireIdle(ctx, true, b)
 		}
 		t.unset(c)
-		c.set(recordingRef(to.Recording), objects.ID{}, t.object)
-		c.set(identityRef(t.identity)+to.Recording, objects.ID{}, t.object)
+		c.set(schema.RecordingRef(to.Recording), objects.ID{}, t.object)
+		c.set(schema.IdentityRef(t.Identity)+to.Recording, objects.ID{}, t.object)
 		for _, b := range t.branches {
 			c.set(Name{to.Recording, b.name.Branch}.ref(), objects.ID{}, b.object)
 		}
@@ -183,12 +174,12 @@ func (s *Store) Move(ctx context.Context, from, to Name) error {
 
 // Pin durably says whether a recording is protected from thinning and eviction.
 func (s *Store) Pin(ctx context.Context, recording string, pinned bool) error {
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+	return s.updateEvenIfFull(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		r, err := findRecording(ctx, tx, root, recording)
-		if err != nil || r.pinned == pinned {
+		if err != nil || r.Pinned == pinned {
 			return err
 		}
-		r.pinned = pinned
+		r.Pinned = pinned
 		return r.put(ctx, tx, c)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/replay/internal/frametable"
 )
 
 // NoCache turns the Player's cache off, as PlayOptions.CacheBytes.
@@ -35,7 +36,7 @@ type Player struct {
 	history *History
 	machine emu.Machine
 	frame   Frame
-	cache   cache
+	cache   snapshotCache
 	state   []byte // the last keyframe read, or snapshot taken
 	// snapped says that state is a snapshot of the current frame.
 	snapped bool
@@ -47,7 +48,7 @@ type Player struct {
 	restored Frame // the frame of the last restore
 	goal     Frame // where the seek that is under way ends, or 0
 	furthest Frame // the highest frame that has been played
-	world    survey
+	survey   boundsSurvey
 	// rebuild, if set, is given each recorded keyframe again, if its frame passes.
 	rebuild func(Frame, []byte) error
 }
@@ -71,10 +72,10 @@ func (s *Store) Play(ctx context.Context, name Name, m emu.Machine, o PlayOption
 }
 
 func newPlayer(h *History, m emu.Machine, o PlayOptions) (*Player, error) {
-	if err := h.store.admit(h.recording.name, &h.header.Header, m); err != nil {
+	if err := h.store.checkMachine(h.recording.name, &h.header.Header, m); err != nil {
 		return nil, err
 	}
-	return &Player{history: h, machine: m, frame: nowhere, cache: newCache(o)}, nil
+	return &Player{history: h, machine: m, frame: nowhere, cache: newSnapshotCache(o)}, nil
 }
 
 // History returns the branch that is played. Refresh it to follow a recorder.
@@ -112,7 +113,7 @@ func (p *Player) Step(ctx context.Context) error {
 		// For such a machine the keyframes are the truth.
 		next := p.frame + 1
 		p.frame = nowhere
-		return p.run(ctx, next)
+		return p.playTo(ctx, next)
 	}
 	return p.step(ctx)
 }
@@ -136,18 +137,18 @@ func (p *Player) Seek(ctx context.Context, to Frame) error {
 		return p.seekImported(ctx, to)
 	}
 	known := p.diverged
-	err := p.run(ctx, to)
+	err := p.playTo(ctx, to)
 	if err == nil && p.diverged != known && p.restored > p.sound && !p.history.header.Machine.Inexact {
 		err = p.traceDivergence(ctx)
 		if err == nil {
-			err = p.run(ctx, to)
+			err = p.playTo(ctx, to)
 		}
 	}
 	return err
 }
 
-// run takes the machine to a frame of the log.
-func (p *Player) run(ctx context.Context, to Frame) error {
+// playTo takes the machine to a frame of the log.
+func (p *Player) playTo(ctx context.Context, to Frame) error {
 	if err := p.approach(ctx, to); err != nil {
 		return err
 	}
@@ -171,15 +172,15 @@ func (p *Player) stepUnlessDone(ctx context.Context) error {
 func (p *Player) seekImported(ctx context.Context, to Frame) error {
 	h := p.history
 	p.snapped = false
-	k, err := fresh(ctx, h, func() (kept, error) {
-		k, ok, err := h.floor(ctx, linkKeyframes, to)
+	k, err := retryIfCollected(ctx, h, func() (frameItem, error) {
+		k, ok, err := h.itemAtOrBefore(ctx, keyframeRole, to)
 		if err == nil && !ok {
-			for k, err = range h.from(ctx, linkKeyframes, 0) {
+			for k, err = range h.itemsFrom(ctx, keyframeRole, 0) {
 				break
 			}
 		}
 		if err == nil {
-			p.state, err = h.body(ctx, linkKeyframes, k, p.state)
+			p.state, err = h.readItem(ctx, keyframeRole, k, p.state)
 		}
 		return k, err
 	})
@@ -199,18 +200,18 @@ func (p *Player) approach(ctx context.Context, to Frame) error {
 	}
 	cached, inCache := p.cache.before(to)
 	for limit, warned := max(to-1, 0), false; ; {
-		k, err := fresh(ctx, h, func() (kept, error) {
-			k, ok, err := h.floor(ctx, linkKeyframes, limit)
+		k, err := retryIfCollected(ctx, h, func() (frameItem, error) {
+			k, ok, err := h.itemAtOrBefore(ctx, keyframeRole, limit)
 			if limit == 0 || err == nil && !ok {
-				k, err = kept{id: h.header.start}, nil
+				k, err = frameItem{id: h.header.start}, nil
 			}
 			if err == nil && k.frame > here && (!inCache || k.frame > cached.frame) {
 				p.snapped = false
-				p.state, err = h.body(ctx, linkKeyframes, k, p.state)
+				p.state, err = h.readItem(ctx, keyframeRole, k, p.state)
 			}
 			return k, err
 		})
-		first, ok := damagedFrom(err)
+		first, ok := frametable.DamagedFrom[Frame](err)
 		if ok {
 			k.frame = max(first, 1)
 		}
@@ -307,7 +308,7 @@ func (p *Player) check(source CheckSource) Check {
 
 // isStored reports whether the branch has a keyframe at a frame.
 func (p *Player) isStored(ctx context.Context, frame Frame) bool {
-	k, ok, _ := p.history.floor(ctx, linkKeyframes, frame)
+	k, ok, _ := p.history.itemAtOrBefore(ctx, keyframeRole, frame)
 	return ok && k.frame == frame
 }
 

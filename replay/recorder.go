@@ -8,6 +8,9 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay/internal/inputlog"
+	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A Recorder adds frames to a branch. It is not safe for concurrent use, and it
@@ -32,19 +35,21 @@ type Recorder struct {
 	release  func() // ends the branch's lease
 	scratch  []byte
 
-	queue  *queue
-	writer *journalWriter
+	queue  *journal.Queue
+	writer *journal.Writer
 	done   chan struct{} // closed when the goroutines have ended
 	// stopTidying cuts short the merging and collecting that run beside the Recorder.
 	stopTidying context.CancelFunc
 }
 
-func newRecorder(s *Store, name Name, id identity, at Frame, release func()) *Recorder {
-	q := newQueue(int(s.budget().Journal()))
-	return &Recorder{
-		store: s, name: name, frame: at, release: release, queue: q, done: make(chan struct{}),
-		writer: &journalWriter{store: s, name: name, identity: id, queue: q, frame: at, opened: make(chan *liveJournal, 1)},
-	}
+func newRecorder(s *Store, name Name, id schema.Identity, at Frame, release func()) *Recorder {
+	w := journal.NewWriter(journal.Options{
+		Store: s.local, Location: s.at.String(), Name: schema.Name(name), Branch: id, End: int64(at), Budget: s.budget,
+		MakeRoom: func(ctx context.Context, need int64) (int64, error) {
+			return s.capPolicy.makeRoom(ctx, name.Recording, need, journalLimit)
+		},
+	})
+	return &Recorder{store: s, name: name, frame: at, release: release, queue: w.Queue, writer: w, done: make(chan struct{})}
 }
 
 // begin starts the three goroutines: one writes journals, one seals them into
@@ -59,10 +64,10 @@ func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) {
 	r.stopTidying = stop
 	untidy := make(chan objects.MergeEffort, 1)
 	untidy <- objects.FullMerge
-	go r.writer.run(ctx)
+	go r.writer.Run(ctx)
 	go func() {
 		defer close(untidy)
-		r.store.sealAll(ctx, r.writer, func() {
+		r.store.sealAsWritten(ctx, r.name, r.writer, func() {
 			select {
 			case untidy <- objects.LeanMerge:
 			default:
@@ -73,8 +78,8 @@ func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) {
 		defer close(r.done)
 		for effort := range untidy {
 			// A recording with a journal is spared by the cap, so a dead writer's must go.
-			r.store.warnUntidy(tidying, r.store.recoverAll(tidying))
-			r.store.tidy(tidying, r.name.Recording, effort)
+			r.store.capPolicy.warnIfTidyFailed(tidying, r.store.sealAbandonedJournals(tidying))
+			r.store.capPolicy.tidy(tidying, r.name.Recording, effort)
 		}
 	}()
 }
@@ -143,14 +148,14 @@ func (r *Recorder) RecordObserved(e Entry, o Observed) error {
 	var keyframe []byte
 	r.asked = r.KeyframeDue()
 	if r.asked && o.State != nil {
-		keyframe = append(r.queue.buffer(), o.State...)
+		keyframe = append(r.queue.Buffer(), o.State...)
 	}
 	return r.add(row, o.Check, keyframe, keyframe != nil || r.disturbs && o.State != nil)
 }
 
-func (r *Recorder) accept(e Entry) (row, error) {
+func (r *Recorder) accept(e Entry) (inputlog.Row, error) {
 	if r.err != nil {
-		return row{}, r.err
+		return inputlog.Row{}, r.err
 	}
 	row, err := newRow(e)
 	if err != nil {
@@ -159,10 +164,10 @@ func (r *Recorder) accept(e Entry) (row, error) {
 	return row, nil
 }
 
-func (r *Recorder) observe(row row) (err error) {
+func (r *Recorder) observe(row inputlog.Row) (err error) {
 	var keyframe []byte
 	if r.KeyframeDue() {
-		keyframe, err = snapshot(r.machine, r.queue.buffer(), r.frame+1)
+		keyframe, err = snapshot(r.machine, r.queue.Buffer(), r.frame+1)
 		if err != nil {
 			return r.fail(err)
 		}
@@ -174,16 +179,16 @@ func (r *Recorder) observe(row row) (err error) {
 }
 
 // add queues an entry, and gives keyframe to the queue if it is not nil.
-func (r *Recorder) add(row row, check Check, keyframe []byte, snapshotTaken bool) error {
+func (r *Recorder) add(row inputlog.Row, check Check, keyframe []byte, snapshotTaken bool) error {
 	checked := r.check != CheckSnapshot
 	if checked {
-		row.check = check
+		row.Check = uint16(check)
 	} else if keyframe != nil {
-		row.check, checked = checkOfSnapshot(keyframe), true
+		row.Check, checked = inputlog.CheckOfSnapshot(keyframe), true
 	}
-	row.mark(snapshotTaken, keyframe != nil, checked)
-	r.scratch = row.appendTo(r.scratch[:0])
-	if err := r.queue.push(journalEntry, r.scratch, keyframe); err != nil {
+	row.SetFlags(snapshotTaken, keyframe != nil, checked)
+	r.scratch = row.AppendTo(r.scratch[:0])
+	if err := r.queue.Push(journal.FieldEntry, r.scratch, keyframe); err != nil {
 		return r.fail(err)
 	}
 	r.frame++
@@ -193,14 +198,14 @@ func (r *Recorder) add(row row, check Check, keyframe []byte, snapshotTaken bool
 
 // SetMeta sets metadata on the branch, such as a score. An empty value removes the key.
 func (r *Recorder) SetMeta(key, value string) error {
-	return r.note(journalMeta, "metadata", MaxEntry, wire.AppendMap(nil, map[string]string{key: value}))
+	return r.note(journal.FieldMeta, "metadata", MaxEntry, wire.AppendMap(nil, map[string]string{key: value}))
 }
 
 // Save keeps a bot's own state with the last frame that was recorded. Forks
 // inherit it, and [History.SaveBefore] finds it. Saves are thinned as keyframes are,
 // and a second one at a frame replaces the first.
 func (r *Recorder) Save(data []byte) error {
-	return r.note(journalSave, "a save", maxSave, data)
+	return r.note(journal.FieldSave, "a save", maxSave, data)
 }
 
 const maxSave = 128 << 20
@@ -212,7 +217,7 @@ func (r *Recorder) note(tag wire.Tag, what string, limit int, data []byte) error
 	if len(data) > limit {
 		return fmt.Errorf("%s of %d bytes is past the limit of %d MiB", what, len(data), limit>>20)
 	}
-	return r.fail(r.queue.push(tag, data, nil))
+	return r.fail(r.queue.Push(tag, data, nil))
 }
 
 func (r *Recorder) fail(err error) error {
@@ -223,7 +228,7 @@ func (r *Recorder) fail(err error) error {
 }
 
 // Flush returns once all that was recorded would survive a kill or a power cut.
-func (r *Recorder) Flush() error { return r.fail(r.queue.flush()) }
+func (r *Recorder) Flush() error { return r.fail(r.queue.Flush()) }
 
 // Close makes all that was recorded durable, and lets go of the branch. It then
 // merges small packs and holds the cap; ending the context skips only that.
@@ -232,14 +237,14 @@ func (r *Recorder) Close(ctx context.Context) error {
 		return nil
 	}
 	r.closed = true
-	r.queue.close()
+	r.queue.Close()
 	defer context.AfterFunc(ctx, r.stopTidying)()
 	<-r.done
 	r.stopTidying()
 	r.release()
-	failure := r.queue.failure()
+	failure := r.queue.Failure()
 	if failure == nil {
-		r.store.tidy(ctx, r.name.Recording, objects.QuickMerge)
+		r.store.capPolicy.tidy(ctx, r.name.Recording, objects.QuickMerge)
 	}
 	err := r.fail(failure)
 	_ = r.fail(errors.New("the recorder is closed"))

@@ -2,14 +2,13 @@ package replay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // RecordingInfo describes a recording. Pinned, Tiers and ROMPath belong to this
@@ -26,90 +25,27 @@ type RecordingInfo struct {
 	ROMPath string
 }
 
-// recording is the object that a recording's ref points to.
+// A recording is a stored recording, with where it was found.
 type recording struct {
-	name     string
-	object   objects.ID // zero until it is stored
-	identity identity
-	headerID objects.ID
-	created  int64 // Unix nanoseconds
-	pinned   bool
-	tiers    Tiers
-	romPath  string
-
-	unknown      wire.Fields
-	unknownLinks []objects.ID
-}
-
-const (
-	recordingIdentity wire.Tag = iota + 1
-	recordingCreated
-	recordingPinned
-	recordingTier
-	recordingROMPath
-)
-
-func (r *recording) encode() pack.Object {
-	var f wire.Fields
-	f.Raw(recordingIdentity, r.identity[:])
-	f.Int(recordingCreated, r.created)
-	f.Flag(recordingPinned, r.pinned)
-	for _, t := range r.tiers {
-		f.Raw(recordingTier, wire.AppendInt(wire.AppendInt(nil, t.Age), t.Every))
-	}
-	f.Text(recordingROMPath, r.romPath)
-	return pack.Object{Kind: kindRecording, Links: append([]objects.ID{r.headerID}, r.unknownLinks...), Body: append(f, r.unknown...)}
-}
-
-func decodeRecording(o pack.Object) (*recording, error) {
-	if len(o.Links) == 0 {
-		return nil, errors.New("it has no header")
-	}
-	r := &recording{headerID: o.Links[0], unknownLinks: o.Links[1:]}
-	var err error
-	r.unknown, err = wire.ReadFields(o.Body, func(tag wire.Tag, in *wire.Reader) bool {
-		switch tag {
-		case recordingIdentity:
-			r.identity = readIdentity(in)
-		case recordingCreated:
-			r.created = in.Int64()
-		case recordingPinned:
-			r.pinned = true
-		case recordingTier:
-			r.tiers = append(r.tiers, Tier{Age: time.Duration(in.Int64()), Every: Frame(in.Int(lastFrame))})
-		case recordingROMPath:
-			r.romPath = string(in.Rest())
-		default:
-			return false
-		}
-		return true
-	})
-	if err != nil {
-		return nil, err
-	}
-	return r, r.tiers.check()
-}
-
-func readIdentity(r *wire.Reader) (id identity) {
-	copy(id[:], r.Take(len(id)))
-	return id
+	schema.Recording[Frame]
+	name   string
+	object objects.ID // zero until it is stored
 }
 
 func readRecording(ctx context.Context, g refs.Getter, name string, id objects.ID) (*recording, error) {
-	r, err := read(ctx, g, id, kindRecording, decodeRecording)
+	r, err := schema.Read(ctx, g, id, schema.KindRecording, schema.DecodeRecording[Frame])
 	if err != nil {
 		return nil, fmt.Errorf("read recording %s: %w", name, err)
 	}
-	r.name, r.object = name, id
-	return r, nil
+	return &recording{*r, name, id}, nil
 }
 
 // findRecording returns the named recording under root.
 func findRecording(ctx context.Context, g refs.Getter, root objects.ID, name string) (*recording, error) {
-	if err := checkName("recording", name); err != nil {
+	if err := schema.CheckName("recording", name); err != nil {
 		return nil, err
 	}
-	id, err := refs.Get(ctx, g, root, recordingRef(name))
+	id, err := refs.Get(ctx, g, root, schema.RecordingRef(name))
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +56,7 @@ func findRecording(ctx context.Context, g refs.Getter, root objects.ID, name str
 }
 
 func (r *recording) readHeader(ctx context.Context, g refs.Getter) (*header, error) {
-	h, err := read(ctx, g, r.headerID, kindHeader, decodeHeader)
+	h, err := schema.Read(ctx, g, r.HeaderID, schema.KindHeader, decodeHeader)
 	if err != nil {
 		return nil, fmt.Errorf("read the header of %s: %w", r.name, err)
 	}
@@ -128,33 +64,29 @@ func (r *recording) readHeader(ctx context.Context, g refs.Getter) (*header, err
 }
 
 func (r *recording) info(h *header) RecordingInfo {
-	return RecordingInfo{Name: r.name, Header: h.Header, Created: time.Unix(0, r.created), Pinned: r.pinned, Tiers: r.tiers, ROMPath: r.romPath}
+	return RecordingInfo{Name: r.name, Header: h.Header, Created: time.Unix(0, r.Created), Pinned: r.Pinned, Tiers: tiersOf(r.Tiers), ROMPath: r.ROMPath}
 }
 
 // put stores the recording, and adds to c the move of its refs, by name and by
 // identity, from what was read.
 func (r *recording) put(ctx context.Context, tx *objects.Tx, c *change) error {
-	id, err := tx.Put(ctx, r.encode(), pack.Hint{})
-	c.set(recordingRef(r.name), r.object, id)
-	c.set(identityRef(r.identity)+r.name, r.object, id)
+	id, err := tx.Put(ctx, r.Encode(), pack.Hint{})
+	c.set(schema.RecordingRef(r.name), r.object, id)
+	c.set(schema.IdentityRef(r.Identity)+r.name, r.object, id)
 	return err
 }
 
 // guard adds to c the condition that the recording is still as it was read.
-func (r *recording) guard(c *change) { c.set(recordingRef(r.name), r.object, r.object) }
+func (r *recording) guard(c *change) { c.set(schema.RecordingRef(r.name), r.object, r.object) }
 
 // unset adds to c the removal of the recording's own refs.
 func (r *recording) unset(c *change) {
-	c.set(recordingRef(r.name), r.object, objects.ID{})
-	c.set(identityRef(r.identity)+r.name, r.object, objects.ID{})
+	c.set(schema.RecordingRef(r.name), r.object, objects.ID{})
+	c.set(schema.IdentityRef(r.Identity)+r.name, r.object, objects.ID{})
 	c.emptied = append(c.emptied, r.name)
 }
 
-// requireFree fails with ErrExists if a ref is in use.
-func requireFree(ctx context.Context, g refs.Getter, root objects.ID, ref, what string) error {
-	id, err := refs.Get(ctx, g, root, ref)
-	if err == nil && !id.IsZero() {
-		err = fmt.Errorf("%s %w", what, ErrExists)
-	}
-	return err
+// newRecording returns a recording that is created now, as yet without a header.
+func (s *Store) newRecording(name string) recording {
+	return recording{name: name, Recording: schema.Recording[Frame]{Identity: schema.NewIdentity(), Created: s.timeAfter(0)}}
 }

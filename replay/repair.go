@@ -9,6 +9,8 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
+	"github.com/reel/reel/replay/internal/frametable"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // repair replays a branch from its start, and stores again each keyframe that
@@ -18,11 +20,11 @@ func (v *verifier) repair(ctx context.Context, h *History) error {
 	if h.header.Machine.Inexact {
 		return fmt.Errorf("cannot rebuild the keyframes of %s: %s does not replay exactly", name, h.header.Machine.Name)
 	}
-	if err := s.recoverAll(ctx); err != nil {
+	if err := s.sealAbandonedJournals(ctx); err != nil {
 		return err
 	}
 	// Room is made as for a transfer: a cache is no reason to evict a recording.
-	options := objects.TxOptions{MakeRoom: s.receiving(name.Recording, "the repair", nil)}
+	options := objects.TxOptions{MakeRoom: s.capPolicy.makeRoomWithoutEvicting(name.Recording, "the repair", nil)}
 	err := s.update(ctx, options, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		h, err := s.historyAt(ctx, tx, root, nil, name, nil)
 		if err != nil {
@@ -39,9 +41,9 @@ func (v *verifier) repair(ctx context.Context, h *History) error {
 	}
 	if v.replaced {
 		// The damaged copies are garbage now, and fsck is not content until they go.
-		s.warnUntidy(ctx, s.objects.Collect(ctx, objects.CollectOptions{}))
+		s.capPolicy.warnIfTidyFailed(ctx, s.objects.Collect(ctx, objects.CollectOptions{}))
 	}
-	s.warnUntidy(ctx, s.keep(ctx, goal{spare: name.Recording}, noTrigger, objects.FullMerge))
+	s.capPolicy.warnIfTidyFailed(ctx, s.capPolicy.mergeAndEnforce(ctx, sizeGoal{beingWritten: name.Recording}, noTrigger, objects.FullMerge))
 	return nil
 }
 
@@ -49,22 +51,25 @@ func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *Hi
 	v.report, v.done = VerifyReport{Frames: h.end}, 0
 	keyframes, damaged := map[Frame]objects.ID{0: h.header.start}, map[Frame]bool{}
 	var buf []byte
-	for k, err := range h.from(ctx, linkKeyframes, 1) {
+	for k, err := range h.itemsFrom(ctx, keyframeRole, 1) {
 		if err == nil {
-			buf, err = h.body(ctx, linkKeyframes, k, buf)
+			buf, err = h.readItem(ctx, keyframeRole, k, buf)
 		}
 		if errors.Is(err, ErrCorrupt) {
 			damaged[k.frame] = true
-		} else if keyframes[k.frame] = k.id; err != nil {
+			continue
+		}
+		if err != nil {
 			return err
 		}
+		keyframes[k.frame] = k.id
 	}
 	v.replaced = len(damaged) > 0
 	like := h.header.start
 	err := v.play(ctx, h, 0, h.end, func(frame Frame, state []byte) (err error) {
 		_, ok := keyframes[frame]
 		if !ok {
-			o := pack.Object{Kind: kindState, Body: state}
+			o := pack.Object{Kind: schema.KindState, Body: state}
 			like, err = tx.Put(ctx, o, pack.Hint{Like: []objects.ID{like}, Spare: true})
 			keyframes[frame] = like
 			v.report.Rebuilt++
@@ -81,14 +86,14 @@ func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *Hi
 	}
 	var slots []slot
 	for _, frame := range slices.Sorted(maps.Keys(keyframes)) {
-		slots = append(slots, slot{frame, keyframes[frame], 1})
+		slots = append(slots, frametable.At(frame, keyframes[frame]))
 	}
-	root, err := table{}.splice(ctx, tx, keyframeBits, 0, slots)
+	root, err := table{}.Splice(ctx, tx, keyframeRole.leafBits, 0, slots)
 	if err != nil {
 		return err
 	}
 	b := h.branch.clone()
-	if err := h.store.setKeyframes(ctx, tx, b, root); err != nil {
+	if err := h.store.setTable(ctx, tx, b, keyframeRole, root); err != nil {
 		return err
 	}
 	return b.put(ctx, tx, c)

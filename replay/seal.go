@@ -7,109 +7,92 @@ import (
 	"slices"
 
 	"github.com/reel/reel/objects"
-	"github.com/reel/reel/pack"
+	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
-// sealAll turns each of a writer's journals into packs as it grows, so that
+// sealAsWritten turns each of a writer's journals into packs as it grows, so that
 // little is left to do when it ends. After a failure the journals stay as they
 // are: readers lay them over the branch, and the next writer seals them.
-func (s *Store) sealAll(ctx context.Context, w *journalWriter, sealed func()) {
+func (s *Store) sealAsWritten(ctx context.Context, name Name, w *journal.Writer, sealed func()) {
 	var err error
-	for j := range w.opened {
+	for j := range w.Opened {
 		if err != nil {
 			continue
 		}
-		if err = s.sealLive(ctx, w, j); err != nil {
-			w.queue.fail(fmt.Errorf("seal its journal: %w", err))
-		} else if !j.last {
+		if err = s.sealFeed(ctx, name, j); err != nil {
+			w.Queue.Fail(fmt.Errorf("seal its journal: %w", err))
+		} else if !j.Last() {
 			sealed()
 		}
 	}
 }
 
-func (s *Store) sealLive(ctx context.Context, w *journalWriter, j *liveJournal) error {
-	_, ok := j.record(0)
+func (s *Store) sealFeed(ctx context.Context, name Name, j *journal.Feed) error {
+	_, ok := j.Record(0)
 	if !ok {
-		return s.backend.Remove(ctx, j.file)
+		return s.backend.Remove(ctx, j.File)
 	}
-	err := s.objects.Update(ctx, s.writing(w.name.Recording), func(tx *objects.Tx) error {
-		g := segmentOf(j.file)
+	err := s.objects.Update(ctx, s.capPolicy.writeOptions(name.Recording), func(tx *objects.Tx) error {
+		g := journal.SegmentOf[Frame](j.File)
 		for n := 0; ; n++ {
-			record, ok := j.record(n)
+			record, ok := j.Record(n)
 			if !ok {
 				break
 			}
-			stored := len(g.keyframes)
-			if err := g.add(record); err != nil {
+			stored := len(g.Keyframes)
+			if err := g.Add(record); err != nil {
 				return err
 			}
-			if err := g.putKeyframes(ctx, tx, stored); err != nil {
+			if err := g.PutKeyframes(ctx, tx, stored); err != nil {
 				return err
 			}
 		}
-		return s.commit(ctx, tx, s.sealing(ctx, w.name, []*segment{g}))
+		return s.commit(ctx, tx, s.sealEdit(ctx, name, []*segment{g}))
 	})
 	if err != nil {
 		return err
 	}
-	return s.backend.Remove(ctx, j.file)
+	return s.backend.Remove(ctx, j.File)
 }
 
-// putKeyframes puts the segment's keyframes from the nth on.
-func (g *segment) putKeyframes(ctx context.Context, tx *objects.Tx, n int) error {
-	for ; n < len(g.keyframes); n++ {
-		state, err := g.keyframe(n)
-		if err != nil {
-			return err
-		}
-		hint := pack.Hint{Spare: true}
-		if n > 0 {
-			hint.Like = []objects.ID{g.keyframes[n-1].id}
-		}
-		g.keyframes[n].id, err = tx.Put(ctx, pack.Object{Kind: kindState, Body: state}, hint)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// sealing returns the edit that adds segments to their branch. Sealing twice
+// sealEdit returns the edit that adds segments to their branch. Sealing twice
 // does no harm.
-func (s *Store) sealing(ctx context.Context, name Name, segments []*segment) edit {
+func (s *Store) sealEdit(ctx context.Context, name Name, segments []*segment) edit {
 	return func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		h, err := s.historyAt(ctx, tx, root, nil, name, nil)
-		if err == nil && h.branch.identity.String() != segments[0].branch {
+		if err == nil && h.branch.Identity.String() != segments[0].BranchID {
 			err = fmt.Errorf("branch %q: %w", name, ErrNotFound)
 		}
 		if err != nil {
 			return err
 		}
 		h.frozen = true
-		h.tail, h.end = following(segments, h.branch.end)
+		h.tail, h.end = journal.Following(segments, h.branch.End)
 		if len(h.tail) == 0 {
 			return nil
 		}
 		b := h.branch.clone()
-		b.meta, b.written = h.Meta(), s.after(b.written)
-		if err := (graft{store: s, tx: tx, get: tx, source: h, cut: b.end, end: h.end}).onto(ctx, b); err != nil {
+		b.Meta, b.Written = h.Meta(), s.timeAfter(b.Written)
+		g := graft{store: s, tx: tx, get: tx, source: h, cut: b.End, end: h.end}
+		if err := g.onto(ctx, b); err != nil {
 			return err
 		}
 		return b.put(ctx, tx, c)
 	}
 }
 
-// recoverAll seals the journals of writers that have died. One that cannot be
+// sealAbandonedJournals seals the journals of writers that have died. One that cannot be
 // sealed for damage or for want of disk stays readable, and stops nothing else.
-func (s *Store) recoverAll(ctx context.Context) error {
+func (s *Store) sealAbandonedJournals(ctx context.Context) error {
 	j, err := s.listJournals(ctx)
 	if err != nil {
 		return err
 	}
-	for branch, segments := range j {
-		live, err := s.isLive(ctx, j, branch)
+	for _, segments := range j {
+		live, err := s.isLive(ctx, segments)
 		if err == nil && !live {
-			err = s.recoverBranch(ctx, segments)
+			err = s.sealAbandonedBranch(ctx, segments)
 		}
 		if errors.Is(err, ErrCorrupt) || errors.Is(err, ErrDiskFull) {
 			s.warn("%v", err)
@@ -120,31 +103,31 @@ func (s *Store) recoverAll(ctx context.Context) error {
 	return nil
 }
 
-// recoverBranch seals and deletes the listed journals of one dead writer. Any
+// sealAbandonedBranch seals and deletes the listed journals of one dead writer. Any
 // number of processes may do so at once.
-func (s *Store) recoverBranch(ctx context.Context, listed []*segment) error {
+func (s *Store) sealAbandonedBranch(ctx context.Context, listed []*segment) error {
 	var segments []*segment
 	for i := range listed {
 		// One that is gone has been sealed, with all before it.
-		read, err := s.readSegments(ctx, listed[i:i+1], nil)
-		if err != nil && !errors.Is(err, errSealed) {
+		read, err := journal.Read(ctx, s.live, listed[i:i+1], nil)
+		if err != nil && !errors.Is(err, journal.ErrSealed) {
 			return err
 		}
 		segments = append(segments, read...)
 	}
-	i := slices.IndexFunc(segments, func(g *segment) bool { return g.name != Name{} })
+	i := slices.IndexFunc(segments, func(g *segment) bool { return g.Name != schema.Name{} })
 	if i >= 0 {
-		name := segments[i].name
-		err := s.update(ctx, s.writing(name.Recording), s.sealing(ctx, name, segments))
+		name := Name(segments[i].Name)
+		err := s.update(ctx, s.capPolicy.writeOptions(name.Recording), s.sealEdit(ctx, name, segments))
 		if err != nil && !errors.Is(err, ErrNotFound) { // the branch may have been removed
 			return fmt.Errorf("seal the journal that a dead recorder left for %s: %w", name, err)
 		}
 	}
 	for _, g := range segments {
-		if g.damage != nil {
-			s.warn("the frames after %d in a damaged journal are lost: %v", g.end(), g.damage)
+		if g.Damage != nil {
+			s.warn("the frames after %d in a damaged journal are lost: %v", g.End(), g.Damage)
 		}
-		if err := s.backend.Remove(ctx, g.file); err != nil {
+		if err := s.backend.Remove(ctx, g.File); err != nil {
 			return err
 		}
 	}

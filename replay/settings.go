@@ -5,21 +5,22 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // Settings returns what [Store.SetSetting] has kept under keys that start with prefix.
 func (s *Store) Settings(ctx context.Context, prefix string) (settings map[string]string, err error) {
 	err = s.objects.Read(ctx, func(root objects.ID) error {
 		settings = map[string]string{}
-		for ref, err := range refs.List(ctx, s.objects, root, settingRefs+prefix) {
+		for ref, err := range refs.List(ctx, s.objects, root, schema.SettingRefs+prefix) {
 			if err != nil {
 				return err
 			}
-			value, err := readBlob(ctx, s.objects, ref.ID)
+			value, err := schema.ReadBlob(ctx, s.objects, ref.ID)
 			if err != nil {
 				return err
 			}
-			settings[ref.Name[len(settingRefs):]] = string(value)
+			settings[ref.Name[len(schema.SettingRefs):]] = string(value)
 		}
 		return nil
 	})
@@ -30,14 +31,14 @@ func (s *Store) Settings(ctx context.Context, prefix string) (settings map[strin
 // such as the address of a remote. An empty value removes the key. Settings are
 // not synced.
 func (s *Store) SetSetting(ctx context.Context, key, value string) error {
-	return s.manage(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
-		old, err := refs.Get(ctx, tx, root, settingRefs+key)
+	return s.updateEvenIfFull(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+		old, err := refs.Get(ctx, tx, root, schema.SettingRefs+key)
 		var id objects.ID
 		if err == nil && value != "" {
-			id, err = putBlob(ctx, tx, []byte(value))
+			id, err = schema.PutBlob(ctx, tx, []byte(value))
 		}
 		if id != old {
-			c.set(settingRefs+key, old, id)
+			c.set(schema.SettingRefs+key, old, id)
 		}
 		return err
 	})

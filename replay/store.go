@@ -15,13 +15,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
-	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/frametable"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // Errors to test for with [errors.Is].
@@ -33,7 +33,7 @@ var (
 	// ErrExists means that a name is taken.
 	ErrExists = errors.New("already exists")
 	// ErrBadName means that a name breaks the rules given at [Name].
-	ErrBadName = errors.New("bad name")
+	ErrBadName = schema.ErrBadName
 	// ErrBusy means that a branch is being recorded.
 	ErrBusy = backend.ErrBusy
 	// ErrCorrupt means that stored bytes are damaged or missing.
@@ -75,15 +75,21 @@ type Options struct {
 // A Store holds recordings. It is safe for concurrent use, and any number of
 // processes may use the same one.
 type Store struct {
-	at      objects.Location
-	options Options
-	backend backend.Backend
-	objects *objects.Store
-	pages   pageCache
+	at        objects.Location
+	options   Options
+	objects   *objects.Store
+	pages     *frametable.Cache[Frame]
+	capPolicy *capPolicy
 
-	mu      sync.Mutex
-	overrun overrun
+	backend backend.Backend
+	// These are the backend again, each where it can do that much, and else nil.
+	live   backend.Live   // has journals and leases
+	local  backend.Local  // is a folder on this machine
+	keeper backend.Keeper // holds its own cap, at the far end
 }
+
+// pageCacheBytes bounds the memory of the table pages that a Store keeps decoded.
+const pageCacheBytes = 16 << 20
 
 // Open opens the store at a location. Without Create it writes nothing, and
 // fails with ErrNoStore if there is none.
@@ -91,12 +97,16 @@ func Open(ctx context.Context, at objects.Location, o Options) (*Store, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	s := &Store{at: at, options: o}
+	s := &Store{at: at, options: o, pages: frametable.NewCache[Frame](pageCacheBytes)}
+	s.capPolicy = &capPolicy{store: s}
 	b, err := backend.Open(ctx, at, backend.Options{Waiting: func(what string) { s.warn("waiting for %s", what) }})
 	if err != nil {
 		return nil, err
 	}
 	s.backend = b
+	s.live, _ = b.(backend.Live)
+	s.local, _ = b.(backend.Local)
+	s.keeper, _ = b.(backend.Keeper)
 	opened := backend.At(at.String(), func(context.Context, backend.Options) (backend.Backend, error) { return b, nil })
 	s.objects, err = objects.Open(ctx, opened, objects.Options{Create: o.Create, Cap: o.Cap})
 	if err != nil {
@@ -120,89 +130,13 @@ func (s *Store) warn(format string, args ...any) {
 	}
 }
 
-// after returns the time in Unix nanoseconds, or the moment after before if the
+// timeAfter returns the time in Unix nanoseconds, or the moment after before if the
 // clock is not past that. So every write changes its branch, and orders its
 // metadata, whatever the clocks of this machine and of others say.
-func (s *Store) after(before int64) int64 {
+func (s *Store) timeAfter(before int64) int64 {
 	now := s.options.Now()
 	if now.After(time.Unix(0, before)) {
 		return max(now.UnixNano(), 0)
 	}
 	return max(before+1, before)
-}
-
-// maxConflicts bounds how often a change is worked out again because another
-// writer moved one of its refs first.
-const maxConflicts = 200
-
-// An edit works out a change to the refs under root, putting the objects it needs.
-type edit func(tx *objects.Tx, root objects.ID, c *change) error
-
-// A change is what one commit does to the refs.
-type change struct {
-	updates []refs.Update
-	// emptied names recordings of which no branch may be left afterwards.
-	emptied []string
-	// rechecks fail with refs.ErrConflict if a later root than the edit saw has
-	// gained something that matters, under a name that the edit cannot know.
-	rechecks []func(root objects.ID) error
-}
-
-func (c *change) set(ref string, old, to objects.ID) {
-	c.updates = append(c.updates, refs.Update{Name: ref, Old: old, New: to})
-}
-
-// update commits one edit in a transaction of its own.
-func (s *Store) update(ctx context.Context, o objects.TxOptions, e edit) error {
-	return s.objects.Update(ctx, o, func(tx *objects.Tx) error { return s.commit(ctx, tx, e) })
-}
-
-// commit works an edit out against the latest root and commits it, as often as
-// other writers make that necessary. A change without updates commits nothing.
-func (s *Store) commit(ctx context.Context, tx *objects.Tx, e edit) error {
-	for try := 0; ; try++ {
-		var c change
-		var seen objects.ID
-		err := s.objects.Read(ctx, func(root objects.ID) error {
-			c, seen = change{}, root
-			return e(tx, root, &c)
-		})
-		if err == nil && len(c.updates) > 0 {
-			err = tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
-				for i := 0; root != seen && i < len(c.rechecks); i++ {
-					if err := c.rechecks[i](root); err != nil {
-						return root, err
-					}
-				}
-				return c.apply(ctx, tx, root)
-			})
-		}
-		if !errors.Is(err, refs.ErrConflict) || try == maxConflicts {
-			return err
-		}
-	}
-}
-
-func (c *change) apply(ctx context.Context, tx *objects.Tx, root objects.ID) (objects.ID, error) {
-	root, err := refs.Apply(ctx, tx, root, c.updates...)
-	if err != nil {
-		return root, err
-	}
-	for _, recording := range c.emptied {
-		if err := requireNone(ctx, tx, root, recordingRef(recording)); err != nil {
-			return root, err
-		}
-	}
-	return root, nil
-}
-
-// requireNone fails with refs.ErrConflict if any ref starts with prefix.
-func requireNone(ctx context.Context, g refs.Getter, root objects.ID, prefix string) error {
-	for ref, err := range refs.List(ctx, g, root, prefix) {
-		if err == nil {
-			err = fmt.Errorf("%q was %w", ref.Name, refs.ErrConflict)
-		}
-		return err
-	}
-	return nil
 }

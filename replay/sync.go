@@ -78,15 +78,15 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	// A branch cannot be extended while a dead writer's journal lies over its end.
 	j, err := dst.listJournals(ctx)
 	if err == nil && len(j) > 0 {
-		err = dst.receive(ctx, 0, "")
+		err = dst.capPolicy.prepareToReceive(ctx, 0, "")
 	}
 	if err != nil {
 		return SyncReport{}, err
 	}
 	var report SyncReport
 	var current *objects.Tx
-	readSrc := src.besides(dst, src.objects)
-	options := objects.TxOptions{Resumable: true, MakeRoom: dst.receiving("", "the transfer", func() int64 { return current.Written() })}
+	readSrc := src.preferLocal(dst, src.objects)
+	options := objects.TxOptions{Resumable: true, MakeRoom: dst.capPolicy.makeRoomWithoutEvicting("", "the transfer", func() int64 { return current.Written() })}
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
 		current = tx
 		defer func() { report.Bytes += tx.Written() }()
@@ -99,10 +99,10 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 			}
 			return dst.commit(ctx, tx, func(tx *objects.Tx, root objects.ID, c *change) error {
 				t := &transfer{
-					dst: dst, src: src, readDst: dst.besides(src, tx), readSrc: readSrc,
+					dst: dst, src: src, readDst: dst.preferLocal(src, tx), readSrc: readSrc,
 					tx: tx, root: root, change: c, options: o, srcJournals: srcJournals, taken: map[string]bool{},
 				}
-				err := t.all(ctx, trees)
+				err := t.copyAll(ctx, trees)
 				report.Branches = t.results
 				return err
 			})
@@ -111,12 +111,12 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	if err != nil {
 		if errors.Is(err, ErrOverCap) {
 			// What did arrive would only be in the way.
-			dst.warnUntidy(ctx, dst.objects.Collect(ctx, objects.CollectOptions{Waste: 0.9, Unfinished: true}))
+			dst.capPolicy.warnIfTidyFailed(ctx, dst.objects.Collect(ctx, objects.CollectOptions{Waste: 0.9, Unfinished: true}))
 		}
 		return SyncReport{Bytes: report.Bytes}, err
 	}
 	if report.Bytes > 0 {
-		dst.warnUntidy(ctx, dst.receive(ctx, 0, ""))
+		dst.capPolicy.warnIfTidyFailed(ctx, dst.capPolicy.prepareToReceive(ctx, 0, ""))
 	}
 	return report, report.refusal()
 }

@@ -1,15 +1,17 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A Tier keeps the first keyframe in every stretch of Every frames, among the
-// frames within Age of a branch's end. Age is playing time.
+// frames within Age of a branch's end. Age is playing time. Tier{5 * time.Minute, 120}
+// keeps one keyframe in each 120 frames of the last five minutes.
 type Tier struct {
 	Age   time.Duration
 	Every Frame
@@ -56,20 +58,14 @@ func (tiers Tiers) String() string {
 	return strings.Join(parts, ",")
 }
 
-func (tiers Tiers) check() error {
-	var before Tier
-	for i, t := range tiers {
-		switch last := i == len(tiers)-1; {
-		case t.Every < 1 || t.Every > lastFrame:
-			return fmt.Errorf("a tier cannot keep a keyframe every %d frames", t.Every)
-		case last && t.Age != 0:
-			return errors.New("the last tier covers all older frames, so it has no age")
-		case !last && t.Age <= before.Age || t.Every < before.Every:
-			return errors.New("tiers go from young to old, and from fine to coarse")
-		}
-		before = t
-	}
-	return nil
+func (tiers Tiers) check() error { return schema.CheckTiers(tiers.stored()) }
+
+func (tiers Tiers) stored() []schema.Tier[Frame] {
+	return convertAll(tiers, func(t Tier) schema.Tier[Frame] { return schema.Tier[Frame](t) })
+}
+
+func tiersOf(stored []schema.Tier[Frame]) Tiers {
+	return convertAll(stored, func(t schema.Tier[Frame]) Tier { return Tier(t) })
 }
 
 // coarsest returns tiers that treat every frame as old.

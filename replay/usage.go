@@ -6,6 +6,7 @@ import (
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay/internal/journal"
 )
 
 // Usage says what takes the space in a store, in bytes. States are compressed
@@ -38,10 +39,10 @@ func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 		journaled := map[string]int64{}
 		for _, f := range files {
 			u.Bytes += f.Size
-			g := segmentOf(f.Name)
+			g := journal.SegmentOf[Frame](f.Name)
 			if g != nil {
 				u.Journals += f.Size
-				journaled[g.branch] += f.Size
+				journaled[g.BranchID] += f.Size
 			} else if strings.HasPrefix(f.Name, backend.Packs) {
 				u.Packs += f.Size
 			} else if f.Name == backend.Reserve {
@@ -60,7 +61,7 @@ func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 		for i, t := range trees {
 			r := RecordingUsage{t.name, measured.Alone[i]}
 			for _, b := range t.branches {
-				r.Bytes += journaled[b.identity.String()]
+				r.Bytes += journaled[b.Identity.String()]
 			}
 			u.Recordings = append(u.Recordings, r)
 		}

@@ -120,7 +120,7 @@ func (v *verifier) split(ctx context.Context, h *History) ([]Frame, error) {
 	}
 	starts := []Frame{0}
 	for i := Frame(1); i < parts; i++ {
-		k, _, err := h.floor(ctx, linkKeyframes, (h.end-verifyOverlap)/parts*i)
+		k, _, err := h.itemAtOrBefore(ctx, keyframeRole, (h.end-verifyOverlap)/parts*i)
 		if err != nil && !errors.Is(err, ErrCorrupt) {
 			return nil, err
 		}
@@ -184,12 +184,12 @@ func (h *History) damagedKeyframes(ctx context.Context, from, to Frame) ([]Frame
 	var buf []byte
 	for again := true; again; {
 		again = false
-		for k, err := range h.from(ctx, linkKeyframes, from) {
+		for k, err := range h.itemsFrom(ctx, keyframeRole, from) {
 			if k.frame > to {
 				break
 			}
 			if err == nil {
-				buf, err = h.body(ctx, linkKeyframes, k, buf)
+				buf, err = h.readItem(ctx, keyframeRole, k, buf)
 			}
 			if errors.Is(err, ErrCorrupt) {
 				// It may only have been thinned meanwhile.

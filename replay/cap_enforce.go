@@ -1,0 +1,127 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
+)
+
+// An outcome is how far enforce got.
+type outcome struct {
+	actions []Action
+	size    int64
+	garbage int64 // within size, which could not be collected
+}
+
+// enforce brings the store down to a goal, or as near as it may. Estimates are
+// rough, so it goes in rounds: collect, weigh, apply the first remedy that has
+// anything to give. Exactly plans no more than the excess in a round.
+func (cp *capPolicy) enforce(ctx context.Context, g sizeGoal, exactly bool) (out outcome, err error) {
+	for conflicts := 0; conflicts < maxConflicts; {
+		out.size, err = cp.store.objects.Size(ctx)
+		if err != nil || out.size <= g.size {
+			return out, err
+		}
+		o := objects.CollectOptions{Until: g.size, Waste: 0.02, Unfinished: g.evict}
+		if exactly {
+			o.Waste = 0
+		}
+		if err := cp.store.objects.Collect(ctx, o); err != nil {
+			return out, err
+		}
+		var steps []plannedAction
+		steps, err = cp.planRound(ctx, g, exactly, &out)
+		if err != nil || len(steps) == 0 {
+			return out, err
+		}
+		err = cp.carryOut(ctx, steps)
+		if errors.Is(err, refs.ErrConflict) || errors.Is(err, objects.ErrMissing) {
+			conflicts++
+			continue
+		} else if err != nil {
+			return out, err
+		}
+		for _, st := range steps {
+			out.add(st.Action)
+		}
+	}
+	return out, err
+}
+
+func (cp *capPolicy) planRound(ctx context.Context, g sizeGoal, exactly bool, out *outcome) (steps []plannedAction, err error) {
+	err = cp.store.objects.Read(ctx, func(root objects.ID) (err error) {
+		out.size, err = cp.store.objects.Size(ctx)
+		if err != nil || out.size <= g.size {
+			steps, out.garbage = nil, 0
+			return err
+		}
+		p, err := cp.newPlanner(ctx, root, g, out.size)
+		if err != nil {
+			return err
+		}
+		out.garbage = p.garbage
+		if p.excess > 0 {
+			// A little more than the excess saves a round for each last few bytes.
+			p.excess += g.cap / 256
+			if !exactly {
+				p.excess += g.cap / 64
+			}
+		}
+		for _, stage := range p.stages() {
+			steps, err = stage(ctx)
+			if err != nil || len(steps) > 0 {
+				break
+			}
+		}
+		return err
+	})
+	return steps, err
+}
+
+// add notes an action, as part of the same one from an earlier round if there is one.
+func (out *outcome) add(a Action) {
+	for i, b := range slices.Backward(out.actions) {
+		if b.Reason != a.Reason {
+			break
+		}
+		if b.Recording == a.Recording {
+			out.actions[i].Bytes += a.Bytes
+			out.actions[i].Keyframes += a.Keyframes
+			return
+		}
+	}
+	out.actions = append(out.actions, a)
+}
+
+// carryOut commits steps at once, unless a recording has changed since they were planned.
+func (cp *capPolicy) carryOut(ctx context.Context, steps []plannedAction) error {
+	var evictions []Eviction
+	err := cp.store.objects.Update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx) error {
+		var c change
+		evictions = nil
+		for _, st := range steps {
+			if st.Kind == ActionEvict {
+				st.tree.unset(&c)
+				evictions = append(evictions, cp.store.evictionOf(st))
+			} else if err := cp.thin(ctx, tx, &c, st.tree, st.drop); err != nil {
+				return err
+			}
+		}
+		return tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
+			c := change{updates: slices.Clone(c.updates), emptied: c.emptied}
+			if err := noteEvictions(ctx, tx, root, &c, evictions); err != nil {
+				return root, err
+			}
+			return c.apply(ctx, tx, root)
+		})
+	})
+	if err == nil && cp.store.options.Evicted != nil {
+		for _, e := range evictions {
+			cp.store.options.Evicted(e)
+		}
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
+)
+
+// maxConflicts bounds how often a change is worked out again because another
+// writer moved one of its refs first.
+const maxConflicts = 200
+
+// An edit works out a change to the refs under root, putting the objects it needs.
+type edit func(tx *objects.Tx, root objects.ID, c *change) error
+
+// A change is what one commit does to the refs. Renaming a branch is a change of
+// two updates: the old name from its ID to none, and the new name from none to that ID.
+type change struct {
+	updates []refs.Update
+	// emptied names recordings of which no branch may be left afterwards.
+	emptied []string
+	// rechecks fail with refs.ErrConflict if a later root than the edit saw has
+	// gained something that matters, under a name that the edit cannot know.
+	rechecks []func(root objects.ID) error
+}
+
+func (c *change) set(ref string, old, to objects.ID) {
+	c.updates = append(c.updates, refs.Update{Name: ref, Old: old, New: to})
+}
+
+// update commits one edit in a transaction of its own.
+func (s *Store) update(ctx context.Context, o objects.TxOptions, e edit) error {
+	return s.objects.Update(ctx, o, func(tx *objects.Tx) error { return s.commit(ctx, tx, e) })
+}
+
+// commit works an edit out against the latest root and commits it, as often as
+// other writers make that necessary. A change without updates commits nothing.
+func (s *Store) commit(ctx context.Context, tx *objects.Tx, e edit) error {
+	for try := 0; ; try++ {
+		var c change
+		var seen objects.ID
+		err := s.objects.Read(ctx, func(root objects.ID) error {
+			c, seen = change{}, root
+			return e(tx, root, &c)
+		})
+		if err == nil && len(c.updates) > 0 {
+			err = tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
+				for i := 0; root != seen && i < len(c.rechecks); i++ {
+					if err := c.rechecks[i](root); err != nil {
+						return root, err
+					}
+				}
+				return c.apply(ctx, tx, root)
+			})
+		}
+		if !errors.Is(err, refs.ErrConflict) || try == maxConflicts {
+			return err
+		}
+	}
+}
+
+func (c *change) apply(ctx context.Context, tx *objects.Tx, root objects.ID) (objects.ID, error) {
+	root, err := refs.Apply(ctx, tx, root, c.updates...)
+	if err != nil {
+		return root, err
+	}
+	for _, recording := range c.emptied {
+		if err := requireNone(ctx, tx, root, schema.RecordingRef(recording)); err != nil {
+			return root, err
+		}
+	}
+	return root, nil
+}
+
+// requireNone fails with refs.ErrConflict if any ref starts with prefix.
+func requireNone(ctx context.Context, g refs.Getter, root objects.ID, prefix string) error {
+	for ref, err := range refs.List(ctx, g, root, prefix) {
+		if err == nil {
+			err = fmt.Errorf("%q was %w", ref.Name, refs.ErrConflict)
+		}
+		return err
+	}
+	return nil
+}
+
+// updateEvenIfFull commits a small change that must work at the cap and on a full disk.
+func (s *Store) updateEvenIfFull(ctx context.Context, e edit) error {
+	return s.update(ctx, objects.TxOptions{Frees: true}, e)
+}
+
+// requireFree fails with ErrExists if a ref is in use.
+func requireFree(ctx context.Context, g refs.Getter, root objects.ID, ref, what string) error {
+	id, err := refs.Get(ctx, g, root, ref)
+	if err == nil && !id.IsZero() {
+		err = fmt.Errorf("%s %w", what, ErrExists)
+	}
+	return err
+}

@@ -1,0 +1,206 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/framing"
+	"github.com/reel/reel/internal/storage/wire"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+	"github.com/reel/reel/replay/internal/inputlog"
+	"github.com/reel/reel/replay/internal/schema"
+)
+
+// The fields of a journal's records. All but an entry belong to the frame of
+// the entry before them.
+const (
+	fieldBranch   wire.Tag = iota + 1 // the branch's name; the first field
+	FieldEntry                        // a row
+	fieldKeyframe                     // a delta: see deltaBase
+	FieldSave                         // a bot's state
+	FieldMeta                         // a map
+)
+
+// deltaChain bounds how many deltas it takes to read a journal's keyframe.
+const deltaChain = 64
+
+// deltaBase returns which of a journal's keyframes the nth is a delta of, or -1.
+func deltaBase(n int) int {
+	if n > 0 && n%deltaChain == 0 {
+		return 0
+	}
+	return n - 1
+}
+
+// A Segment is what one journal file holds: a branch's frames after base. One with
+// the base 600 and 90 rows holds entries 601 to 690, and the keyframes and saves
+// that came with them. It is not safe for concurrent use.
+type Segment[F ~int64] struct {
+	File     string
+	BranchID string // the branch's identity, as text
+	base     F
+	offset   int64 // how far the file has been read
+	Damage   error
+
+	Name      schema.Name
+	rows      [][]byte
+	Keyframes []Item[F]
+	Saves     []Item[F]
+	Meta      map[string]string
+
+	// The keyframe that was decoded last, and a buffer for the next.
+	decoded     int
+	state, next []byte
+}
+
+// An Item is a keyframe, as a delta, or a save that is in a journal.
+type Item[F ~int64] struct {
+	Frame F
+	Data  []byte
+	ID    objects.ID // set once a transaction holds it
+}
+
+// fileName names a writer's nth journal. The names sort in the order of
+// writing, even where saves have filled a journal that has no entry.
+func fileName(branch schema.Identity, base int64, n uint32) string {
+	return fmt.Sprintf("%s%s-%016x-%08x%.8s.log", backend.Journals, branch, base, n, schema.NewIdentity())
+}
+
+// SegmentOf returns the unread segment of a journal, or nil for any other file.
+func SegmentOf[F ~int64](file string) *Segment[F] {
+	parts := strings.Split(strings.TrimPrefix(file, backend.Journals), "-")
+	if len(parts) != 3 || !strings.HasSuffix(file, ".log") || backend.CheckName(file) != nil || backend.CheckLease(parts[0]) != nil {
+		return nil
+	}
+	base, err := strconv.ParseInt(parts[1], 16, 64)
+	if err != nil || base > schema.LastFrame {
+		return nil
+	}
+	return &Segment[F]{File: file, BranchID: parts[0], base: F(base), decoded: -1}
+}
+
+// End returns the segment's last frame.
+func (g *Segment[F]) End() F { return g.base + F(len(g.rows)) }
+
+// Row returns the row that leads to one of the segment's frames.
+func (g *Segment[F]) Row(frame F) inputlog.Row {
+	return inputlog.ReadRow(wire.NewReader(g.rows[frame-g.base-1]))
+}
+
+// Add takes in one record, and keeps its bytes.
+func (g *Segment[F]) Add(record []byte) error {
+	_, err := wire.ReadFields(record, func(tag wire.Tag, r *wire.Reader) bool {
+		switch tag {
+		case fieldBranch:
+			name, err := schema.ParseName(string(r.Rest()))
+			r.Fail(err)
+			g.Name = name
+		case FieldEntry:
+			data := r.Rest()
+			in := wire.NewReader(data)
+			inputlog.ReadRow(in)
+			r.Fail(in.Done())
+			if r.Err() == nil {
+				g.rows = append(g.rows, data)
+			}
+		case fieldKeyframe:
+			n := len(g.Keyframes)
+			if n > 0 && g.Keyframes[n-1].Frame == g.End() {
+				r.Fail(errors.New("a frame has two keyframes"))
+				break
+			}
+			g.Keyframes = append(g.Keyframes, Item[F]{Frame: g.End(), Data: r.Rest()})
+		case FieldSave:
+			g.Saves = slices.DeleteFunc(g.Saves, func(s Item[F]) bool { return s.Frame == g.End() })
+			g.Saves = append(g.Saves, Item[F]{Frame: g.End(), Data: r.Rest()})
+		case FieldMeta:
+			if g.Meta == nil {
+				g.Meta = map[string]string{}
+			}
+			maps.Copy(g.Meta, r.Map())
+		default:
+			return false
+		}
+		return true
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", pack.ErrCorrupt, err)
+	}
+	return nil
+}
+
+// Keyframe returns the nth keyframe's state, which is valid until the next call.
+func (g *Segment[F]) Keyframe(n int) ([]byte, error) {
+	var chain []int
+	from := n
+	for ; from >= 0 && from != g.decoded; from = deltaBase(from) {
+		chain = append(chain, from)
+	}
+	if from < 0 {
+		g.state = g.state[:0]
+	}
+	for _, i := range slices.Backward(chain) {
+		state, err := delta.Apply(g.next[:0], g.state, g.Keyframes[i].Data, pack.MaxBody)
+		if err != nil {
+			g.decoded = -1
+			return nil, fmt.Errorf("%w: the keyframe at %d in %s: %w", pack.ErrCorrupt, g.Keyframes[i].Frame, g.File, err)
+		}
+		g.state, g.next, g.decoded = state, g.state, i
+	}
+	return g.state, nil
+}
+
+// catchUp reads what has been added to the file. Damage ends the segment where
+// it starts, and is kept in g.Damage.
+func (g *Segment[F]) catchUp(ctx context.Context, live backend.Live) error {
+	for suspect := int64(-1); g.Damage == nil; {
+		data, err := live.Tail(ctx, g.File, g.offset)
+		if err != nil {
+			return err
+		}
+		records, end, err := framing.Read(data, g.offset)
+		for _, record := range records {
+			if err := g.Add(record); err != nil {
+				g.Damage = fmt.Errorf("%s: %w", g.File, err)
+				return nil
+			}
+		}
+		g.offset = end
+		if !errors.Is(err, pack.ErrCorrupt) {
+			return err
+		}
+		// A read that overlaps two writes looks like damage, but only once.
+		if suspect == end {
+			g.Damage = fmt.Errorf("%s: %w", g.File, err)
+		}
+		suspect = end
+	}
+	return nil
+}
+
+// PutKeyframes puts the segment's keyframes from the nth on.
+func (g *Segment[F]) PutKeyframes(ctx context.Context, tx *objects.Tx, n int) error {
+	for ; n < len(g.Keyframes); n++ {
+		state, err := g.Keyframe(n)
+		if err != nil {
+			return err
+		}
+		hint := pack.Hint{Spare: true}
+		if n > 0 {
+			hint.Like = []objects.ID{g.Keyframes[n-1].ID}
+		}
+		g.Keyframes[n].ID, err = tx.Put(ctx, pack.Object{Kind: schema.KindState, Body: state}, hint)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

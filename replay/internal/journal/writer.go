@@ -1,0 +1,211 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/budget"
+	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/framing"
+	"github.com/reel/reel/internal/storage/wire"
+	"github.com/reel/reel/replay/internal/schema"
+)
+
+// A journal is sealed when its file outgrows its part of the cap, or at these
+// sizes, which bound the memory of whoever reads it.
+const (
+	journalFrames   = 1 << 16
+	journalRawBytes = 8 << 20
+)
+
+// Options say where a Writer writes.
+type Options struct {
+	Store    backend.Local
+	Location string // of the store, for messages
+	Name     schema.Name
+	Branch   schema.Identity
+	End      int64 // the branch's last frame so far
+	// Budget returns how the store's cap is shared out at present.
+	Budget func() budget.Budget
+	// MakeRoom frees need bytes, and returns the size that the store may then reach.
+	MakeRoom func(ctx context.Context, need int64) (int64, error)
+}
+
+// NewWriter returns a Writer that has written nothing. Call Open, and then
+// either Run on a goroutine of its own or Discard.
+func NewWriter(o Options) *Writer {
+	return &Writer{options: o, Queue: newQueue(int(o.Budget().Journal())), Opened: make(chan *Feed, 1), frame: o.End}
+}
+
+// A Writer moves a recorder's items from its Queue into journal files.
+type Writer struct {
+	Queue *Queue
+	// Opened gives each journal, as it starts, to the goroutine that seals them.
+	// It is closed when Run returns.
+	Opened chan *Feed
+
+	options Options
+	frame   int64
+	count   uint32 // of journals
+
+	current       *Feed
+	file          backend.Appender
+	size, granted int64
+	firstSize     int64 // of the file once it held a whole state
+	rawSize       int
+	record        wire.Fields // not written yet
+	keyframes     int
+	first, last   []byte // keyframes of this journal, as bases for deltas
+	scratch       []byte
+}
+
+// Open starts a journal. The file stays empty until there is something to sync.
+func (w *Writer) Open(ctx context.Context) error {
+	j := &Feed{File: fileName(w.options.Branch, w.frame, w.count), base: w.frame}
+	w.count++
+	j.changed = sync.NewCond(&j.mu)
+	file, err := w.options.Store.Create(ctx, j.File)
+	if err != nil {
+		return fmt.Errorf("start a journal: %w", err)
+	}
+	w.end(false)
+	w.current, w.file = j, file
+	w.size, w.granted, w.firstSize, w.rawSize, w.keyframes = 0, 0, 0, 0, 0
+	w.record.Text(fieldBranch, w.options.Name.String())
+	w.Opened <- j
+	return nil
+}
+
+// end closes the current journal, which lets it be sealed.
+func (w *Writer) end(last bool) {
+	j := w.current
+	if j != nil {
+		_ = w.file.Close() // all that counts has been synced
+		j.update(func() { j.ended, j.last = true, last })
+		w.current = nil
+	}
+}
+
+// Discard removes a journal that was opened for a recorder that never started.
+func (w *Writer) Discard(ctx context.Context) {
+	j := w.current
+	if j != nil {
+		w.end(true)
+		_ = w.options.Store.Remove(ctx, j.File) // or else the next writer does
+	}
+}
+
+// Run writes until the Queue is closed and empty. A failure goes to [Queue.Fail].
+func (w *Writer) Run(ctx context.Context) {
+	defer close(w.Opened)
+	defer w.end(true)
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	var l load
+	for {
+		var due time.Time
+		var closed bool
+		l, due, closed = w.Queue.take(l)
+		w.encode(l)
+		// Small records keep a journal near its part of a small cap.
+		large := int64(len(w.record)) > w.options.Budget().Journal()/2
+		if !due.IsZero() && (large || !time.Now().Before(due)) {
+			if err := w.sync(ctx, l.upTo, closed); err != nil {
+				w.Queue.Fail(err)
+				return
+			}
+			continue
+		}
+		if closed {
+			return
+		}
+		timer.Stop()
+		if !due.IsZero() {
+			timer.Reset(time.Until(due))
+		}
+		select {
+		case <-w.Queue.wake:
+		case <-timer.C:
+		}
+	}
+}
+
+// encode adds a load to the record, with each keyframe as a delta.
+func (w *Writer) encode(l load) {
+	done := 0
+	for _, k := range l.keyframes {
+		w.record, done = append(w.record, l.fields[done:k.after]...), k.after
+		var base []byte
+		switch deltaBase(w.keyframes) {
+		case -1:
+			w.first = append(w.first[:0], k.state...)
+		case 0:
+			base = w.first
+		default:
+			base = w.last
+		}
+		w.scratch = delta.Append(w.scratch[:0], base, k.state)
+		w.record.Raw(fieldKeyframe, w.scratch)
+		w.Queue.recycle(w.last)
+		w.last = k.state
+		w.keyframes++
+	}
+	w.record = append(w.record, l.fields[done:]...)
+	w.frame += l.entries
+}
+
+// sync makes the record durable, and starts the next journal if this one is full.
+func (w *Writer) sync(ctx context.Context, upTo int64, closing bool) (err error) {
+	w.scratch, err = framing.Append(w.scratch[:0], w.size, w.record)
+	if err != nil {
+		return err
+	}
+	if err := w.write(ctx, w.scratch); err != nil {
+		return fmt.Errorf("write its journal in %s: %w", w.options.Location, err)
+	}
+	record, j := bytes.Clone(w.record), w.current
+	j.update(func() { j.records = append(j.records, record) })
+	w.Queue.synced(upTo)
+	w.rawSize += len(record)
+	w.record = w.record[:0]
+	if w.firstSize == 0 && w.keyframes > 0 {
+		w.firstSize = w.size / int64(min(w.keyframes, 2))
+		w.rawSize -= min(len(record), len(w.first))
+	}
+	// Every journal starts with a whole state, so it should hold more than that.
+	full := w.size >= w.options.Budget().Journal()+w.firstSize || w.rawSize >= max(journalRawBytes, 2*len(w.first)) ||
+		w.frame-j.base >= journalFrames
+	if closing || !full {
+		return nil
+	}
+	return w.Open(ctx)
+}
+
+func (w *Writer) write(ctx context.Context, data []byte) error {
+	short := w.size + int64(len(data)) - w.granted
+	if short > 0 {
+		b := w.options.Budget()
+		grant := short + min(b.Journal()/8, 2*w.size+4096)
+		err := w.file.Grow(ctx, grant, b.Journals())
+		for backend.IsOverLimit(err) {
+			var limit int64
+			limit, err = w.options.MakeRoom(ctx, grant)
+			if err == nil {
+				err = w.file.Grow(ctx, grant, limit)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		w.granted += grant
+	}
+	if _, err := w.file.Write(data); err != nil {
+		return err
+	}
+	w.size += int64(len(data))
+	return w.file.Sync()
+}

@@ -1,0 +1,46 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay/internal/journal"
+)
+
+// listJournals returns the store's segments, unread. To miss no frame that is
+// being sealed, list them before reading the branch.
+func (s *Store) listJournals(ctx context.Context) (journals, error) {
+	if s.live == nil {
+		return nil, nil
+	}
+	found, err := journal.List[Frame](ctx, s.backend)
+	if err != nil {
+		return nil, fmt.Errorf("list the journals of %s: %w", s.at, err)
+	}
+	return found, nil
+}
+
+// isLive reports whether a recorder is writing to the branch whose segments these are.
+func (s *Store) isLive(ctx context.Context, segments []*segment) (bool, error) {
+	if len(segments) == 0 {
+		return false, nil
+	}
+	return s.live.Leased(ctx, journal.BranchLease(segments[0].BranchID))
+}
+
+// readWithJournals calls read with a root and the journals from just before it,
+// until no journal is sealed in between.
+func (s *Store) readWithJournals(ctx context.Context, read func(objects.ID, journals) error) error {
+	for range maxConflicts {
+		j, err := s.listJournals(ctx)
+		if err == nil {
+			err = s.objects.Read(ctx, func(root objects.ID) error { return read(root, j) })
+		}
+		if !errors.Is(err, journal.ErrSealed) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w: %s lists a journal that it does not have", ErrCorrupt, s.at)
+}

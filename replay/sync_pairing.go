@@ -1,0 +1,352 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/frametable"
+	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/schema"
+)
+
+// A pairing matches the branches of one recording in two stores. Two branches of
+// one family (see [schema.Branch.Family]) are the same if one's log starts with the
+// other's. Otherwise they are rivals: each store has recorded another future.
+type pairing struct {
+	*transfer
+	from *selection
+	to   *tree
+
+	sources  map[schema.Identity]*branch
+	futures  map[schema.Identity][]*branch // of the destination, by family
+	present  map[schema.Identity]*branch   // of the destination
+	children map[schema.Identity]*branch   // one of each parent, in the destination
+	matched  map[schema.Identity]*branch   // the destination's branch for each of the source's
+	names    map[string]bool               // in the destination
+	incoming map[string]bool               // names that new branches would like
+	written  []*branch
+	relied   []*branch // whose links the written ones use
+}
+
+func newPairing(t *transfer, from *selection, to *tree) *pairing {
+	p := &pairing{
+		transfer: t, from: from, to: to, sources: map[schema.Identity]*branch{}, futures: map[schema.Identity][]*branch{}, present: map[schema.Identity]*branch{},
+		children: map[schema.Identity]*branch{}, matched: map[schema.Identity]*branch{}, names: map[string]bool{}, incoming: map[string]bool{},
+	}
+	for _, b := range to.branches {
+		p.addToDestination(b)
+	}
+	for _, b := range from.branches {
+		p.sources[b.Identity], p.incoming[b.name.Branch] = b, p.futures[b.Family()] == nil
+	}
+	return p
+}
+
+func (p *pairing) addToDestination(b *branch) {
+	p.futures[b.Family()] = append(p.futures[b.Family()], b)
+	p.present[b.Identity], p.children[b.Parent], p.names[b.name.Branch] = b, b, true
+}
+
+func (p *pairing) run(ctx context.Context) error {
+	for _, b := range parentsFirst(p.from.branches) {
+		if p.from.only != nil && !slices.Contains(p.from.only, b.name.Branch) {
+			continue
+		}
+		result, err := p.syncBranch(ctx, b)
+		if err != nil {
+			return err
+		}
+		result.From = b.name
+		p.results = append(p.results, result)
+	}
+	named := map[*branch]bool{}
+	for _, b := range p.written {
+		if !named[b] {
+			named[b] = true
+			if err := b.put(ctx, p.tx, p.change); err != nil {
+				return err
+			}
+		}
+	}
+	for _, b := range p.relied {
+		if !named[b] {
+			named[b] = true
+			b.guard(p.change)
+		}
+	}
+	if len(p.written) > 0 && !p.to.object.IsZero() {
+		p.to.guard(p.change)
+		if slices.ContainsFunc(p.written, func(b *branch) bool { return b.object.IsZero() }) {
+			p.change.rechecks = append(p.change.rechecks, func(root objects.ID) error { return p.requireNoTwin(ctx, root) })
+		}
+	}
+	return nil
+}
+
+// requireNoTwin fails with refs.ErrConflict if another sender has meanwhile
+// brought one of the new branches' family under another name.
+func (p *pairing) requireNoTwin(ctx context.Context, root objects.ID) error {
+	prefix := schema.RecordingRef(p.to.name)
+	for ref, err := range refs.List(ctx, p.tx, root, prefix) {
+		if err != nil {
+			return err
+		}
+		name := Name{p.to.name, ref.Name[len(prefix):]}
+		if name.Branch == "" || p.names[name.Branch] {
+			continue
+		}
+		b, err := readBranch(ctx, p.tx, name, ref.ID)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(p.futures[b.Family()], func(d *branch) bool { return d.object.IsZero() }) {
+			return fmt.Errorf("%q was %w", ref.Name, refs.ErrConflict)
+		}
+	}
+	return nil
+}
+
+func (p *pairing) source(ctx context.Context, b *branch) (*History, error) {
+	h := p.src.historyOf(p.readSrc, p.from.recording, p.from.header, b)
+	return h, h.overlay(ctx, p.srcJournals, nil)
+}
+
+func (p *pairing) destination(ctx context.Context, b *branch) (*History, error) {
+	h := p.dst.historyOf(p.readDst, p.to.recording, p.to.header, b)
+	err := h.overlay(ctx, p.dstJournals, nil)
+	if errors.Is(err, journal.ErrSealed) {
+		err = refs.ErrConflict // the branch has moved
+	}
+	return h, err
+}
+
+// syncBranch brings one branch over. It is the same as one in the destination if
+// they are of one family, and the log of one starts with that of the other.
+func (p *pairing) syncBranch(ctx context.Context, b *branch) (SyncedBranch, error) {
+	from, err := p.source(ctx, b)
+	if err != nil {
+		return SyncedBranch{}, err
+	}
+	var behind, rival *branch
+	var shared Frame
+	for _, d := range p.futures[b.Family()] {
+		to, err := p.destination(ctx, d)
+		if err != nil {
+			return SyncedBranch{}, err
+		}
+		n, err := from.sharedWith(ctx, to)
+		switch {
+		case err != nil:
+			return SyncedBranch{}, err
+		case n == from.end:
+			p.matched[b.Identity] = d
+			if n < to.end || b.Written <= d.Written || sameNotes(from, d) || len(to.tail) > 0 {
+				return SyncedBranch{To: d.name, Result: SyncCurrent}, nil
+			}
+			return p.extend(ctx, from, d)
+		case n == to.end:
+			behind = d
+		case rival == nil || n > shared:
+			rival, shared = d, n
+		}
+	}
+	if behind != nil {
+		p.matched[b.Identity] = behind
+		return p.extend(ctx, from, behind)
+	}
+	if rival != nil && !p.options.KeepBoth {
+		known, err := p.sourceKnows(ctx, b.Family())
+		if err != nil || !known {
+			return SyncedBranch{To: rival.name, Result: SyncDiverged, Shared: shared}, err
+		}
+	}
+	return p.create(ctx, from, rival, shared)
+}
+
+func sameNotes(from *History, to *branch) bool {
+	return maps.Equal(from.Meta(), to.Meta) && maps.Equal(from.branch.Attachments(), to.Attachments())
+}
+
+// sourceKnows reports whether the source has seen every future that a family
+// has in the destination. Either side's may have grown since.
+func (p *pairing) sourceKnows(ctx context.Context, family schema.Identity) (bool, error) {
+	for _, d := range p.futures[family] {
+		known := d.object.IsZero()
+		for _, b := range p.from.branches {
+			if known || b.Family() != family {
+				continue
+			}
+			from, err := p.source(ctx, b)
+			if err != nil {
+				return false, err
+			}
+			to, err := p.destination(ctx, d)
+			if err != nil {
+				return false, err
+			}
+			n, err := from.sharedWith(ctx, to)
+			if err != nil {
+				return false, err
+			}
+			known = n == min(from.end, to.end)
+		}
+		if !known {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// extend carries a branch of the destination on to the source's end.
+func (p *pairing) extend(ctx context.Context, from *History, d *branch) (SyncedBranch, error) {
+	err := p.dst.requireIdle(ctx, true, d)
+	if errors.Is(err, ErrBusy) {
+		return SyncedBranch{To: d.name, Result: SyncBusy}, nil
+	} else if err != nil {
+		return SyncedBranch{}, err
+	}
+	result := SyncedBranch{To: d.name, Result: SyncUpdated, Frames: from.end - d.End}
+	return result, p.fill(ctx, from, d, d.End)
+}
+
+// create adds a branch to the destination, as a fork of its rival if it has one.
+func (p *pairing) create(ctx context.Context, from *History, rival *branch, shared Frame) (SyncedBranch, error) {
+	b := from.branch
+	parent := p.counterpartOf(b.Parent)
+	d, cut, err := p.graftBase(ctx, from, rival, parent, p.children[b.Identity], p.children[b.Parent])
+	if err != nil {
+		return SyncedBranch{}, err
+	}
+	d.name.Branch, _ = freeName(b.name.Branch, func(name string) (bool, error) {
+		return p.names[name] || name != b.name.Branch && p.incoming[name], nil
+	})
+	d.object, d.Identity, d.Origin, d.Parent, d.Fork = objects.ID{}, b.Identity, b.Origin, b.Parent, min(b.Fork, from.end)
+	if parent != nil && parent == p.matched[b.Parent] {
+		d.Parent = parent.Identity
+	}
+	result := SyncedBranch{To: d.name, Result: SyncCreated, Frames: from.end - cut}
+	if p.present[d.Identity] != nil {
+		d.Identity, d.Origin = schema.NewIdentity(), b.Family()
+	}
+	if rival != nil && !p.descends(rival.Identity, d.Identity) {
+		d.Parent, d.Fork, result.Result, result.Shared = rival.Identity, shared, SyncKeptBoth, shared
+	}
+	if p.descends(d.Parent, d.Identity) { // the two stores disagree on which is the fork
+		d.Parent, d.Fork = schema.Identity{}, 0
+	}
+	p.addToDestination(d)
+	p.matched[b.Identity] = d
+	return result, p.fill(ctx, from, d, cut)
+}
+
+// descends reports whether, in the destination, a branch is another or one of its
+// descendants. That other may be missing, since a fork can arrive before its parent.
+func (p *pairing) descends(id, from schema.Identity) bool {
+	for n := len(p.present); n > 0 && id != from && p.present[id] != nil && p.children[from] != nil; n-- {
+		id = p.present[id].Parent
+	}
+	return id == from
+}
+
+// counterpartOf returns the destination's branch for one of the source's, or
+// for its nearest ancestor that has one.
+func (p *pairing) counterpartOf(id schema.Identity) *branch {
+	for range len(p.sources) + 1 {
+		d := p.matched[id]
+		if d != nil {
+			return d
+		}
+		d = p.present[id]
+		if d != nil || p.sources[id] == nil {
+			return d
+		}
+		id = p.sources[id].Parent
+	}
+	return nil
+}
+
+// graftBase returns a branch to graft onto, and where: a copy of the relative that
+// shares the most frames, or else one with the start state alone.
+func (p *pairing) graftBase(ctx context.Context, from *History, relatives ...*branch) (d *branch, cut Frame, err error) {
+	var best *branch
+	for _, r := range relatives {
+		if r == nil || p.to.header.NoLog {
+			continue
+		}
+		n, err := from.sharedWith(ctx, p.dst.historyOf(p.readDst, p.to.recording, p.to.header, r))
+		if err != nil {
+			return nil, 0, err
+		}
+		if n > cut {
+			best, cut = r, n
+		}
+	}
+	if best != nil {
+		p.relied = append(p.relied, best)
+		return best.clone(), cut, nil
+	}
+	start := frametable.At(Frame(0), p.to.header.start)
+	for k, err := range from.itemsFrom(ctx, keyframeRole, 0) {
+		if err == nil && (k.id != start.ID || k.frame > 0 && !p.to.header.NoLog) {
+			err = fmt.Errorf("%w: %s does not begin with its start state", ErrCorrupt, from.branch.name)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		start.Frame = k.frame
+		break
+	}
+	d, err = p.dst.branchOfKeyframes(ctx, p.tx, Name{Recording: p.to.name}, start)
+	return d, start.Frame, err
+}
+
+// fill gives d the source's frames after cut, and all that is noted about them.
+func (p *pairing) fill(ctx context.Context, from *History, d *branch, cut Frame) error {
+	b := from.branch
+	thin := p.options.Thin && p.to.header.rebuildable()
+	g := graft{store: p.dst, tx: p.tx, get: p.readDst, source: from, cut: cut, end: from.end, thin: thin, copied: p.copied}
+	if err := g.onto(ctx, d); err != nil {
+		return err
+	}
+	for _, r := range roles {
+		if r.sync == nil {
+			continue
+		}
+		if err := r.sync(p, ctx, from, d, r); err != nil {
+			return err
+		}
+	}
+	d.Meta, d.Runs, d.KeyframeEvery, d.Written, d.Unknown = from.Meta(), b.Runs, b.KeyframeEvery, b.Written, b.Unknown
+	p.written = append(p.written, d)
+	return nil
+}
+
+// requireSameLog checks that the log which was copied ends in the chunk that its source names.
+func (p *pairing) requireSameLog(_ context.Context, from *History, to *branch, r *role) error {
+	if len(from.tail) == 0 && to.Links[r.link] != from.branch.Links[r.link] {
+		return fmt.Errorf("%w: the log of %s is not the chain that its branch names", ErrCorrupt, from.branch.name)
+	}
+	return nil
+}
+
+// copyAttachments gives a branch the attachments of its source, and no others.
+func (p *pairing) copyAttachments(ctx context.Context, from *History, to *branch, r *role) error {
+	had := to.Attachments()
+	for name := range had {
+		to.Link(r.link+name, objects.ID{})
+	}
+	for name, id := range from.branch.Attachments() {
+		if had[name] != id {
+			if err := p.copyLeaf(ctx, id, r.kind); err != nil {
+				return fmt.Errorf("copy the attachment %s of %s: %w", name, from.branch.name, err)
+			}
+		}
+		to.Link(r.link+name, id)
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
+)
+
+// A transfer works out one sync against one root of the destination.
+type transfer struct {
+	dst, src    *Store
+	readDst     refs.Getter
+	readSrc     refs.Getter
+	tx          *objects.Tx
+	root        objects.ID
+	options     SyncOptions
+	srcJournals journals
+	dstJournals journals
+	taken       map[string]bool // names that new recordings have, or would like
+	frames      Frame
+
+	change  *change
+	results []SyncedBranch
+}
+
+func (t *transfer) copyAll(ctx context.Context, selections []*selection) (err error) {
+	t.dstJournals, err = t.dst.listJournals(ctx)
+	if err != nil {
+		return err
+	}
+	known := map[schema.Identity]*tree{}
+	for _, sel := range selections {
+		_, twice := known[sel.Identity]
+		if twice {
+			return fmt.Errorf("%w: %s holds two recordings with one identity", ErrCorrupt, t.src.at)
+		}
+		known[sel.Identity], err = t.counterpart(ctx, sel.tree)
+		if err != nil {
+			return err
+		}
+		t.taken[sel.name] = known[sel.Identity] == nil
+	}
+	for _, sel := range selections {
+		to := known[sel.Identity]
+		if to == nil {
+			to, err = t.create(ctx, sel.tree)
+			if err != nil {
+				return err
+			}
+		}
+		if err := newPairing(t, sel, to).run(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// counterpart returns the destination's tree for a recording, or nil if it has none.
+func (t *transfer) counterpart(ctx context.Context, from *tree) (*tree, error) {
+	prefix := schema.IdentityRef(from.Identity)
+	for ref, err := range refs.List(ctx, t.tx, t.root, prefix) {
+		if err != nil {
+			return nil, err
+		}
+		to, err := readTree(ctx, t.readDst, t.root, ref.Name[len(prefix):])
+		if err == nil && to.HeaderID != from.HeaderID {
+			err = fmt.Errorf("%w: %s has the identity of %s and another header", ErrCorrupt, from.name, to.name)
+		}
+		return to, err
+	}
+	return nil, nil
+}
+
+// create makes a recording in the destination, as yet without branches.
+func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
+	if len(from.branches) == 0 {
+		return nil, fmt.Errorf("%w: %s has no branch", ErrCorrupt, from.name)
+	}
+	name, err := freeName(from.name, func(name string) (bool, error) {
+		id, err := refs.Get(ctx, t.tx, t.root, schema.RecordingRef(name))
+		return !id.IsZero() || name != from.name && t.taken[name], err
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.taken[name] = true
+	// Another sender may be bringing the same recording under another name.
+	t.change.rechecks = append(t.change.rechecks, func(root objects.ID) error {
+		return requireNone(ctx, t.tx, root, schema.IdentityRef(from.Identity))
+	})
+	if err := t.copyLeaf(ctx, from.header.start, schema.KindState); err != nil {
+		return nil, fmt.Errorf("copy the start state of %s: %w", from.name, err)
+	}
+	head, err := t.readSrc.Get(ctx, from.HeaderID)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range head.Links[1:] {
+		if err := t.copyLeaf(ctx, id, schema.KindBlob); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := t.tx.Put(ctx, head, pack.Hint{}); err != nil {
+		return nil, err
+	}
+	r := &recording{name: name, Recording: schema.Recording[Frame]{
+		Identity: from.Identity, HeaderID: from.HeaderID, Created: from.Created, Pinned: from.header.NoLog, Unknown: from.Unknown,
+	}}
+	return &tree{recording: r, header: from.header}, r.put(ctx, t.tx, t.change)
+}
+
+// freeName returns name, or if that is taken the first of name-2, name-3... that is not.
+func freeName(name string, taken func(string) (bool, error)) (string, error) {
+	for n, try := 2, name; ; n++ {
+		is, err := taken(try)
+		if !is || err != nil {
+			return try, err
+		}
+		try = schema.WithSuffix(name, fmt.Sprintf("-%d", n))
+	}
+}
+
+// copyLeaf copies an object without links, unless the destination has it.
+func (t *transfer) copyLeaf(ctx context.Context, id objects.ID, kind pack.Kind) error {
+	ok, err := t.tx.Has(id, false)
+	if ok || err != nil {
+		return err
+	}
+	o, err := schema.Read(ctx, t.readSrc, id, kind, func(o pack.Object) (pack.Object, error) { return o, nil })
+	if err == nil {
+		_, err = t.tx.Put(ctx, o, pack.Hint{ID: id})
+	}
+	return err
+}
+
+func (t *transfer) copied(frames Frame) {
+	t.frames += frames
+	if t.options.Progress != nil {
+		t.options.Progress(t.frames, t.tx.Written())
+	}
+}
