@@ -8,7 +8,8 @@ EXAMPLES = $(patsubst %/go.mod,%,$(wildcard examples/go.mod examples/*/go.mod))
 build:
 	$(GO) build -o build/ $(COMMAND)
 
-# The quick tests. Many wait on a timer or a child, so more packages run at once than two cores would get.
+# The quick tests: a slow one skips itself with needs.FullRun. Many of the rest wait on a timer
+# or a child process, so four packages at once keep two cores busy.
 test:
 	$(GO) test -short -p 4 ./...
 	@set -e; for module in $(EXAMPLES); do \
