@@ -23,6 +23,9 @@ func (p *Player) Bounds(ctx context.Context) (emu.Box, bool, error) {
 	if !ok {
 		return emu.Box{}, false, nil
 	}
+	if err := p.catchUp(ctx); err != nil {
+		return emu.Box{}, false, err
+	}
 	w, was := &p.survey, p.frame
 	for err := error(nil); w.next <= p.Len(); w.next = max(w.next, p.frame) + 1 {
 		if p.frame == w.next-1 && p.frame != nowhere {

@@ -46,8 +46,11 @@ func (source CheckSource) offeredBy(m emu.Machine) (ok bool) {
 	return ok
 }
 
-// CheckOf returns the check of the frame that m is at, for [Recorder.RecordObserved].
-// It is 0 for a machine that is checked by its snapshots.
+// CheckOf returns the check that a new recording would take of the frame that m is
+// at. It is 0 for a machine that is checked by its snapshots.
+//
+// For [Recorder.RecordObserved], use [Recorder.Check] instead. A resumed recording
+// keeps the source that it began with, even if its machine now offers a better one.
 func CheckOf(m emu.Machine) Check { return checkSourceOf(m).of(m) }
 
 // of needs a machine that offers the source.

@@ -3,12 +3,17 @@ package replay
 import "context"
 
 // Diverged returns the earliest frame that is known to fail its check. Once set
-// it never clears or grows.
+// it never clears or grows, unless another future replaces the branch.
 //
 // A seek that meets a failure bisects the frames that it skipped, so a fault that
 // lasts from some frame on is reported at that frame, as by stepping. For one that
 // comes and goes between keyframes, see [Player.FirstDivergence].
-func (p *Player) Diverged() (Frame, bool) { return p.diverged, p.diverged != 0 }
+func (p *Player) Diverged() (Frame, bool) {
+	if p.outdated() {
+		return 0, false
+	}
+	return p.diverged, p.diverged != 0
+}
 
 // traceDivergence looks for failures before the keyframe that led to one. It
 // leaves the machine anywhere.
@@ -39,6 +44,9 @@ func (p *Player) traceDivergence(ctx context.Context) error {
 // to the furthest frame that it has been at. If seeks have skipped any, it replays
 // from frame 0, which may take long, and then returns to the present frame.
 func (p *Player) FirstDivergence(ctx context.Context) (Frame, bool, error) {
+	if err := p.catchUp(ctx); err != nil {
+		return 0, false, err
+	}
 	last := func() Frame {
 		if p.diverged != 0 {
 			return p.diverged - 1

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -31,6 +30,8 @@ type History struct {
 	// frozen keeps the History from refreshing itself, for callers that link
 	// to what it read.
 	frozen bool
+	// future counts the refreshes that found other entries in place of the known ones.
+	future int
 }
 
 // History returns a branch as it is now. For one that is being recorded, that
@@ -42,31 +43,6 @@ func (s *Store) History(ctx context.Context, name Name) (*History, error) {
 	}
 	h := &History{store: s, get: s.objects}
 	return h, h.load(ctx, name)
-}
-
-// Refresh takes in what has been recorded since. It fails with ErrNotFound if
-// the branch has been removed, renamed or evicted.
-func (h *History) Refresh(ctx context.Context) error {
-	err := h.load(ctx, h.branch.name)
-	if errors.Is(err, ErrNotFound) {
-		return fmt.Errorf("%s was removed, renamed or evicted while it was open: %w", h.branch.name, ErrNotFound)
-	}
-	return err
-}
-
-func (h *History) load(ctx context.Context, name Name) error {
-	return h.store.readWithJournals(ctx, func(root objects.ID, j journals) error {
-		next, err := h.store.historyAt(ctx, h.get, root, j, name, h.tail)
-		if err != nil {
-			return err
-		}
-		if h.branch != nil && h.branch.Identity != next.branch.Identity {
-			return ErrNotFound
-		}
-		next.chunk = h.chunk
-		*h = *next
-		return nil
-	})
 }
 
 // historyAt reads a branch under root, with its journals laid over its end.
@@ -153,24 +129,6 @@ func (h *History) Attachment(ctx context.Context, name string) ([]byte, error) {
 	})
 }
 
-// retryIfCollected runs a read. A branch that has grown or been thinned leaves objects
-// behind for collection, so if one is missing it refreshes h and reads again.
-func retryIfCollected[T any](ctx context.Context, h *History, read func() (T, error)) (T, error) {
-	for {
-		v, err := read()
-		if !errors.Is(err, objects.ErrMissing) || h.frozen {
-			return v, err
-		}
-		was := h.branch.object
-		if err := h.Refresh(ctx); err != nil {
-			return v, err
-		}
-		if h.branch.object == was {
-			return v, err
-		}
-	}
-}
-
 // Entry returns the entry that leads to a frame, from 1 to Len. Its byte slices
 // must not be changed.
 func (h *History) Entry(ctx context.Context, frame Frame) (Logged, error) {
@@ -184,8 +142,12 @@ func (h *History) Entry(ctx context.Context, frame Frame) (Logged, error) {
 // Entries yields the entries from the one that leads to a frame, to the end.
 func (h *History) Entries(ctx context.Context, from Frame) iter.Seq2[Logged, error] {
 	return func(yield func(Logged, error) bool) {
+		future := h.future
 		for frame := max(from, 1); frame <= h.end; frame++ {
 			l, err := h.Entry(ctx, frame)
+			if h.future != future {
+				l, err = Logged{}, h.replacedError()
+			}
 			if !yield(l, err) || err != nil {
 				return
 			}
@@ -201,10 +163,10 @@ func (h *History) row(ctx context.Context, frame Frame) (inputlog.Row, error) {
 	if h.header.NoLog {
 		return inputlog.Row{}, fmt.Errorf("%s: %w", h.branch.name, ErrNoLog)
 	}
-	if frame < 1 || frame > h.end {
-		return inputlog.Row{}, h.outside(frame)
-	}
 	return retryIfCollected(ctx, h, func() (inputlog.Row, error) {
+		if frame < 1 || frame > h.end {
+			return inputlog.Row{}, h.outside(frame)
+		}
 		for _, g := range h.tail {
 			if frame > h.branch.End && frame <= g.End() {
 				return g.Row(frame), nil

@@ -32,9 +32,13 @@ var errNowhere = errors.New("the player is at no frame after an error; seek firs
 //
 // A frame that fails its check is not an error: see [Player.Diverged]. An entry
 // that cannot be applied is.
+//
+// If its History comes to read another future of the branch, the Player forgets
+// what it has played, and its next call finds the same frame in the new future.
 type Player struct {
 	history *History
 	machine emu.Machine
+	future  int // of the History, to which all that follows belongs
 	frame   Frame
 	cache   snapshotCache
 	state   []byte // the last keyframe read, or snapshot taken
@@ -75,7 +79,7 @@ func newPlayer(h *History, m emu.Machine, o PlayOptions) (*Player, error) {
 	if err := h.store.checkMachine(h.recording.name, &h.header.Header, m); err != nil {
 		return nil, err
 	}
-	return &Player{history: h, machine: m, frame: nowhere, cache: newSnapshotCache(o)}, nil
+	return &Player{history: h, machine: m, future: h.future, frame: nowhere, cache: newSnapshotCache(o)}, nil
 }
 
 // History returns the branch that is played. Refresh it to follow a recorder.
@@ -96,6 +100,19 @@ func (p *Player) FrameRate() emu.Rate { return p.history.header.Machine.FrameRat
 
 // Step goes one frame on, or to the next imported state. At the end it does nothing.
 func (p *Player) Step(ctx context.Context) error {
+	if p.outdated() && p.frame != nowhere {
+		return p.Seek(ctx, p.frame+1)
+	}
+	next := p.frame + 1
+	err := p.advance(ctx)
+	if p.outdated() && next > 0 {
+		return p.Seek(ctx, next)
+	}
+	return err
+}
+
+// advance is Step within one future.
+func (p *Player) advance(ctx context.Context) error {
 	switch {
 	case p.AtEnd():
 		return nil
@@ -129,6 +146,40 @@ func (p *Player) Restart(ctx context.Context) error { return p.Seek(ctx, 0) }
 // on from the current frame if that is nearer. A damaged keyframe is passed over
 // with a warning. Among imported states it goes to the last one at or before the frame.
 func (p *Player) Seek(ctx context.Context, to Frame) error {
+	for {
+		if p.outdated() {
+			p.forget()
+		}
+		err := p.seek(ctx, to)
+		if !p.outdated() { // a read may have refreshed the History
+			return err
+		}
+	}
+}
+
+// outdated reports whether the History has moved to another future than the Player has played.
+func (p *Player) outdated() bool { return p.future != p.history.future }
+
+// forget drops all that the Player knows of the frames.
+func (p *Player) forget() {
+	empty := snapshotCache{budget: p.cache.budget, finest: p.cache.finest, spacing: p.cache.finest}
+	*p = Player{history: p.history, machine: p.machine, future: p.history.future, frame: nowhere, cache: empty, rebuild: p.rebuild}
+}
+
+// catchUp finds the present frame again if the Player is outdated.
+func (p *Player) catchUp(ctx context.Context) error {
+	switch {
+	case !p.outdated():
+		return nil
+	case p.frame == nowhere:
+		p.forget()
+		return nil
+	}
+	return p.Seek(ctx, p.frame)
+}
+
+// seek is Seek within one future.
+func (p *Player) seek(ctx context.Context, to Frame) error {
 	to = max(0, min(to, p.history.end))
 	if to == p.frame {
 		return nil
@@ -259,6 +310,9 @@ func (p *Player) restore(frame Frame, state []byte) error {
 func (p *Player) step(ctx context.Context) error {
 	h, frame := p.history, p.frame+1
 	l, err := h.Entry(ctx, frame)
+	if p.outdated() {
+		return h.replacedError()
+	}
 	if err != nil {
 		return err
 	}
@@ -315,6 +369,9 @@ func (p *Player) isStored(ctx context.Context, frame Frame) bool {
 // State returns a snapshot of the current frame. Where taking one may disturb
 // the machine, the Player then finds the frame again before it goes on.
 func (p *Player) State(ctx context.Context) ([]byte, error) {
+	if err := p.catchUp(ctx); err != nil {
+		return nil, err
+	}
 	if p.snapped {
 		return append([]byte(nil), p.state...), nil
 	}

@@ -1,9 +1,12 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/storage/wire"
@@ -20,7 +23,8 @@ import (
 // happen on other goroutines; if those fall behind, Record waits, and no entry
 // is ever dropped. A crash loses at most the last second, and nothing that Flush
 // or Close has acknowledged. After an error nothing more is recorded, every call
-// returns that error, and Close keeps the frames before it.
+// returns that error, and Close keeps the frames before it. Closing the Store
+// stops a Recorder in the same way.
 type Recorder struct {
 	store    *Store
 	name     Name
@@ -32,6 +36,7 @@ type Recorder struct {
 	asked    bool // for a keyframe
 	err      error
 	closed   bool
+	closeErr error  // what Close returned
 	release  func() // ends the branch's lease
 	scratch  []byte
 
@@ -40,6 +45,10 @@ type Recorder struct {
 	done   chan struct{} // closed when the goroutines have ended
 	// stopTidying cuts short the merging and collecting that run beside the Recorder.
 	stopTidying context.CancelFunc
+
+	// Store.Close uses these from any goroutine.
+	finishOnce  sync.Once
+	storeClosed atomic.Bool
 }
 
 func newRecorder(s *Store, name Name, id schema.Identity, at Frame, release func()) *Recorder {
@@ -53,8 +62,8 @@ func newRecorder(s *Store, name Name, id schema.Identity, at Frame, release func
 }
 
 // begin starts the three goroutines: one writes journals, one seals them into
-// packs, and one merges and collects.
-func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) {
+// packs, and one merges and collects. It fails if the store has been closed.
+func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) error {
 	r.machine, r.check, r.disturbs, r.every = m, h.Check, h.Machine.SnapshotDisturbs, every
 	if h.Machine.Inexact {
 		r.store.warn("%s does not replay exactly: frames between keyframes may differ when sought, and its keyframes are never thinned", h.Machine.Name)
@@ -82,6 +91,11 @@ func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) {
 			r.store.capPolicy.tidy(tidying, r.name.Recording, effort)
 		}
 	}()
+	if !r.store.addRecorder(r) {
+		r.stopWithStore()
+		return r.usable()
+	}
+	return nil
 }
 
 // Name returns the name of the branch.
@@ -99,8 +113,8 @@ func (r *Recorder) KeyframeNext() { r.asked = true }
 // Step applies an entry to the machine and records it. An entry that is refused
 // before the machine is touched leaves the Recorder usable.
 func (r *Recorder) Step(e Entry) error {
-	if r.err != nil {
-		return r.err
+	if err := r.usable(); err != nil {
+		return err
 	}
 	row, err := newRow(e)
 	if err == nil {
@@ -125,12 +139,17 @@ func (r *Recorder) Record(e Entry) error {
 	return r.observe(row)
 }
 
+// Check returns the check of the frame that the machine is at, taken from the
+// source that the recording's header names. Keep it for [Recorder.RecordObserved].
+// It is 0 for a recording that is checked by its snapshots.
+func (r *Recorder) Check() Check { return r.check.of(r.machine) }
+
 // Observed is what the caller saw of a frame when the machine was at it.
 type Observed struct {
 	// State is a snapshot, or nil if none was taken. It is kept if a keyframe is
 	// due. Give it whenever one was taken, if snapshots may disturb the machine.
 	State []byte
-	// Check is from [CheckOf], after any snapshot.
+	// Check is from [Recorder.Check], after any snapshot.
 	Check Check
 }
 
@@ -154,8 +173,8 @@ func (r *Recorder) RecordObserved(e Entry, o Observed) error {
 }
 
 func (r *Recorder) accept(e Entry) (inputlog.Row, error) {
-	if r.err != nil {
-		return inputlog.Row{}, r.err
+	if err := r.usable(); err != nil {
+		return inputlog.Row{}, err
 	}
 	row, err := newRow(e)
 	if err != nil {
@@ -211,8 +230,8 @@ func (r *Recorder) Save(data []byte) error {
 const maxSave = 128 << 20
 
 func (r *Recorder) note(tag wire.Tag, what string, limit int, data []byte) error {
-	if r.err != nil {
-		return r.err
+	if err := r.usable(); err != nil {
+		return err
 	}
 	if len(data) > limit {
 		return fmt.Errorf("%s of %d bytes is past the limit of %d MiB", what, len(data), limit>>20)
@@ -220,7 +239,19 @@ func (r *Recorder) note(tag wire.Tag, what string, limit int, data []byte) error
 	return r.fail(r.queue.Push(tag, data, nil))
 }
 
+// usable returns the error that has stopped the Recorder, if any has.
+func (r *Recorder) usable() error {
+	if r.err == nil && r.storeClosed.Load() {
+		return r.fail(cmp.Or(r.queue.Failure(), errStoreClosed))
+	}
+	return r.err
+}
+
+// fail stops the Recorder unless err is nil, and returns the first error that did.
 func (r *Recorder) fail(err error) error {
+	if errors.Is(err, journal.ErrClosed) {
+		err = errStoreClosed // nothing else closes the queue of a Recorder in use
+	}
 	if err != nil && r.err == nil {
 		r.err = fmt.Errorf("record %s: %w", r.name, err)
 	}
@@ -228,25 +259,9 @@ func (r *Recorder) fail(err error) error {
 }
 
 // Flush returns once all that was recorded would survive a kill or a power cut.
-func (r *Recorder) Flush() error { return r.fail(r.queue.Flush()) }
-
-// Close makes all that was recorded durable, and lets go of the branch. It then
-// merges small packs and holds the cap; ending the context skips only that.
-func (r *Recorder) Close(ctx context.Context) error {
-	if r.closed {
-		return nil
+func (r *Recorder) Flush() error {
+	if err := r.fail(r.queue.Flush()); err != nil {
+		return err
 	}
-	r.closed = true
-	r.queue.Close()
-	defer context.AfterFunc(ctx, r.stopTidying)()
-	<-r.done
-	r.stopTidying()
-	r.release()
-	failure := r.queue.Failure()
-	if failure == nil {
-		r.store.capPolicy.tidy(ctx, r.name.Recording, objects.QuickMerge)
-	}
-	err := r.fail(failure)
-	_ = r.fail(errors.New("the recorder is closed"))
-	return err
+	return r.usable()
 }

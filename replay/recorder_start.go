@@ -117,7 +117,9 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err != nil {
 		return nil, err
 	}
-	r.begin(m, &head.Header, b.KeyframeEvery)
+	if err := r.begin(m, &head.Header, b.KeyframeEvery); err != nil {
+		return nil, err
+	}
 	return r, nil
 }
 
@@ -162,7 +164,9 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 	if err != nil {
 		return nil, err
 	}
-	r.begin(m, &h.header.Header, b.KeyframeEvery)
+	if err := r.begin(m, &h.header.Header, b.KeyframeEvery); err != nil {
+		return nil, err
+	}
 	if h.header.Machine.Inexact {
 		r.KeyframeNext() // m may not be quite where the log left off
 	}

@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/reel/reel/internal/storage/backend"
@@ -86,6 +87,10 @@ type Store struct {
 	live   backend.Live   // has journals and leases
 	local  backend.Local  // is a folder on this machine
 	keeper backend.Keeper // holds its own cap, at the far end
+
+	mu        sync.Mutex
+	recorders []*Recorder // that are open
+	closed    bool
 }
 
 // pageCacheBytes bounds the memory of the table pages that a Store keeps decoded.
@@ -115,8 +120,13 @@ func Open(ctx context.Context, at objects.Location, o Options) (*Store, error) {
 	return s, nil
 }
 
-// Close releases the store. Close its Recorders first.
-func (s *Store) Close() error { return s.objects.Close() }
+// Close releases the store. It first finishes each Recorder that is still open:
+// all that one has taken is durable on return, or the error says that it is not,
+// and its later calls fail. Do not call Close from a function in [Options].
+func (s *Store) Close() error {
+	err := s.stopRecorders()
+	return errors.Join(err, s.objects.Close())
+}
 
 // Cap returns the most that the store may take, in bytes, or NoCap.
 func (s *Store) Cap() int64 { return s.objects.Cap() }

@@ -109,7 +109,7 @@ func (p *peer) simulate() error {
 	if p.frame++; p.frame == p.faultAt && len(p.desyncs) == 0 {
 		p.game.RAM()[0].Data[arena.AtScore]++
 	}
-	f.sum, f.check = p.game.Checksum(), replay.CheckOf(p.game)
+	f.sum, f.check = p.game.Checksum(), p.recorder.Check()
 	p.frames[p.frame] = f
 	return p.save()
 }

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"cmp"
+	"errors"
 	"sync"
 	"time"
 
@@ -18,6 +19,9 @@ const (
 	staleAfter   = 800 * time.Millisecond
 	spareBuffers = 4
 )
+
+// ErrClosed means that an item was pushed after [Queue.Close], and was not taken.
+var ErrClosed = errors.New("the journal is closed")
 
 // A Queue carries a recorder's items to its Writer. It is safe for concurrent use.
 type Queue struct {
@@ -92,11 +96,14 @@ func (q *Queue) recycle(buf []byte) {
 func (q *Queue) Push(tag wire.Tag, value, keyframe []byte) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.err == nil && (q.waiting.bytes >= q.limit || q.stale()) {
+	for q.err == nil && !q.closed && (q.waiting.bytes >= q.limit || q.stale()) {
 		q.changed.Wait()
 	}
 	if q.err != nil {
 		return q.err
+	}
+	if q.closed {
+		return ErrClosed
 	}
 	w := &q.waiting
 	first := w.since.IsZero()
