@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/internal/app/bench"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
 )
 
@@ -56,12 +58,12 @@ It works in the system's folder for temporary files, and touches no store of you
 	cmd.RunE = func(cmd *cobra.Command, folders []string) error {
 		if len(folders) == 0 {
 			if f.Changed("peers") {
-				return usagef("--peers goes with a FOLDER of states")
+				return fault.Usagef("--peers goes with a FOLDER of states")
 			}
 			return a.benchMachine(cmd.Context(), *machine, o)
 		}
 		if machine.Given() || slices.ContainsFunc([]string{"frames", "rounds", "length", "seeks", "keep", "seed"}, f.Changed) {
-			return usagef("give a FOLDER of states or the flags for a machine, not both")
+			return fault.Usagef("give a FOLDER of states or the flags for a machine, not both")
 		}
 		return a.benchCorpora(cmd.Context(), folders, *peers)
 	}
@@ -74,7 +76,7 @@ func (a *app) bench(measure func(*benchResult, bench.Progress) error) error {
 	stop := func() {}
 	err := measure(&r, func(stage string) {
 		stop()
-		stop = a.progress(printable(stage, ""), inSteps).stop
+		stop = a.progress(printable(stage, ""), notify.Steps).Stop
 	})
 	if stop(); err != nil {
 		return err
@@ -86,7 +88,7 @@ func (a *app) bench(measure func(*benchResult, bench.Progress) error) error {
 		} else {
 			writeMachine(w, r.MachineReport)
 		}
-		fmt.Fprintf(w, "%s, %s\n", r.System, count(r.Processors, "processor"))
+		fmt.Fprintf(w, "%s, %s\n", r.System, spec.Count(r.Processors, "processor"))
 		w.Flush()
 	})
 }
@@ -94,7 +96,7 @@ func (a *app) bench(measure func(*benchResult, bench.Progress) error) error {
 func (a *app) benchCorpora(ctx context.Context, folders, peers []string) error {
 	for _, peer := range peers {
 		if peer != "none" && !slices.Contains(bench.Peers(), peer) {
-			return usagef("--peers takes %s or none, not %q", strings.Join(bench.Peers(), ", "), peer)
+			return fault.Usagef("--peers takes %s or none, not %q", strings.Join(bench.Peers(), ", "), peer)
 		}
 	}
 	self, err := os.Executable()
@@ -111,11 +113,11 @@ func (a *app) benchCorpora(ctx context.Context, folders, peers []string) error {
 func (a *app) benchMachine(ctx context.Context, machine machines.Choice, o bench.MachineOptions) error {
 	switch {
 	case o.Frames < bench.MinFrames:
-		return usagef("--frames cannot be %d: the least is %d", o.Frames, bench.MinFrames)
+		return fault.Usagef("--frames cannot be %d: the least is %d", o.Frames, bench.MinFrames)
 	case o.Rounds < 0:
-		return usagef("--rounds cannot be %d", o.Rounds)
+		return fault.Usagef("--rounds cannot be %d", o.Rounds)
 	case o.Seeks < 0:
-		return usagef("--seeks cannot be %d", o.Seeks)
+		return fault.Usagef("--seeks cannot be %d", o.Seeks)
 	}
 	if slices.Equal(o.Lengths, []time.Duration{0}) {
 		o.Lengths = nil
@@ -130,7 +132,7 @@ func (a *app) benchMachine(ctx context.Context, machine machines.Choice, o bench
 
 func writeCorpora(w io.Writer, r *bench.CorporaReport) {
 	for _, c := range r.Corpora {
-		fmt.Fprintf(w, "%s: %s, %s\n", printable(c.Name, ""), count(c.States, "state"), spec.Size(c.Bytes))
+		fmt.Fprintf(w, "%s: %s, %s\n", printable(c.Name, ""), spec.Count(c.States, "state"), spec.Size(c.Bytes))
 		for _, row := range c.Rows {
 			fmt.Fprintf(w, "  %s\t%15s bytes\t%10s\n", row.Name, humanize.Comma(row.Bytes), brief(row.Seconds))
 		}
@@ -158,7 +160,7 @@ func writeCorpora(w io.Writer, r *bench.CorporaReport) {
 func writeMachine(w io.Writer, r *bench.MachineReport) {
 	fmt.Fprintf(w, "%s %s\n\n", r.Machine, r.Version)
 	if s := r.Speed; s != nil {
-		fmt.Fprintf(w, "%s, %s\treel\tbaseline\tratio\n", count(s.Frames, "frame"), count(s.Rounds, "round"))
+		fmt.Fprintf(w, "%s, %s\treel\tbaseline\tratio\n", spec.Count(s.Frames, "frame"), spec.Count(s.Rounds, "round"))
 		row := func(what string, c bench.Comparison) {
 			fmt.Fprintf(w, "  %s\t%s\t%s\t%.3f (%.3f to %.3f)\n", what, brief(c.Reel), brief(c.Bare), c.Ratio, c.Least, c.Most)
 		}
@@ -169,7 +171,7 @@ func writeMachine(w io.Writer, r *bench.MachineReport) {
 	}
 	for _, rec := range r.Recordings {
 		fmt.Fprintf(w, "a recording of %v, %s: %s, and %s after gc --repack in %s\n", rec.Length.Duration().Round(time.Millisecond),
-			count(rec.Frames, "frame"), spec.Size(rec.Bytes), spec.Size(rec.RepackedBytes), brief(rec.Repack))
+			spec.Count(rec.Frames, "frame"), spec.Size(rec.Bytes), spec.Size(rec.RepackedBytes), brief(rec.Repack))
 		if rec.Memory == 0 {
 			fmt.Fprintln(w, "  recorder memory: not measured, since an earlier run made the recording")
 		} else {
@@ -177,7 +179,7 @@ func writeMachine(w io.Writer, r *bench.MachineReport) {
 				when(rec.MemoryGrowth > 0, fmt.Sprintf(", %.2f of the first recording's", rec.MemoryGrowth)))
 		}
 		if n := rec.Repacked.Whole.Count; n > 0 {
-			fmt.Fprintf(w, "  %s\twhole, median\tp99\tthe store's part, median\tp99\tp99 in frames\n", count(n, "seek"))
+			fmt.Fprintf(w, "  %s\twhole, median\tp99\tthe store's part, median\tp99\tp99 in frames\n", spec.Count(n, "seek"))
 			row := func(what string, s bench.Seeks) {
 				fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%.2f of %s\n", what,
 					brief(s.Whole.Median), brief(s.Whole.P99), brief(s.Store.Median), brief(s.Store.P99), s.StoreFrames, brief(s.Frame))

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/fault"
+	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"
 )
@@ -38,9 +40,9 @@ func (c *botChoice) given() bool { return c.cmd.Flags().Changed("bot") }
 func (c *botChoice) check() error {
 	switch {
 	case c.given() && strings.TrimSpace(c.line) == "":
-		return usagef("--bot is empty; give random, arena or a command line")
+		return fault.Usagef("--bot is empty; give random, arena or a command line")
 	case c.timeout < 0:
-		return usagef("--bot-timeout cannot be %v", c.timeout)
+		return fault.Usagef("--bot-timeout cannot be %v", c.timeout)
 	}
 	return nil
 }
@@ -89,8 +91,8 @@ func (c *botChoice) start(ctx context.Context, s *replay.Store, name replay.Name
 // rebuild rebuilds a bot under a progress bar, and warns if the bot has changed.
 func (a *app) rebuild(ctx context.Context, d *bot.Driver) error {
 	const slice = 64
-	bar := a.progress("rebuilding the bot", inFrames)
-	defer bar.stop()
+	bar := a.progress("rebuilding the bot", notify.Frames)
+	defer bar.Stop()
 	for warned := false; ; {
 		p, err := d.Rebuild(ctx, slice)
 		if p.DiffersAt != 0 && !warned {
@@ -100,6 +102,6 @@ func (a *app) rebuild(ctx context.Context, d *bot.Driver) error {
 		if err != nil || p.Done() {
 			return err
 		}
-		bar.set(int64(p.Frame-p.From), int64(p.End-p.From))
+		bar.Set(int64(p.Frame-p.From), int64(p.End-p.From))
 	}
 }

@@ -1,21 +1,12 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/reel/reel/replay"
+	"github.com/reel/reel/internal/app/catalog"
 )
 
 func init() { register(groupPlay, branchCommand) }
-
-type branchResult struct {
-	Recording string       `json:"recording"`
-	Branch    string       `json:"branch"`
-	Parent    string       `json:"parent"`
-	ForkFrame replay.Frame `json:"fork_frame"`
-}
 
 func branchCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -30,23 +21,16 @@ Play on with record --resume.`,
 	}
 	name := cmd.Flags().String("name", "", "the new branch's `NAME` (default like root-at-500-1)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		at, err := a.openSpec(cmd.Context(), args[0])
+		at, err := a.opener().OpenSpec(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		defer at.store.Close()
-		from := at.history.Name()
-		branch := strings.TrimPrefix(*name, from.Recording+"/")
-		if cmd.Flags().Changed("name") {
-			if _, err := replay.ParseName(from.Recording + "/" + branch); err != nil {
-				return usage(err)
-			}
-		}
-		fork, err := at.store.Fork(cmd.Context(), from, at.frame, branch)
+		defer at.Store.Close()
+		result, err := catalog.Fork(cmd.Context(), at, ifGiven(cmd, "name", name))
 		if err != nil {
 			return err
 		}
-		return a.printf(branchResult{fork.Recording, fork.Branch, from.Branch, at.frame}, "%s", fork)
+		return a.printf(result, "%s/%s", result.Recording, result.Branch)
 	}
 	return cmd
 }

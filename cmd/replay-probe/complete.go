@@ -29,7 +29,7 @@ func (a *app) completeNames(positions ...int) cobra.CompletionFunc {
 func (a *app) namesLike(ctx context.Context, typed string) (names []string) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	s, err := a.openStore(ctx)
+	s, err := a.opener().Open(ctx)
 	if err != nil {
 		return nil
 	}
@@ -51,6 +51,17 @@ func (a *app) namesLike(ctx context.Context, typed string) (names []string) {
 		}
 		for _, b := range l.Branches {
 			offer(replay.Name{Recording: l.Name, Branch: b.Name.Branch}.String())
+		}
+	}
+	return names
+}
+
+// remotesLike returns the names of remotes that start with typed.
+func (a *app) remotesLike(ctx context.Context, typed string) (names []string) {
+	remotes, _ := a.opener().Remotes(ctx) // on an error there is nothing to offer
+	for name := range remotes {
+		if strings.HasPrefix(name, typed) {
+			names = append(names, name)
 		}
 	}
 	return names

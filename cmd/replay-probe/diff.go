@@ -11,6 +11,7 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
 	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 
@@ -59,12 +60,12 @@ failure: the exit code is 0.`,
 	flags := machineFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		first, err := a.openSpec(ctx, args[0])
+		first, err := a.opener().OpenSpec(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		defer first.store.Close()
-		second, err := findSpec(ctx, first.store, args[1])
+		defer first.Store.Close()
+		second, err := spec.Find(ctx, first.Store, args[1])
 		if err != nil {
 			return err
 		}
@@ -72,7 +73,7 @@ failure: the exit code is 0.`,
 		if err != nil {
 			return err
 		}
-		result := newDiffResult(report, first.frame == second.frame)
+		result := newDiffResult(report, first.Frame == second.Frame)
 		if result.A, err = newDiffSide(ctx, first, report.InputAt); err != nil {
 			return err
 		}
@@ -85,17 +86,17 @@ failure: the exit code is 0.`,
 }
 
 // diff falls back on the logs where a machine is not to be had.
-func (a *app) diff(ctx context.Context, first, second moment, flags *machines.Choice) (replay.DiffReport, error) {
+func (a *app) diff(ctx context.Context, first, second spec.Moment, flags *machines.Choice) (replay.DiffReport, error) {
 	var missing error
-	o := replay.DiffOptions{To: new(min(first.frame, second.frame)), NewMachine: func(r replay.RecordingInfo) (m emu.Machine, _ error) {
+	o := replay.DiffOptions{To: new(min(first.Frame, second.Frame)), NewMachine: func(r replay.RecordingInfo) (m emu.Machine, _ error) {
 		m, missing = openMachine(flags, r)
 		return m, missing
 	}}
-	report, err := replay.Diff(ctx, first.history, second.history, o)
+	report, err := replay.Diff(ctx, first.History, second.History, o)
 	if missing != nil && !flags.Given() {
 		a.warnf("only the logs are compared, and no RAM: %v", missing)
 		o.NewMachine = nil
-		return replay.Diff(ctx, first.history, second.history, o)
+		return replay.Diff(ctx, first.History, second.History, o)
 	}
 	if report.Diverged {
 		a.warnf("this machine does not replay them as recorded, so only the logs are compared, and no RAM; see verify")
@@ -118,21 +119,21 @@ func newDiffResult(report replay.DiffReport, sameLength bool) diffResult {
 	return r
 }
 
-func newDiffSide(ctx context.Context, m moment, inputAt replay.Frame) (diffSide, error) {
-	side := diffSide{Name: m.history.Name().String(), Frames: m.frame}
+func newDiffSide(ctx context.Context, m spec.Moment, inputAt replay.Frame) (diffSide, error) {
+	side := diffSide{Name: m.History.Name().String(), Frames: m.Frame}
 	if inputAt == replay.NoFrame {
 		return side, nil
 	}
-	l, err := m.history.Entry(ctx, inputAt)
+	l, err := m.History.Entry(ctx, inputAt)
 	if err != nil {
 		return side, err
 	}
 	side.Input = "[" + shortHex(hex.EncodeToString(l.Input)) + "]"
-	if in, err := pad.Decode(l.Input); err == nil && m.history.Recording().Header.Machine.InputFormat == pad.Format {
+	if in, err := pad.Decode(l.Input); err == nil && m.History.Recording().Header.Machine.InputFormat == pad.Format {
 		side.Input = in.String()
 	}
 	if len(l.Writes) > 0 {
-		side.Input += ", with " + count(len(l.Writes), "write") + " to RAM"
+		side.Input += ", with " + spec.Count(len(l.Writes), "write") + " to RAM"
 	}
 	return side, nil
 }
@@ -154,14 +155,14 @@ func (r diffResult) text(w io.Writer) {
 	}
 	for i, d := range r.RAM {
 		if i == mostRanges {
-			fmt.Fprintf(w, "  and %s, which --json lists\n", count(len(r.RAM)-i, "more range"))
+			fmt.Fprintf(w, "  and %s, which --json lists\n", spec.Count(len(r.RAM)-i, "more range"))
 			break
 		}
 		fmt.Fprintf(w, "  %s+%#04x (address %#x), %s: %s, against %s\n",
-			printable(d.Region, ""), d.Offset, d.Address, count(d.Size, "byte"), shortHex(d.A), shortHex(d.B))
+			printable(d.Region, ""), d.Offset, d.Address, spec.Count(d.Size, "byte"), shortHex(d.A), shortHex(d.B))
 	}
 	if r.A.Frames != r.B.Frames {
-		fmt.Fprintf(w, "length: %s has %s, and %s has %s\n", r.A.Name, count(r.A.Frames, "frame"), r.B.Name, count(r.B.Frames, "frame"))
+		fmt.Fprintf(w, "length: %s has %s, and %s has %s\n", r.A.Name, spec.Count(r.A.Frames, "frame"), r.B.Name, spec.Count(r.B.Frames, "frame"))
 	}
 }
 

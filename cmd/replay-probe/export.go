@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/internal/app/exchange"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
@@ -78,7 +80,7 @@ func exportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export SPEC PATH",
 		Short: "Write a movie, a script, a video, a .reel bundle or the keyframes",
-		Long: `Write a branch, up to SPEC's moment, in the form that PATH's extension names:
+		Long: `Write a branch, up to SPEC's spec.Moment, in the form that PATH's extension names:
 
   .bk2 .fm2        a movie for BizHawk or stable-retro, or for FCEUX
   .txt             an input script
@@ -100,7 +102,7 @@ A file at PATH is replaced once the new one is whole.`,
 	flags := cmd.Flags()
 	flags.StringVar(&e.result.Format, "format", "", "the `FORMAT`, if not PATH's: "+exportFormatNames())
 	flags.Var(&e.from, "from", "where to start (default the start)")
-	flags.Var(&e.to, "to", "where to stop (default SPEC's moment)")
+	flags.Var(&e.to, "to", "where to stop (default SPEC's spec.Moment)")
 	flags.BoolVar(&e.force, "force", false, "write a movie without what it cannot hold")
 	flags.BoolVar(&e.overwrite, "overwrite", false, "replace files in the folder that hold something else")
 	flags.BoolVar(&e.thin, "thin", false, "leave keyframes that can be rebuilt out of a bundle")
@@ -108,7 +110,7 @@ A file at PATH is replaced once the new one is whole.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		e.arg, e.result.Path = args[0], args[1]
 		if e.spec, err = spec.Parse(e.arg); err != nil {
-			return usage(err)
+			return fault.Usage(err)
 		}
 		format, err := chooseExportFormat(e.result.Format, e.result.Path)
 		if err != nil {
@@ -116,13 +118,13 @@ A file at PATH is replaced once the new one is whole.`,
 		}
 		for _, flag := range strings.Fields("from to scale thin overwrite") {
 			if flags.Changed(flag) && !slices.Contains(strings.Fields(format.flags), flag) {
-				return usagef("--%s does not apply to the format %s", flag, format.name)
+				return fault.Usagef("--%s does not apply to the format %s", flag, format.name)
 			}
 		}
 		if e.to.Given() && e.spec.When.Given() {
-			return usagef("the end is given twice: drop --to, or the @ from %s", e.arg)
+			return fault.Usagef("the end is given twice: drop --to, or the @ from %s", e.arg)
 		}
-		if e.store, err = a.openStore(cmd.Context()); err != nil {
+		if e.store, err = a.opener().Open(cmd.Context()); err != nil {
 			return err
 		}
 		defer e.store.Close()
@@ -142,7 +144,7 @@ func exportFormatNames() string {
 
 func chooseExportFormat(name, path string) (exportFormat, error) {
 	if path == "" {
-		return exportFormat{}, usagef("PATH is empty")
+		return exportFormat{}, fault.Usagef("PATH is empty")
 	}
 	extension := strings.ToLower(filepath.Ext(path))
 	if info, err := os.Stat(path); err == nil && info.IsDir() || os.IsPathSeparator(path[len(path)-1]) {
@@ -154,29 +156,29 @@ func chooseExportFormat(name, path string) (exportFormat, error) {
 		}
 	}
 	if name != "" {
-		return exportFormat{}, usagef("unknown format %q (the formats are %s)", name, exportFormatNames())
+		return exportFormat{}, fault.Usagef("unknown format %q (the formats are %s)", name, exportFormatNames())
 	}
-	return exportFormat{}, usagef("cannot export as %s: the extensions are .bk2 .fm2 .txt .gif .mp4 .webm and .reel. For a folder write %s/, and for one state or picture use seek", extension, path)
+	return exportFormat{}, fault.Usagef("cannot export as %s: the extensions are .bk2 .fm2 .txt .gif .mp4 .webm and .reel. For a folder write %s/, and for one state or picture use seek", extension, path)
 }
 
 // span finds the branch, and the frames that SPEC, --from and --to leave of it.
 func (e *exporter) span(ctx context.Context) (*replay.History, exchange.Span, error) {
-	at, err := findSpec(ctx, e.store, e.arg)
-	span := exchange.Span{To: at.frame}
+	at, err := spec.Find(ctx, e.store, e.arg)
+	span := exchange.Span{To: at.Frame}
 	if err == nil && e.to.Given() {
-		span.To, err = e.to.In(at.history)
+		span.To, err = e.to.In(at.History)
 	}
 	if err == nil && e.from.Given() {
-		span.From, err = e.from.In(at.history)
+		span.From, err = e.from.In(at.History)
 	}
 	if err != nil {
 		return nil, span, err
 	}
 	if span.From > span.To {
-		return nil, span, usagef("--from is frame %d, which is after the end at frame %d", span.From, span.To)
+		return nil, span, fault.Usagef("--from is frame %d, which is after the end at frame %d", span.From, span.To)
 	}
-	e.result.Branch, e.result.Frames = at.history.Name().Branch, span.To-span.From
-	return at.history, span, nil
+	e.result.Branch, e.result.Frames = at.History.Name().Branch, span.To-span.From
+	return at.History, span, nil
 }
 
 // wrote reports a file that holds what.
@@ -207,7 +209,7 @@ func (e *exporter) movie(ctx context.Context) error {
 		e.warnf("%s", note)
 	}
 	e.result.Format = string(written.Format)
-	return e.wrote(count(e.result.Frames, "frame"))
+	return e.wrote(spec.Count(e.result.Frames, "frame"))
 }
 
 func (e *exporter) folder(ctx context.Context) error {
@@ -215,23 +217,23 @@ func (e *exporter) folder(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	bar := e.progress(e.result.Path, inSteps)
-	e.result.States, err = exchange.ExportStates(ctx, h, span, e.result.Path, exchange.FolderOptions{Overwrite: e.overwrite, Progress: bar.set})
-	if bar.stop(); err != nil {
+	bar := e.progress(e.result.Path, notify.Steps)
+	e.result.States, err = exchange.ExportStates(ctx, h, span, e.result.Path, exchange.FolderOptions{Overwrite: e.overwrite, Progress: bar.Set})
+	if bar.Stop(); err != nil {
 		return err
 	}
-	return e.printf(e.result, "wrote %s: %s", e.result.Path, count(e.result.States, "state"))
+	return e.printf(e.result, "wrote %s: %s", e.result.Path, spec.Count(e.result.States, "state"))
 }
 
 func (e *exporter) bundle(ctx context.Context) error {
 	name := e.spec.Name
 	if e.spec.When.Given() {
-		at, err := findSpec(ctx, e.store, e.arg)
+		at, err := spec.Find(ctx, e.store, e.arg)
 		if err != nil {
 			return err
 		}
-		if name = at.history.Name(); at.frame != at.history.Len() {
-			return usagef("a bundle holds whole branches: fork with 'branch %s', and export the fork", e.arg)
+		if name = at.History.Name(); at.Frame != at.History.Len() {
+			return fault.Usagef("a bundle holds whole branches: fork with 'branch %s', and export the fork", e.arg)
 		}
 	}
 	listings, err := e.store.List(ctx, name.Recording)
@@ -245,11 +247,11 @@ func (e *exporter) bundle(ctx context.Context) error {
 		}
 	}
 	e.result.Branch = name.Branch
-	bar := e.progress(e.result.Path, inFrames)
-	o := replay.SyncOptions{Names: []replay.Name{name}, Thin: e.thin, Progress: func(frames replay.Frame, _ int64) { bar.set(int64(frames), 0) }}
+	bar := e.progress(e.result.Path, notify.Frames)
+	o := replay.SyncOptions{Names: []replay.Name{name}, Thin: e.thin, Progress: func(frames replay.Frame, _ int64) { bar.Set(int64(frames), 0) }}
 	err = writeFile(e.result.Path, func(w io.Writer) error { return e.store.Export(ctx, w, o) })
-	if bar.stop(); err != nil {
+	if bar.Stop(); err != nil {
 		return err
 	}
-	return e.wrote(count(branches, "branch"))
+	return e.wrote(spec.Count(branches, "branch"))
 }

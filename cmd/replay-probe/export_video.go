@@ -4,7 +4,9 @@ import (
 	"context"
 	"io"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/internal/app/video"
 	"github.com/reel/reel/replay"
@@ -12,7 +14,7 @@ import (
 
 func (e *exporter) video(ctx context.Context) error {
 	if e.scale < 0 || e.scale > video.MaxScale {
-		return usagef("--scale must be from 1 to %d", video.MaxScale)
+		return fault.Usagef("--scale must be from 1 to %d", video.MaxScale)
 	}
 	h, span, err := e.span(ctx)
 	if err != nil {
@@ -31,10 +33,10 @@ func (e *exporter) video(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	bar := e.progress(e.result.Path, inFrames)
-	o.Progress = bar.set
+	bar := e.progress(e.result.Path, notify.Frames)
+	o.Progress = bar.Set
 	err = writeFile(e.result.Path, func(w io.Writer) error { return video.Write(ctx, w, p, m, o) })
-	if bar.stop(); err != nil {
+	if bar.Stop(); err != nil {
 		return err
 	}
 	if err := e.wrote(spec.Clock(p.FrameRate(), e.result.Frames)); err != nil {
@@ -44,7 +46,7 @@ func (e *exporter) video(ctx context.Context) error {
 	case diverged && h.Recording().Header.Machine.Inexact:
 		e.warnf("the machine does not replay exactly, so from frame %d on the video may differ from the recording between keyframes", at)
 	case diverged:
-		return failf(exitDiverged, "the replay diverged at frame %d, so the video differs from what was recorded", at)
+		return fault.Errorf(fault.Diverged, "the replay diverged at frame %d, so the video differs from what was recorded", at)
 	}
 	return nil
 }

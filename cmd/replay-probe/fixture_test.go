@@ -11,6 +11,7 @@ import (
 
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/app/stores"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )
@@ -27,7 +28,7 @@ func init() {
 //	inexact    the same, with a header that calls the machine inexact
 func scriptFixture(ts *testscript.TestScript, _ bool, args []string) {
 	ctx, kind, m := context.Background(), args[0], arena.New()
-	s, err := replay.Open(ctx, objects.Dir(ts.MkAbs(defaultStore)), replay.Options{Create: true})
+	s, err := replay.Open(ctx, objects.Dir(ts.MkAbs(stores.DefaultFolder)), replay.Options{Create: true})
 	ts.Check(err)
 	defer s.Close()
 	info := m.Info()

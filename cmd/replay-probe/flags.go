@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/replay"
 )
@@ -28,6 +29,14 @@ func openMachine(flags *machines.Choice, r replay.RecordingInfo) (emu.Machine, e
 		return nil, err
 	}
 	return c.Open()
+}
+
+// ifGiven returns a flag's value if the flag is on the command line, and otherwise nil.
+func ifGiven[T any](cmd *cobra.Command, flag string, value *T) *T {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return value
 }
 
 // pairs is a repeatable KEY=VALUE flag. Unlike pflag's own, it leaves commas and quotes alone.
@@ -54,21 +63,10 @@ func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return usagef("too few arguments: %s", cmd.UseLine())
+			return fault.Usagef("too few arguments: %s", cmd.UseLine())
 		case most >= 0 && len(args) > most:
-			return usagef("%q is one argument too many: %s", args[most], cmd.UseLine())
+			return fault.Usagef("%q is one argument too many: %s", args[most], cmd.UseLine())
 		}
 		return nil
 	}
-}
-
-// parseNames reads arguments of the form RECORDING[/BRANCH].
-func parseNames(args []string) (names []replay.Name, err error) {
-	names = make([]replay.Name, len(args))
-	for i, arg := range args {
-		if names[i], err = replay.ParseName(arg); err != nil {
-			return nil, usage(err)
-		}
-	}
-	return names, nil
 }

@@ -10,35 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/app/upkeep"
 	"github.com/reel/reel/replay"
 )
 
 func init() { register(groupStore, gcCommand) }
-
-type gcResult struct {
-	Before  int64      `json:"before"`
-	After   int64      `json:"after"`
-	DryRun  bool       `json:"dry_run"`
-	OverCap bool       `json:"over_cap"`
-	Actions []gcAction `json:"actions"`
-}
-
-type gcAction struct {
-	Kind      replay.ActionKind `json:"kind"`
-	Recording string            `json:"recording,omitempty"`
-	Keyframes int               `json:"keyframes,omitempty"`
-	Bytes     int64             `json:"bytes"`
-	Reason    string            `json:"reason"`
-}
-
-type gcEviction struct {
-	Recording string    `json:"recording"`
-	At        time.Time `json:"at"`
-	Written   time.Time `json:"written"`
-	Branches  int       `json:"branches"`
-	Bytes     int64     `json:"bytes"`
-}
 
 func gcCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -60,13 +38,13 @@ Recorders do this by themselves. It is safe beside any other command.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if cmd.Flags().Changed("cap") {
 			if o.Cap, err = spec.ParseCap(*limit); err != nil {
-				return usage(err)
+				return fault.Usage(err)
 			}
 		}
 		if *history && o != (replay.CollectOptions{}) {
-			return usagef("--history only lists, so it goes with no other flag of gc")
+			return fault.Usagef("--history only lists, so it goes with no other flag of gc")
 		}
-		s, err := a.openStore(cmd.Context())
+		s, err := a.opener().Open(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -85,22 +63,16 @@ func (a *app) collect(ctx context.Context, s *replay.Store, o replay.CollectOpti
 		// which costs little time to keep near what is live.
 		defer time.AfterFunc(500*time.Millisecond, func() { debug.SetGCPercent(40) }).Stop()
 	}
-	bar := a.progress("collecting", inSteps)
-	report, err := s.Collect(ctx, o)
-	bar.stop()
+	result, err := upkeep.Collect(ctx, s, o, a.listener())
 	if err != nil {
 		return err
 	}
-	result := gcResult{report.Before, report.After, o.DryRun, report.OverCap, []gcAction{}}
-	for _, action := range report.Actions {
-		result.Actions = append(result.Actions, gcAction(action))
-	}
-	return a.print(result, result.write)
+	return a.print(result, func(w io.Writer) { writeCollected(w, result) })
 }
 
-func (r gcResult) write(w io.Writer) {
+func writeCollected(w io.Writer, r upkeep.CollectResult) {
 	for _, action := range r.Actions {
-		fmt.Fprintln(w, action.describe(r.DryRun))
+		fmt.Fprintln(w, describeAction(action, r.DryRun))
 	}
 	if !r.DryRun {
 		fmt.Fprintf(w, "the store took %s, and now takes %s\n", spec.Size(r.Before), spec.Size(r.After))
@@ -110,11 +82,11 @@ func (r gcResult) write(w io.Writer) {
 		when(r.OverCap, ", still past the cap: what is left is pinned, being written or cannot be rebuilt"))
 }
 
-func (a gcAction) describe(dryRun bool) string {
+func describeAction(a upkeep.Action, dryRun bool) string {
 	did, would, what := "freed", "would free", "about "+spec.Size(a.Bytes)
 	switch a.Kind {
 	case replay.ActionThin:
-		did, would, what = "thinned", "would thin", fmt.Sprintf("%s by %s (%s)", a.Recording, count(a.Keyframes, "keyframe"), what)
+		did, would, what = "thinned", "would thin", fmt.Sprintf("%s by %s (%s)", a.Recording, spec.Count(a.Keyframes, "keyframe"), what)
 	case replay.ActionEvict:
 		did, would, what = "evicted", "would evict", fmt.Sprintf("%s (%s)", a.Recording, what)
 	}
@@ -125,21 +97,17 @@ func (a gcAction) describe(dryRun bool) string {
 }
 
 func (a *app) listEvictions(ctx context.Context, s *replay.Store) error {
-	evictions, err := s.Evictions(ctx)
+	evictions, err := upkeep.Evictions(ctx, s)
 	if err != nil {
 		return err
 	}
-	result := []gcEviction{}
-	for _, e := range evictions {
-		result = append(result, gcEviction(e))
-	}
-	return a.print(result, func(w io.Writer) {
+	return a.print(evictions, func(w io.Writer) {
 		if len(evictions) == 0 {
 			fmt.Fprintln(w, "nothing has been evicted")
 		}
 		for _, e := range evictions {
 			fmt.Fprintf(w, "%s  %s (%s, about %s, last written %s)\n", e.At.Format(time.DateTime), printable(e.Recording, ""),
-				count(e.Branches, "branch"), spec.Size(e.Bytes), e.Written.Format(time.DateTime))
+				spec.Count(e.Branches, "branch"), spec.Size(e.Bytes), e.Written.Format(time.DateTime))
 		}
 	})
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/reel/reel/internal/app/fault"
+)
 
 // addHelp adds cobra's help and completion commands, with examples, and makes
 // them refuse what they do not know as the others do.
@@ -17,7 +21,9 @@ func addHelp(root *cobra.Command) {
 			}
 		case "completion":
 			cmd.Example = "  source <(replay-probe completion bash)"
-			cmd.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return fault.Usagef("name a shell: bash, zsh, fish or powershell")
+			}
 		}
 	}
 }

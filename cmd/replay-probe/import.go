@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/internal/app/exchange"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/movie"
 	"github.com/reel/reel/replay"
@@ -80,10 +81,10 @@ A .reel bundle is taken in as a pull would.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		im.options.Machine = *machine
 		if name, err := replay.ParseName(im.name); flags.Changed("name") && (err != nil || name.Branch != "") {
-			return usage(errors.Join(err, errors.New("--name takes a recording's name, without a branch")))
+			return fault.Usage(errors.Join(err, errors.New("--name takes a recording's name, without a branch")))
 		}
 		if im.options.KeyframeEvery < 1 {
-			return usagef("--keyframe-every must be at least 1")
+			return fault.Usagef("--keyframe-every must be at least 1")
 		}
 		if machine.Given() && machine.ROM == "" {
 			return machines.ErrNoROM
@@ -100,7 +101,7 @@ A .reel bundle is taken in as a pull would.`,
 
 func (im *importer) destination(ctx context.Context) (_ *replay.Store, err error) {
 	if im.opened == nil {
-		im.opened, err = im.createStore(ctx)
+		im.opened, err = im.opener().Create(ctx)
 	}
 	return im.opened, err
 }
@@ -138,7 +139,7 @@ func (im *importer) all(ctx context.Context, sources []exchange.Source) error {
 	if err := im.print(result, func(io.Writer) {}); err != nil || first == nil {
 		return err
 	}
-	return failf(exitCode(first), "%d of %d failed", result.Failed, len(sources))
+	return fault.Errorf(fault.KindOf(first), "%d of %d failed", result.Failed, len(sources))
 }
 
 func (im *importer) one(ctx context.Context, s exchange.Source, label string) (items []imported, err error) {

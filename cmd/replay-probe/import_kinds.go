@@ -9,6 +9,7 @@ import (
 	"github.com/reel/reel/internal/app/exchange"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
@@ -32,7 +33,7 @@ func (im *importer) movie(ctx context.Context, s exchange.Source, label string) 
 	if err := im.play(ctx, s, m, label); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
-	item.line = fmt.Sprintf("imported %s: %s", s.Name, count(item.Frames, "frame"))
+	item.line = fmt.Sprintf("imported %s: %s", s.Name, spec.Count(item.Frames, "frame"))
 	return []imported{item}, nil
 }
 
@@ -49,9 +50,9 @@ func (im *importer) play(ctx context.Context, s exchange.Source, m *movie.Movie,
 	if err != nil {
 		return err
 	}
-	bar := im.progress(label, inFrames)
-	defer bar.stop()
-	return p.Record(ctx, store, s.Name, bar.set)
+	bar := im.progress(label, notify.Frames)
+	defer bar.Stop()
+	return p.Record(ctx, store, s.Name, bar.Set)
 }
 
 func describeMovie(path string, m *movie.Movie) string {
@@ -84,7 +85,7 @@ func (im *importer) states(ctx context.Context, s exchange.Source, label string)
 		first, last := set.States[0].Frame, set.States[len(set.States)-1].Frame
 		items = append(items, imported{
 			Path: set.Dir, Kind: s.Kind, Recording: set.Name, Frames: replay.Frame(last), States: len(set.States),
-			line: fmt.Sprintf("%s %s: %s, at frames %d to %d", verb, set.Name, count(len(set.States), "state"), first, last),
+			line: fmt.Sprintf("%s %s: %s, at frames %d to %d", verb, set.Name, spec.Count(len(set.States), "state"), first, last),
 		})
 	}
 	if im.dryRun {
@@ -103,9 +104,9 @@ func (im *importer) states(ctx context.Context, s exchange.Source, label string)
 	if err != nil {
 		return nil, err
 	}
-	bar := im.progress(label, inSteps)
-	defer bar.stop()
-	o.Progress = bar.set
+	bar := im.progress(label, notify.Steps)
+	defer bar.Stop()
+	o.Progress = bar.Set
 	return items, exchange.ImportStates(ctx, store, s.Sets, o)
 }
 
@@ -121,7 +122,7 @@ func (im *importer) bundle(ctx context.Context, s exchange.Source, label string)
 			lengths[branch.Name] = branch.Frames
 			items = append(items, imported{
 				Path: s.Path, Kind: s.Kind, Recording: l.Name, Branch: branch.Name.Branch, Frames: branch.Frames, System: l.Header.Machine.System,
-				line: fmt.Sprintf("would import %s: %s", branch.Name, count(branch.Frames, "frame")),
+				line: fmt.Sprintf("would import %s: %s", branch.Name, spec.Count(branch.Frames, "frame")),
 			})
 		}
 	}
@@ -132,16 +133,16 @@ func (im *importer) bundle(ctx context.Context, s exchange.Source, label string)
 	if err != nil {
 		return nil, err
 	}
-	bar := im.progress(label, inFrames)
-	defer bar.stop()
-	report, err := b.Import(ctx, store, im.name, func(frames replay.Frame, _ int64) { bar.set(int64(frames), 0) })
+	bar := im.progress(label, notify.Frames)
+	defer bar.Stop()
+	report, err := b.Import(ctx, store, im.name, func(frames replay.Frame, _ int64) { bar.Set(int64(frames), 0) })
 	items = nil
 	for _, synced := range report.Branches {
 		item := imported{
 			Path: s.Path, Kind: s.Kind, Recording: synced.To.Recording, Branch: synced.To.Branch,
 			Frames: lengths[synced.From], Result: string(synced.Result),
 		}
-		item.line = fmt.Sprintf("imported %s: %s", synced.To, count(item.Frames, "frame"))
+		item.line = fmt.Sprintf("imported %s: %s", synced.To, spec.Count(item.Frames, "frame"))
 		switch synced.Result {
 		case replay.SyncCurrent:
 			item.line = fmt.Sprintf("%s is here already", synced.To)

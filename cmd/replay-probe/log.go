@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
@@ -56,28 +57,28 @@ to frame N. It needs no machine.`,
 	cmd.Flags().Var(&to, "to", "the last entry to show")
 	decisions := cmd.Flags().Bool("decisions", false, "show only the entries that have decisions")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		at, err := a.openSpec(cmd.Context(), args[0])
+		at, err := a.opener().OpenSpec(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		defer at.store.Close()
-		if at.history.Recording().Header.NoLog {
-			return fmt.Errorf("%s: %w", at.history.Name(), replay.ErrNoLog)
+		defer at.Store.Close()
+		if at.History.Recording().Header.NoLog {
+			return fmt.Errorf("%s: %w", at.History.Name(), replay.ErrNoLog)
 		}
-		first, last := replay.Frame(0), at.frame
+		first, last := replay.Frame(0), at.Frame
 		if from.Given() {
-			first, err = from.In(at.history)
+			first, err = from.In(at.History)
 		}
 		if to.Given() && err == nil {
-			last, err = to.In(at.history)
+			last, err = to.In(at.History)
 		}
 		if err != nil {
 			return err
 		}
 		if first > last {
-			return usagef("--from is frame %d, which is after the last to show, %d", first, last)
+			return fault.Usagef("--from is frame %d, which is after the last to show, %d", first, last)
 		}
-		return a.streamLog(cmd.Context(), at.history, max(first, 1), last, *decisions)
+		return a.streamLog(cmd.Context(), at.History, max(first, 1), last, *decisions)
 	}
 	return cmd
 }

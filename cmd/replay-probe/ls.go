@@ -8,30 +8,15 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/internal/app/catalog"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 
 func init() { register(groupPlay, lsCommand) }
-
-type listedBranch struct {
-	Recording string            `json:"recording"`
-	Branch    string            `json:"branch"`
-	Frames    replay.Frame      `json:"frames"`
-	Keyframes int64             `json:"keyframes"`
-	Parent    *string           `json:"parent"`
-	ForkFrame *replay.Frame     `json:"fork_frame"`
-	Pinned    bool              `json:"pinned"`
-	Live      bool              `json:"live"`
-	Meta      map[string]string `json:"meta"`
-	Machine   string            `json:"machine"`
-	Seconds   float64           `json:"seconds"`
-	Written   time.Time         `json:"written"`
-}
 
 func lsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -46,59 +31,31 @@ func lsCommand(a *app) *cobra.Command {
 	far := cmd.Flags().String("remote", "", "list the store at `REMOTE` instead")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		names, err := parseNames(args)
+		names, err := spec.ParseNames(args)
 		if err != nil {
 			return err
 		}
 		var s *replay.Store
 		if cmd.Flags().Changed("remote") {
-			s, _, err = a.openRemote(ctx, *far, replay.Options{})
+			s, _, err = a.opener().OpenRemote(ctx, *far, replay.Options{})
 		} else {
-			s, err = a.openStore(ctx)
+			s, err = a.opener().Open(ctx)
 		}
 		if err != nil {
 			return err
 		}
 		defer s.Close()
-		only := cmp.Or(names...)
-		listings, err := s.List(ctx, only.Recording)
+		listing, err := catalog.List(ctx, s, cmp.Or(names...))
 		if err != nil {
 			return err
 		}
-		if only.Branch != "" {
-			l := &listings[0]
-			if l.Branches = slices.DeleteFunc(l.Branches, func(b replay.BranchInfo) bool { return b.Name != only }); len(l.Branches) == 0 {
-				return fmt.Errorf("branch %q: %w", only, replay.ErrNotFound)
-			}
-		}
-		return a.print(listedBranches(listings), func(w io.Writer) {
-			for _, l := range listings {
+		return a.print(listing.Branches(), func(w io.Writer) {
+			for _, l := range listing {
 				drawRecording(w, l)
 			}
 		})
 	}
 	return cmd
-}
-
-func listedBranches(listings []replay.Listing) []listedBranch {
-	rows := []listedBranch{}
-	for _, l := range listings {
-		machine := l.Header.Machine
-		for _, b := range l.Branches {
-			row := listedBranch{
-				Recording: l.Name, Branch: b.Name.Branch, Frames: b.Frames, Keyframes: b.Keyframes, Pinned: l.Pinned, Live: b.Live,
-				Meta: b.Meta, Machine: machine.Name, Seconds: machine.FrameRate.Duration(int64(b.Frames)).Seconds(), Written: b.Written.UTC(),
-			}
-			if b.Parent != "" {
-				row.Parent, row.ForkFrame = &b.Parent, &b.ForkFrame
-			}
-			if row.Meta == nil {
-				row.Meta = map[string]string{}
-			}
-			rows = append(rows, row)
-		}
-	}
-	return rows
 }
 
 func drawRecording(out io.Writer, l replay.Listing) {
@@ -112,7 +69,7 @@ func drawRecording(out io.Writer, l replay.Listing) {
 		for _, key := range slices.Sorted(maps.Keys(b.Meta)) {
 			notes = append(notes, printable(fmt.Sprintf("%.40s=%.40s", key, b.Meta[key]), ""))
 		}
-		cells := words(count(b.Frames, "frame"), spec.Clock(machine.FrameRate, b.Frames), count(b.Keyframes, "keyframe"), strings.Join(notes, "  "))
+		cells := words(spec.Count(b.Frames, "frame"), spec.Clock(machine.FrameRate, b.Frames), spec.Count(b.Keyframes, "keyframe"), strings.Join(notes, "  "))
 		fmt.Fprintf(w, "  %s%s\t%s\n", twigs, b.Name.Branch, strings.Join(cells, "\t"))
 	})
 	w.Flush()
@@ -136,7 +93,8 @@ func walkTree(branches []replay.BranchInfo, visit func(b replay.BranchInfo, twig
 	for _, top := range slices.Concat(forks[""], branches) {
 		for stack := []node{{branch: top}}; len(stack) > 0; {
 			n := stack[len(stack)-1]
-			if stack = stack[:len(stack)-1]; !unseen[n.branch.Name.Branch] {
+			stack = stack[:len(stack)-1]
+			if !unseen[n.branch.Name.Branch] {
 				continue
 			}
 			delete(unseen, n.branch.Name.Branch)

@@ -1,13 +1,13 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/reel/reel/internal/app/catalog"
+	"github.com/reel/reel/internal/app/spec"
+)
 
 func init() { register(groupStore, mvCommand) }
-
-type mvResult struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-}
 
 func mvCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -20,19 +20,20 @@ synced with still know it for the same one.`,
 		Args:              takes(2, 2),
 		ValidArgsFunction: a.completeNames(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			names, err := parseNames(args)
+			names, err := spec.ParseNames(args)
 			if err != nil {
 				return err
 			}
-			s, err := a.openStore(cmd.Context())
+			s, err := a.opener().Open(cmd.Context())
 			if err != nil {
 				return err
 			}
 			defer s.Close()
-			if err := s.Move(cmd.Context(), names[0], names[1]); err != nil {
+			result, err := catalog.Move(cmd.Context(), s, names[0], names[1])
+			if err != nil {
 				return err
 			}
-			return a.printf(mvResult{args[0], args[1]}, "renamed %s to %s", args[0], args[1])
+			return a.printf(result, "renamed %s to %s", result.From, result.To)
 		},
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
+	"github.com/reel/reel/internal/app/notify"
 )
 
 // print writes a command's result to stdout: value with --json, else what text writes.
@@ -17,7 +17,9 @@ func (a *app) print(value any, text func(w io.Writer)) error {
 	w := bufio.NewWriter(a.stdout)
 	if !a.json {
 		text(w)
-	} else if err := newEncoder(w).Encode(value); err != nil {
+		return w.Flush()
+	}
+	if err := newEncoder(w).Encode(value); err != nil {
 		return err
 	}
 	return w.Flush()
@@ -46,8 +48,18 @@ func (a *app) notef(format string, args ...any) {
 // same twice in a row, as it would for each of several machines.
 func (a *app) warnf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
-	if last := a.warned.Swap(&message); last == nil || *last != message {
+	last := a.warned.Swap(&message)
+	if last == nil || *last != message {
 		a.notef("warning: %s", message)
+	}
+}
+
+// listener sends what the work has to tell to stderr.
+func (a *app) listener() notify.Listener {
+	return notify.Listener{
+		Warning: func(message string) { a.warnf("%s", message) },
+		Note:    func(message string) { a.notef("%s", message) },
+		Task:    func(label string, u notify.Unit) notify.Meter { return a.progress(printable(label, ""), u) },
 	}
 }
 
@@ -60,18 +72,6 @@ func printable(s, keep string) string {
 		}
 		return r
 	}, s)
-}
-
-// count returns "1 frame", "2 branches" or "1,200 frames".
-func count[N ~int | ~int64](n N, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "ch"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
 }
 
 // when returns s if the condition holds, and otherwise nothing.

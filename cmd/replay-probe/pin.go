@@ -1,10 +1,12 @@
 package main
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/reel/reel/internal/app/catalog"
+	"github.com/reel/reel/internal/app/spec"
 )
 
 func init() {
@@ -16,11 +18,6 @@ func init() {
 	})
 }
 
-type pinResult struct {
-	Recordings []string `json:"recordings"`
-	Pinned     bool     `json:"pinned"`
-}
-
 func pinCommand(a *app, verb, short string, pinned bool) *cobra.Command {
 	return &cobra.Command{
 		Use:               verb + " RECORDING...",
@@ -29,33 +26,23 @@ func pinCommand(a *app, verb, short string, pinned bool) *cobra.Command {
 		Args:              takes(1, -1),
 		ValidArgsFunction: a.completeNames(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.pin(cmd.Context(), args, pinned); err != nil {
+			names, err := spec.ParseNames(args)
+			if err != nil {
 				return err
 			}
-			return a.printf(pinResult{args, pinned}, "%sned %s", verb, strings.Join(args, ", "))
+			if err := catalog.CheckPinnable(names); err != nil {
+				return err
+			}
+			s, err := a.opener().Open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			result, err := catalog.Pin(cmd.Context(), s, names, pinned)
+			if err != nil {
+				return err
+			}
+			return a.printf(result, "%sned %s", verb, strings.Join(result.Recordings, ", "))
 		},
 	}
-}
-
-func (a *app) pin(ctx context.Context, args []string, pinned bool) error {
-	names, err := parseNames(args)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if name.Branch != "" {
-			return usagef("%s is a branch, and a pin holds a whole recording: name %s", name, name.Recording)
-		}
-	}
-	s, err := a.openStore(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	for _, name := range names {
-		if err := s.Pin(ctx, name.Recording, pinned); err != nil {
-			return err
-		}
-	}
-	return nil
 }

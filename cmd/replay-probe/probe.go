@@ -14,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/probe"
@@ -45,7 +47,7 @@ the store, if there is one, then marks new recordings of it as inexact.`,
 	cmd.Flags().IntVar(&o.Trials, "trials", 300, "restore and replay `N` times")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if o.Trials < 1 {
-			return usagef("--trials cannot be %d", o.Trials)
+			return fault.Usagef("--trials cannot be %d", o.Trials)
 		}
 		return a.probe(cmd.Context(), *machine, o)
 	}
@@ -69,17 +71,17 @@ func (a *app) probe(ctx context.Context, machine machines.Choice, o probe.Option
 	info := emu.Describe(m)
 	machines.Close(m)
 
-	stage, bar := "", a.progress("probing", inSteps)
+	stage, bar := "", a.progress("probing", notify.Steps)
 	o.Progress = func(now string, done, total int) {
 		if now != stage {
-			bar.stop()
-			stage, bar = now, a.progress("probing "+now, inSteps)
+			bar.Stop()
+			stage, bar = now, a.progress("probing "+now, notify.Steps)
 		}
-		bar.set(int64(done), int64(total))
+		bar.Set(int64(done), int64(total))
 	}
 	o.SecondProcess = func(ctx context.Context, request []byte) ([]byte, error) { return runProbeChild(ctx, machine, request) }
 	report, err := probe.Run(ctx, machine.Open, o)
-	bar.stop()
+	bar.Stop()
 	if err != nil {
 		return err
 	}
@@ -89,11 +91,11 @@ func (a *app) probe(ctx context.Context, machine machines.Choice, o probe.Option
 	if err := a.rememberInexact(ctx, info); err != nil && !errors.Is(err, replay.ErrNoStore) {
 		a.warnf("the store could not keep the verdict: %v", err)
 	}
-	return failf(exitDiverged, "%s does not replay this game exactly, so frames between keyframes may differ when sought; try another core with --core", info.Name)
+	return fault.Errorf(fault.Diverged, "%s does not replay this game exactly, so frames between keyframes may differ when sought; try another core with --core", info.Name)
 }
 
 func (a *app) rememberInexact(ctx context.Context, info emu.Info) error {
-	s, err := a.openStore(ctx)
+	s, err := a.opener().Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -134,7 +136,7 @@ func writeProbe(out io.Writer, r probe.Report) {
 		{"the same run in a second process", r.Repeat}, {"restore, then replay", r.Restore}, {"the same with resets", r.Resets},
 		{"a snapshot changes nothing", r.Snapshots}, {"a pause changes nothing", r.Clock}, {"rolling back every frame", r.Rollback},
 	} {
-		trials := count(test.Trials, "trial")
+		trials := spec.Count(test.Trials, "trial")
 		if test.Status == probe.Fail {
 			trials = fmt.Sprintf("%d of %s", test.Failures, trials)
 		}

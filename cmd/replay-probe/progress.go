@@ -7,30 +7,24 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
-)
 
-// A unit is what a progress bar counts.
-type unit string
-
-const (
-	inFrames unit = "frames"
-	inBytes  unit = "bytes"
-	inSteps  unit = ""
+	"github.com/reel/reel/internal/app/notify"
 )
 
 // A progress is a bar on stderr, if that is a terminal. It is drawn by a
-// goroutine of its own, so set may be called on every frame and from anywhere.
+// goroutine of its own, so Set may be called on every frame and from anywhere.
 type progress struct {
 	done, total atomic.Int64
 	stop        func()
 	bar         *progressbar.ProgressBar // guarded by app.mu; nil until first drawn
 }
 
-// progress starts a bar, which appears only if the work lasts. Call its stop
+// progress starts a bar, which appears only if the work lasts. Call its Stop
 // before printing the result; that may be done twice.
-func (a *app) progress(label string, u unit) *progress {
+func (a *app) progress(label string, u notify.Unit) notify.Meter {
 	p := &progress{stop: func() {}}
-	if f, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) || os.Getenv("TERM") == "dumb" {
+	f, ok := a.stderr.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) || os.Getenv("TERM") == "dumb" {
 		return p
 	}
 	quit, gone := make(chan struct{}, 1), make(chan struct{})
@@ -61,13 +55,14 @@ func (a *app) progress(label string, u unit) *progress {
 	return p
 }
 
-// set says how much is done, and of how much: 0 if that is not known.
-func (p *progress) set(done, total int64) {
+func (p *progress) Stop() { p.stop() }
+
+func (p *progress) Set(done, total int64) {
 	p.done.Store(done)
 	p.total.Store(total)
 }
 
-func (a *app) draw(p *progress, label string, u unit) {
+func (a *app) draw(p *progress, label string, u notify.Unit) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	done, total := p.done.Load(), p.total.Load()
@@ -80,10 +75,10 @@ func (a *app) draw(p *progress, label string, u unit) {
 		p.clear()
 		options := []progressbar.Option{
 			progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(label),
-			progressbar.OptionSetWidth(20), progressbar.OptionShowCount(), progressbar.OptionShowBytes(u == inBytes),
+			progressbar.OptionSetWidth(20), progressbar.OptionShowCount(), progressbar.OptionShowBytes(u == notify.Bytes),
 			progressbar.OptionSetSpinnerChangeInterval(0),
 		}
-		if u == inFrames {
+		if u == notify.Frames {
 			options = append(options, progressbar.OptionShowIts(), progressbar.OptionSetItsString(string(u)))
 		}
 		p.bar = progressbar.NewOptions64(total, options...)

@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/internal/app/statefile"
 	"github.com/reel/reel/replay"
@@ -83,7 +85,7 @@ them, such as "30 right a", "60 -" or "1 reset".`,
 	f.BoolVar(&j.resume, "resume", false, "go on from the end of an existing branch")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := j.checkFlags(args[0], f.Changed); err != nil {
-			return usage(err)
+			return fault.Usage(err)
 		}
 		if err := j.readFiles(); err != nil {
 			return err
@@ -136,7 +138,7 @@ func (j *recordJob) readFiles() (err error) {
 	for _, path := range j.attach {
 		name := filepath.Base(path)
 		if _, twice := j.options.Attachments[name]; twice {
-			return usagef("two attachments are named %s", name)
+			return fault.Usagef("two attachments are named %s", name)
 		}
 		if j.options.Attachments[name], err = readAtMost(path, maxAttachment); err != nil {
 			return fmt.Errorf("attach: %w", err)
@@ -168,7 +170,7 @@ func (j *recordJob) run(ctx context.Context) error {
 	// Only a new recording may make the store, and only once all else is known to be right.
 	if j.resume || j.name.Branch != "" && j.name.Branch != replay.Root {
 		var err error
-		if s, err = j.openStore(ctx); err != nil {
+		if s, err = j.opener().Open(ctx); err != nil {
 			return err
 		}
 		defer s.Close()
@@ -185,7 +187,7 @@ func (j *recordJob) run(ctx context.Context) error {
 		return err
 	}
 	if s == nil {
-		if s, err = j.createStore(ctx); err != nil {
+		if s, err = j.opener().Create(ctx); err != nil {
 			return err
 		}
 		defer s.Close()
@@ -290,7 +292,7 @@ func (j *recordJob) record(ctx context.Context, d driver, rate emu.Rate) error {
 		return fmt.Errorf("%w; the frames before that are kept in %s", err, r.Name())
 	}
 	result := recordResult{r.Name().Recording, r.Name().Branch, r.Frame(), r.Frame() - from, interrupted}
-	return j.printf(result, "recorded %s in %s; %s ends at frame %d (%s)", count(result.Recorded, "frame"),
+	return j.printf(result, "recorded %s in %s; %s ends at frame %d (%s)", spec.Count(result.Recorded, "frame"),
 		time.Since(began).Round(10*time.Millisecond), r.Name(), r.Frame(), spec.Clock(rate, r.Frame()))
 }
 
@@ -305,10 +307,10 @@ func (j *recordJob) play(ctx context.Context, d driver, rate emu.Rate) (err erro
 	if j.script != nil && (total == unlimited || j.script.Frames.Len() < total) {
 		total = j.script.Frames.Len()
 	}
-	bar := j.progress("recording", inFrames)
-	defer bar.stop()
+	bar := j.progress("recording", notify.Frames)
+	defer bar.Stop()
 	for done := int64(0); done != total && err == nil; done++ {
-		bar.set(done, total)
+		bar.Set(done, total)
 		if pacer != nil {
 			err = pacer.Wait(ctx)
 		}

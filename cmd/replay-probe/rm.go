@@ -1,28 +1,17 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/internal/app/catalog"
 	"github.com/reel/reel/internal/app/spec"
-	"github.com/reel/reel/replay"
 )
 
 func init() { register(groupStore, rmCommand) }
-
-type rmResult struct {
-	Removed []string `json:"removed"`
-	// Freed is null if the space is left for gc.
-	Freed *int64 `json:"freed"`
-}
-
-// rmPatience is how long rm spends on giving the space back.
-const rmPatience = 2 * time.Second
 
 func rmCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -37,46 +26,25 @@ The space is given back at once if that is quick, and otherwise by gc.`,
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		names, err := parseNames(args)
+		names, err := spec.ParseNames(args)
 		if err != nil {
 			return err
 		}
-		s, err := a.openStore(ctx)
+		s, err := a.opener().Open(ctx)
 		if err != nil {
 			return err
 		}
 		defer s.Close()
-		var result rmResult
-		var failures []error
-		for i := 0; i < len(names) && ctx.Err() == nil; i++ {
-			if err := s.Remove(ctx, names[i]); err != nil {
-				failures = append(failures, err)
-			} else {
-				result.Removed = append(result.Removed, names[i].String())
-			}
+		result, err := catalog.Remove(ctx, s, names)
+		if len(result.Removed) == 0 {
+			return err
 		}
-		if failures = append(failures, ctx.Err()); len(result.Removed) > 0 {
-			result.Freed = reclaim(ctx, s)
-			failures = append(failures, a.print(result, result.write))
-		}
-		return errors.Join(failures...)
+		return errors.Join(err, a.print(result, func(w io.Writer) { writeRemoved(w, result) }))
 	}
 	return cmd
 }
 
-// reclaim collects for a moment, and returns the bytes freed if it got through.
-// Whatever stops it, gc will meet too, and say.
-func reclaim(ctx context.Context, s *replay.Store) *int64 {
-	ctx, cancel := context.WithTimeout(ctx, rmPatience)
-	defer cancel()
-	report, err := s.Collect(ctx, replay.CollectOptions{Cap: replay.NoCap})
-	if err != nil {
-		return nil
-	}
-	return new(max(0, report.Before-report.After))
-}
-
-func (r rmResult) write(w io.Writer) {
+func writeRemoved(w io.Writer, r catalog.RemoveResult) {
 	for _, name := range r.Removed {
 		fmt.Fprintln(w, "removed", name)
 	}

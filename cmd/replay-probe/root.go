@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
+
+	"github.com/reel/reel/internal/app/fault"
+	"github.com/reel/reel/internal/app/stores"
 )
 
 const program = "replay-probe"
@@ -21,6 +24,11 @@ type app struct {
 	bar *progress  // the one on the screen, if any
 
 	warned atomic.Pointer[string] // the last warning
+}
+
+// opener opens the store that --store, or its absence, names.
+func (a *app) opener() stores.Opener {
+	return stores.Opener{Chosen: a.store, Listener: a.listener()}
 }
 
 // A group is a heading in the help.
@@ -84,7 +92,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	// Whatever fails before a command's work begins is a mistake in the command line.
 	began := false
 	for _, cmd := range root.Commands() {
-		if work := cmd.RunE; work != nil {
+		work := cmd.RunE
+		if work != nil {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
 				began = true
 				return work(cmd, args)
@@ -93,7 +102,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
-		err = usage(err)
+		err = fault.Usage(err)
 	}
 	return a.exit(cmd, err)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
@@ -71,16 +72,16 @@ func (s *seeker) run(ctx context.Context, arg string) error {
 	files := []string{s.stateFile, s.ramFile, s.pngFile}
 	for i, file := range files {
 		if file != "" && slices.Contains(files[:i], file) || file == "-" && s.json {
-			return usagef("two outputs cannot both go to %s", file)
+			return fault.Usagef("two outputs cannot both go to %s", file)
 		}
 	}
-	at, err := s.openSpec(ctx, arg)
+	at, err := s.opener().OpenSpec(ctx, arg)
 	if err != nil {
 		return err
 	}
-	defer at.store.Close()
-	name, rate := at.history.Name(), at.history.Recording().Header.Machine.FrameRate
-	s.result = seekResult{Recording: name.Recording, Branch: name.Branch, Frame: at.frame, Seconds: rate.Duration(int64(at.frame)).Seconds()}
+	defer at.Store.Close()
+	name, rate := at.History.Name(), at.History.Recording().Header.Machine.FrameRate
+	s.result = seekResult{Recording: name.Recording, Branch: name.Branch, Frame: at.Frame, Seconds: rate.Duration(int64(at.Frame)).Seconds()}
 	if err := s.gather(ctx, at); err != nil {
 		return err
 	}
@@ -103,11 +104,11 @@ func (s *seeker) run(ctx context.Context, arg string) error {
 	if slices.Contains(files, "-") {
 		return nil
 	}
-	return s.printf(s.result, "%s at frame %d (%s)", name, at.frame, spec.Clock(rate, at.frame))
+	return s.printf(s.result, "%s at frame %d (%s)", name, at.Frame, spec.Clock(rate, at.Frame))
 }
 
-func (s *seeker) gather(ctx context.Context, at moment) error {
-	recording := at.history.Recording()
+func (s *seeker) gather(ctx context.Context, at spec.Moment) error {
+	recording := at.History.Recording()
 	stored, err := s.readKeyframe(ctx, at)
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (s *seeker) gather(ctx context.Context, at moment) error {
 		return err
 	}
 	defer machines.Close(m)
-	p, err := at.store.Play(ctx, at.history.Name(), m, replay.PlayOptions{At: at.frame, CacheBytes: replay.NoCache})
+	p, err := at.Store.Play(ctx, at.History.Name(), m, replay.PlayOptions{At: at.Frame, CacheBytes: replay.NoCache})
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (s *seeker) gather(ctx context.Context, at moment) error {
 	switch {
 	case diverged && !recording.Header.Machine.Inexact:
 		return fmt.Errorf("%w: frame %d of %s is not as it was recorded, so nothing was written; verify finds the first such frame, and probe tests the machine",
-			replay.ErrDiverged, frame, at.history.Name())
+			replay.ErrDiverged, frame, at.History.Name())
 	case diverged:
 		s.result.DivergedAt = &frame
 		s.warnf("%s does not replay exactly, and frame %d is not as it was recorded", recording.Header.Machine.Name, frame)
@@ -145,27 +146,27 @@ func (s *seeker) gather(ctx context.Context, at moment) error {
 }
 
 // readKeyframe reads the stored state of the frame, if there is one and it is of use.
-func (s *seeker) readKeyframe(ctx context.Context, at moment) (stored bool, err error) {
-	imported := at.history.Recording().Header.NoLog
+func (s *seeker) readKeyframe(ctx context.Context, at spec.Moment) (stored bool, err error) {
+	imported := at.History.Recording().Header.NoLog
 	if s.stateFile == "" && !imported {
 		return false, nil
 	}
-	s.state, err = at.history.State(ctx, at.frame)
+	s.state, err = at.History.State(ctx, at.Frame)
 	switch {
 	case errors.Is(err, replay.ErrNotFound) && imported:
 		return false, noImportedState(ctx, at)
 	case errors.Is(err, replay.ErrNotFound):
 		return false, nil
-	case errors.Is(err, replay.ErrCorrupt) && !imported && at.frame > 0:
-		s.warnf("the keyframe at frame %d of %s is damaged, so an earlier one is used; verify --repair rebuilds it: %v", at.frame, at.history.Name(), err)
+	case errors.Is(err, replay.ErrCorrupt) && !imported && at.Frame > 0:
+		s.warnf("the keyframe at frame %d of %s is damaged, so an earlier one is used; verify --repair rebuilds it: %v", at.Frame, at.History.Name(), err)
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func noImportedState(ctx context.Context, at moment) error {
-	err := fmt.Errorf("%s holds imported states and no log, and has no state at frame %d", at.history.Name(), at.frame)
-	for next, failed := range at.history.Keyframes(ctx, at.frame) {
+func noImportedState(ctx context.Context, at spec.Moment) error {
+	err := fmt.Errorf("%s holds imported states and no log, and has no state at frame %d", at.History.Name(), at.Frame)
+	for next, failed := range at.History.Keyframes(ctx, at.Frame) {
 		if failed == nil {
 			return fmt.Errorf("%w; the next is at frame %d", err, next)
 		}

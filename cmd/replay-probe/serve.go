@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/viewer"
@@ -56,9 +57,9 @@ func (s *server) run(ctx context.Context) error {
 	host, _, err := net.SplitHostPort(s.addr)
 	switch {
 	case err != nil:
-		return usagef("--addr %q is not HOST:PORT, such as 127.0.0.1:8080", s.addr)
+		return fault.Usagef("--addr %q is not HOST:PORT, such as 127.0.0.1:8080", s.addr)
 	case s.options.MaxMachines < 1:
-		return usagef("--max-machines cannot be %d", s.options.MaxMachines)
+		return fault.Usagef("--max-machines cannot be %d", s.options.MaxMachines)
 	}
 	if err := s.bot.check(); err != nil {
 		return err
@@ -66,7 +67,7 @@ func (s *server) run(ctx context.Context) error {
 	if s.bot.given() {
 		s.options.Bot, s.options.BotOptions = s.bot.newBot, s.bot.options(replay.RecordOptions{})
 	}
-	store, err := s.openStore(ctx)
+	store, err := s.opener().Open(ctx)
 	if err != nil {
 		return err
 	}

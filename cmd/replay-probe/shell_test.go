@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reel/reel/internal/app/catalog"
+	"github.com/reel/reel/internal/app/stores"
 	"github.com/reel/reel/replay"
 )
 
@@ -24,7 +26,7 @@ type shell struct {
 
 func newShell(t *testing.T) *shell {
 	dir := t.TempDir()
-	return &shell{t, dir, filepath.Join(dir, defaultStore)}
+	return &shell{t, dir, filepath.Join(dir, stores.DefaultFolder)}
 }
 
 // A process is a run of the program that has been started.
@@ -80,16 +82,16 @@ func (sh *shell) refuse(why, format string, args ...any) {
 }
 
 // branch returns what ls says of a branch: nothing, if there is none yet.
-func (sh *shell) branch(name string) listedBranch {
+func (sh *shell) branch(name string) catalog.Branch {
 	sh.Helper()
 	p := sh.start("ls --json %s", name)
 	if sh.wait(p) != exitDone {
 		if why := p.stderr.String(); !strings.Contains(why, "not found") && !strings.Contains(why, "no store") {
 			sh.Fatal(why)
 		}
-		return listedBranch{}
+		return catalog.Branch{}
 	}
-	var rows []listedBranch
+	var rows []catalog.Branch
 	sh.check(json.Unmarshal(p.stdout.Bytes(), &rows))
 	return rows[0]
 }

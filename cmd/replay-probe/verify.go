@@ -7,7 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/notify"
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 
@@ -41,29 +44,29 @@ thinned or left out of a thin transfer.`,
 	cmd.Flags().IntVar(&o.Workers, "workers", 0, "replay up to `N` parts at once; 1 is one unbroken run (default one for each processor)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if o.Workers < 0 {
-			return usagef("--workers cannot be %d", o.Workers)
+			return fault.Usagef("--workers cannot be %d", o.Workers)
 		}
-		at, err := a.openSpec(cmd.Context(), args[0])
+		at, err := a.opener().OpenSpec(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		defer at.store.Close()
+		defer at.Store.Close()
 		return a.verify(cmd.Context(), at, *machine, o)
 	}
 	return cmd
 }
 
-func (a *app) verify(ctx context.Context, at moment, machine machines.Choice, o replay.VerifyOptions) (err error) {
-	name, recording := at.history.Name(), at.history.Recording()
+func (a *app) verify(ctx context.Context, at spec.Moment, machine machines.Choice, o replay.VerifyOptions) (err error) {
+	name, recording := at.History.Name(), at.History.Recording()
 	if !recording.Header.NoLog {
 		if machine, err = machine.For(recording); err != nil {
 			return err
 		}
 	}
-	bar := a.progress("replaying", inFrames)
-	o.Progress = func(done, total replay.Frame) { bar.set(int64(done), int64(total)) }
-	report, err := at.store.Verify(ctx, name, machine.Open, o)
-	bar.stop()
+	bar := a.progress("replaying", notify.Frames)
+	o.Progress = func(done, total replay.Frame) { bar.Set(int64(done), int64(total)) }
+	report, err := at.Store.Verify(ctx, name, machine.Open, o)
+	bar.Stop()
 	if err != nil {
 		return err
 	}
@@ -80,12 +83,12 @@ func (a *app) verify(ctx context.Context, at moment, machine machines.Choice, o 
 		case report.DivergedAt != 0:
 			fmt.Fprintf(w, "%s: diverged at frame %d of %d\n", name, report.DivergedAt, report.Frames)
 		case !recording.Header.NoLog:
-			fmt.Fprintf(w, "%s: %s replayed as recorded\n", name, count(report.Frames, "frame"))
+			fmt.Fprintf(w, "%s: %s replayed as recorded\n", name, spec.Count(report.Frames, "frame"))
 		case failure == nil:
 			fmt.Fprintf(w, "%s: every imported state can be read; there is no log to replay\n", name)
 		}
 		if o.Repair {
-			fmt.Fprintf(w, "rebuilt %s\n", count(report.Rebuilt, "keyframe"))
+			fmt.Fprintf(w, "rebuilt %s\n", spec.Count(report.Rebuilt, "keyframe"))
 		}
 	})
 	if err != nil {
@@ -104,13 +107,13 @@ func verdict(name replay.Name, h replay.Header, report replay.VerifyReport) erro
 	case len(report.Damaged) == 0:
 		return nil
 	}
-	var damaged spans
+	var damaged spec.FrameSet
 	for _, frame := range report.Damaged {
-		damaged.add(frame, frame)
+		damaged.Add(frame, frame)
 	}
 	advice := "no frame is lost, and verify --repair rebuilds keyframes"
 	if h.NoLog || h.Machine.Inexact {
 		advice = "this recording's keyframes cannot be rebuilt, so get it again from a copy"
 	}
-	return failf(exitDamaged, "%s has %s, at %v; %s", name, count(len(report.Damaged), "damaged keyframe"), damaged, advice)
+	return fault.Errorf(fault.Damaged, "%s has %s, at %v; %s", name, spec.Count(len(report.Damaged), "damaged keyframe"), damaged, advice)
 }

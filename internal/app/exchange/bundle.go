@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
-	"github.com/reel/reel/internal/storage/backend/bundle"
+	"github.com/reel/reel/internal/app/stores"
 	"github.com/reel/reel/replay"
 )
 
@@ -16,23 +15,17 @@ const bundleMagic = "REELBNDL"
 // A Bundle is an open .reel file.
 type Bundle struct {
 	Listings []replay.Listing
-	file     *os.File
+	path     string
 	store    *replay.Store
 }
 
 // OpenBundle opens a .reel file and lists it. The caller must close it.
-func OpenBundle(ctx context.Context, path string) (_ *Bundle, err error) {
-	b := &Bundle{}
-	if b.file, err = os.Open(path); err != nil {
+func OpenBundle(ctx context.Context, path string) (*Bundle, error) {
+	store, err := stores.OpenBundle(ctx, path, path, replay.Options{})
+	if err != nil {
 		return nil, err
 	}
-	info, err := b.file.Stat()
-	if err == nil {
-		b.store, err = replay.Open(ctx, bundle.At(path, b.file, info.Size()), replay.Options{})
-	}
-	if err != nil {
-		return nil, errors.Join(err, b.file.Close())
-	}
+	b := &Bundle{path: path, store: store}
 	if b.Listings, err = b.store.List(ctx, ""); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), b.Close())
 	}
@@ -40,7 +33,7 @@ func OpenBundle(ctx context.Context, path string) (_ *Bundle, err error) {
 }
 
 // Close closes the file.
-func (b *Bundle) Close() error { return errors.Join(b.store.Close(), b.file.Close()) }
+func (b *Bundle) Close() error { return b.store.Close() }
 
 // Import copies what the store lacks of the bundle, as a pull does: where a
 // branch has another future in the store, both are kept. A name that is not
@@ -49,7 +42,7 @@ func (b *Bundle) Import(ctx context.Context, store *replay.Store, name string, p
 	var before []replay.Listing
 	if name != "" {
 		if len(b.Listings) != 1 {
-			return replay.SyncReport{}, fmt.Errorf("%s holds %d recordings, which cannot share the name %q", b.file.Name(), len(b.Listings), name)
+			return replay.SyncReport{}, fmt.Errorf("%s holds %d recordings, which cannot share the name %q", b.path, len(b.Listings), name)
 		}
 		if err := requireFree(ctx, store, name); err != nil {
 			return replay.SyncReport{}, err
@@ -61,7 +54,7 @@ func (b *Bundle) Import(ctx context.Context, store *replay.Store, name string, p
 	}
 	report, err := replay.Sync(ctx, store, b.store, replay.SyncOptions{KeepBoth: true, Progress: progress})
 	if err != nil {
-		return report, fmt.Errorf("%s: %w", b.file.Name(), err)
+		return report, fmt.Errorf("%s: %w", b.path, err)
 	}
 	if name == "" || len(report.Branches) == 0 {
 		return report, nil
@@ -73,7 +66,7 @@ func (b *Bundle) Import(ctx context.Context, store *replay.Store, name string, p
 		}
 	}
 	if err := store.Move(context.WithoutCancel(ctx), replay.Name{Recording: arrived}, replay.Name{Recording: name}); err != nil {
-		return report, fmt.Errorf("%s was imported as %s, and cannot be renamed: %w", b.file.Name(), arrived, err)
+		return report, fmt.Errorf("%s was imported as %s, and cannot be renamed: %w", b.path, arrived, err)
 	}
 	for i := range report.Branches {
 		report.Branches[i].To.Recording = name

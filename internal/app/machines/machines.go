@@ -12,6 +12,7 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/libretro"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/replay"
 )
 
@@ -26,7 +27,7 @@ type Choice struct {
 func (c Choice) Given() bool { return c.ROM != "" || c.Core != "" || len(c.CoreOptions) > 0 }
 
 // ErrNoROM means that a core was chosen without a game.
-var ErrNoROM = errors.New("a core needs a game: give --rom FILE")
+var ErrNoROM = fault.Usagef("a core needs a game: give --rom FILE")
 
 // Open returns a new machine at its start. Give it to [Close] afterwards.
 func (c Choice) Open() (emu.Machine, error) {

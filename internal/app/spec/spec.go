@@ -1,5 +1,5 @@
-// Package spec reads what people type on the command line: a moment in a
-// recording, and a size.
+// Package spec reads and writes the notations that people use with reel: a
+// moment in a recording, a set of frames, a size and a count.
 package spec
 
 import (
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/replay"
 )
 
@@ -19,17 +20,28 @@ type Spec struct {
 	When When
 }
 
-// Parse reads a Spec.
+// Parse reads a Spec. Its errors are [fault.Misused].
 func Parse(s string) (Spec, error) {
-	name, when, timed := strings.Cut(s, "@")
-	var (
-		spec Spec
-		err  error
-	)
-	if spec.Name, err = replay.ParseName(name); err == nil && timed {
-		spec.When, err = ParseWhen(when)
+	nameText, whenText, timed := strings.Cut(s, "@")
+	name, err := replay.ParseName(nameText)
+	if err != nil || !timed {
+		return Spec{Name: name}, fault.Usage(err)
 	}
-	return spec, err
+	when, err := ParseWhen(whenText)
+	return Spec{name, when}, fault.Usage(err)
+}
+
+// ParseNames reads names of the form RECORDING[/BRANCH]. Its errors are [fault.Misused].
+func ParseNames(texts []string) ([]replay.Name, error) {
+	names := make([]replay.Name, len(texts))
+	for i, text := range texts {
+		name, err := replay.ParseName(text)
+		if err != nil {
+			return nil, fault.Usage(err)
+		}
+		names[i] = name
+	}
+	return names, nil
 }
 
 // A When is a moment in a branch. The zero When was not given, and is the end.

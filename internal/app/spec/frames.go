@@ -1,4 +1,4 @@
-package main
+package spec
 
 import (
 	"fmt"
@@ -7,20 +7,21 @@ import (
 	"github.com/reel/reel/replay"
 )
 
-// A span is every Step-th frame from From to To.
-type span struct {
+// A FrameRange is every Step-th frame from From to To: {30, 90, 30} is frames 30, 60 and 90.
+type FrameRange struct {
 	From replay.Frame `json:"from"`
 	To   replay.Frame `json:"to"`
 	Step replay.Frame `json:"step"`
 }
 
-// spans put many frames briefly.
-type spans []span
+// A FrameSet puts many frames briefly.
+type FrameSet []FrameRange
 
-// add takes in the frames from one to another. They must come in order.
-func (s *spans) add(from, to replay.Frame) {
+// Add takes in the frames from one to another. They must come in order.
+func (s *FrameSet) Add(from, to replay.Frame) {
 	if len(*s) > 0 {
-		switch last := &(*s)[len(*s)-1]; {
+		last := &(*s)[len(*s)-1]
+		switch {
 		case last.Step == 1 && from >= last.From && from <= last.To+1:
 			last.To = max(last.To, to)
 			return
@@ -29,18 +30,18 @@ func (s *spans) add(from, to replay.Frame) {
 			return
 		}
 	}
-	*s = append(*s, span{from, to, 1})
+	*s = append(*s, FrameRange{from, to, 1})
 }
 
-const spansShown = 6
+const rangesShown = 6
 
 // String returns words like "frames 1 to 1024, 2010 to 3000 by 30".
-func (s spans) String() string {
+func (s FrameSet) String() string {
 	if len(s) == 1 && s[0].From == s[0].To {
 		return fmt.Sprint("frame ", s[0].From)
 	}
 	var parts []string
-	for _, p := range s[:min(len(s), spansShown)] {
+	for _, p := range s[:min(len(s), rangesShown)] {
 		switch {
 		case p.From == p.To:
 			parts = append(parts, fmt.Sprint(p.From))
@@ -52,7 +53,7 @@ func (s spans) String() string {
 			parts = append(parts, fmt.Sprintf("%d to %d by %d", p.From, p.To, p.Step))
 		}
 	}
-	if len(s) > spansShown {
+	if len(s) > rangesShown {
 		parts = append(parts, fmt.Sprintf("and more up to %d", s[len(s)-1].To))
 	}
 	return "frames " + strings.Join(parts, ", ")
