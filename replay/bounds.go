@@ -27,7 +27,8 @@ func (p *Player) Bounds(ctx context.Context) (emu.Box, bool, error) {
 		return emu.Box{}, false, err
 	}
 	w, was := &p.survey, p.frame
-	for err := error(nil); w.next <= p.Len(); w.next = max(w.next, p.frame) + 1 {
+	for w.next <= p.Len() {
+		var err error
 		if p.frame == w.next-1 && p.frame != nowhere {
 			err = p.Step(ctx)
 		} else {
@@ -45,6 +46,7 @@ func (p *Player) Bounds(ctx context.Context) (emu.Box, bool, error) {
 			}
 			w.bounds = w.bounds.Union(body.Bounds)
 		}
+		w.next = max(w.next, p.frame) + 1
 	}
 	return w.bounds, w.found, p.Seek(ctx, was)
 }

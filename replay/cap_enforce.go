@@ -32,30 +32,30 @@ func (cp *capPolicy) enforce(ctx context.Context, g sizeGoal, exactly bool) (out
 		if err := cp.store.objects.Collect(ctx, o); err != nil {
 			return out, err
 		}
-		var steps []plannedAction
-		steps, err = cp.planRound(ctx, g, exactly, &out)
-		if err != nil || len(steps) == 0 {
+		var plan []plannedAction
+		plan, err = cp.planRound(ctx, g, exactly, &out)
+		if err != nil || len(plan) == 0 {
 			return out, err
 		}
-		err = cp.carryOut(ctx, steps)
+		err = cp.carryOut(ctx, plan)
 		if errors.Is(err, refs.ErrConflict) || errors.Is(err, objects.ErrMissing) {
 			conflicts++
 			continue
 		} else if err != nil {
 			return out, err
 		}
-		for _, st := range steps {
-			out.add(st.Action)
+		for _, action := range plan {
+			out.add(action.Action)
 		}
 	}
 	return out, err
 }
 
-func (cp *capPolicy) planRound(ctx context.Context, g sizeGoal, exactly bool, out *outcome) (steps []plannedAction, err error) {
+func (cp *capPolicy) planRound(ctx context.Context, g sizeGoal, exactly bool, out *outcome) (plan []plannedAction, err error) {
 	err = cp.store.objects.Read(ctx, func(root objects.ID) (err error) {
 		out.size, err = cp.store.objects.Size(ctx)
 		if err != nil || out.size <= g.size {
-			steps, out.garbage = nil, 0
+			plan, out.garbage = nil, 0
 			return err
 		}
 		p, err := cp.newPlanner(ctx, root, g, out.size)
@@ -71,14 +71,14 @@ func (cp *capPolicy) planRound(ctx context.Context, g sizeGoal, exactly bool, ou
 			}
 		}
 		for _, stage := range p.stages() {
-			steps, err = stage(ctx)
-			if err != nil || len(steps) > 0 {
+			plan, err = stage(ctx)
+			if err != nil || len(plan) > 0 {
 				break
 			}
 		}
 		return err
 	})
-	return steps, err
+	return plan, err
 }
 
 // add notes an action, as part of the same one from an earlier round if there is one.
@@ -96,17 +96,17 @@ func (out *outcome) add(a Action) {
 	out.actions = append(out.actions, a)
 }
 
-// carryOut commits steps at once, unless a recording has changed since they were planned.
-func (cp *capPolicy) carryOut(ctx context.Context, steps []plannedAction) error {
+// carryOut commits a plan at once, unless a recording has changed since it was made.
+func (cp *capPolicy) carryOut(ctx context.Context, plan []plannedAction) error {
 	var evictions []Eviction
 	err := cp.store.objects.Update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx) error {
 		var c change
 		evictions = nil
-		for _, st := range steps {
-			if st.Kind == ActionEvict {
-				st.tree.unset(&c)
-				evictions = append(evictions, cp.store.evictionOf(st))
-			} else if err := cp.thin(ctx, tx, &c, st.tree, st.drop); err != nil {
+		for _, action := range plan {
+			if action.Kind == ActionEvict {
+				action.tree.unset(&c)
+				evictions = append(evictions, cp.store.evictionOf(action))
+			} else if err := cp.thin(ctx, tx, &c, action.tree, action.drop); err != nil {
 				return err
 			}
 		}

@@ -99,7 +99,7 @@ func (p *planner) evictable(t *tree) bool {
 	return p.goal.evict && !t.Pinned && !p.live[t] && t.name != p.goal.untouched
 }
 
-// stages returns the cap's remedies in their order. Each plans steps until the
+// stages returns the cap's remedies in their order. Each plans actions until the
 // excess is gone.
 func (p *planner) stages() []func(context.Context) ([]plannedAction, error) {
 	thinning := func(reason string, tiers func(*tree) Tiers) func(context.Context) ([]plannedAction, error) {
@@ -126,7 +126,7 @@ func (p *planner) because(reason string) string {
 }
 
 func (p *planner) thin(ctx context.Context, reason string, tiersFor func(*tree) Tiers) ([]plannedAction, error) {
-	var steps []plannedAction
+	var plan []plannedAction
 	for _, t := range p.trees {
 		tiers := tiersFor(t)
 		if p.excess <= 0 || tiers == nil || !t.thinnable() || t.name == p.goal.untouched {
@@ -136,7 +136,7 @@ func (p *planner) thin(ctx context.Context, reason string, tiersFor func(*tree) 
 		if err != nil {
 			return nil, err
 		}
-		st := plannedAction{Action: Action{Kind: ActionThin, Recording: t.name, Reason: p.because(reason)}, tree: t}
+		action := plannedAction{Action: Action{Kind: ActionThin, Recording: t.name, Reason: p.because(reason)}, tree: t}
 		if p.planned[t] == nil {
 			p.planned[t] = map[slot]bool{}
 		}
@@ -144,7 +144,7 @@ func (p *planner) thin(ctx context.Context, reason string, tiersFor func(*tree) 
 			if p.excess <= 0 {
 				break
 			}
-			st.drop = append(st.drop, k)
+			action.drop = append(action.drop, k)
 			if p.planned[t][k] {
 				continue
 			}
@@ -155,28 +155,28 @@ func (p *planner) thin(ctx context.Context, reason string, tiersFor func(*tree) 
 			// What a recording shares with one that outlasts it is not freed.
 			bytes := min(info.Stored, p.frees[t])
 			p.planned[t][k] = true
-			st.Keyframes++
-			st.Bytes += bytes
+			action.Keyframes++
+			action.Bytes += bytes
 			p.frees[t] -= bytes
 			p.excess -= bytes
 		}
-		if len(st.drop) > 0 {
-			steps = append(steps, st)
+		if len(action.drop) > 0 {
+			plan = append(plan, action)
 		}
 	}
-	return steps, nil
+	return plan, nil
 }
 
 func (p *planner) evict(context.Context) ([]plannedAction, error) {
-	var steps []plannedAction
+	var plan []plannedAction
 	for _, t := range p.trees {
 		if p.excess > 0 && p.evictable(t) {
 			bytes := p.frees[t]
 			p.excess -= bytes
-			steps = append(steps, plannedAction{tree: t, Action: Action{
+			plan = append(plan, plannedAction{tree: t, Action: Action{
 				Kind: ActionEvict, Recording: t.name, Bytes: bytes, Reason: p.because("the least recently written"),
 			}})
 		}
 	}
-	return steps, nil
+	return plan, nil
 }

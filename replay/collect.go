@@ -200,13 +200,13 @@ func (s *Store) dryRun(ctx context.Context, g sizeGoal, b budget.Budget, report 
 			return nil
 		}
 		for _, stage := range p.stages() {
-			steps, err := stage(ctx)
+			plan, err := stage(ctx)
 			if err != nil {
 				return err
 			}
-			for _, st := range steps {
-				if st.Keyframes > 0 || st.Kind == ActionEvict {
-					report.Actions = append(report.Actions, st.Action)
+			for _, action := range plan {
+				if action.Keyframes > 0 || action.Kind == ActionEvict {
+					report.Actions = append(report.Actions, action.Action)
 				}
 			}
 		}

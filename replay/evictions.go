@@ -32,8 +32,8 @@ func (s *Store) Evictions(ctx context.Context) (list []Eviction, err error) {
 	return list, err
 }
 
-func (s *Store) evictionOf(st plannedAction) Eviction {
-	return Eviction{st.Recording, s.options.Now(), time.Unix(0, st.tree.written()), len(st.tree.branches), st.Bytes}
+func (s *Store) evictionOf(action plannedAction) Eviction {
+	return Eviction{action.Recording, s.options.Now(), time.Unix(0, action.tree.written()), len(action.tree.branches), action.Bytes}
 }
 
 func readEvictions(ctx context.Context, g refs.Getter, root objects.ID) ([]Eviction, objects.ID, error) {

@@ -35,7 +35,8 @@ func main() {
 	}
 	expect := func(s *replay.Store, name replay.Name, frame replay.Frame, want int) {
 		check(must(s.Play(ctx, name, c, replay.PlayOptions{})).Seek(ctx, frame))
-		if fmt.Printf("%s@%d counts %d\n", name, frame, c.n); c.n != want {
+		fmt.Printf("%s@%d counts %d\n", name, frame, c.n)
+		if c.n != want {
 			panic(fmt.Sprint("want ", want))
 		}
 	}
@@ -49,7 +50,8 @@ func main() {
 
 	must(replay.Sync(ctx, backup, local, replay.SyncOptions{}))
 	check(local.Remove(ctx, root))
-	if report := must(local.Collect(ctx, replay.CollectOptions{Repack: true})); report.After >= report.Before {
+	report := must(local.Collect(ctx, replay.CollectOptions{Repack: true}))
+	if report.After >= report.Before {
 		panic("nothing was collected")
 	}
 	expect(local, fork, 600, 800) // a fork outlives its parent

@@ -61,11 +61,13 @@ func match(ctx context.Context, store *replay.Store) (peers [2]*peer, err error)
 	for i := range peers {
 		game := arena.New()
 		var r *replay.Recorder
-		if r, err = store.Create(ctx, names[i], game, replay.RecordOptions{}); err != nil {
+		r, err = store.Create(ctx, names[i], game, replay.RecordOptions{})
+		if err != nil {
 			return peers, err
 		}
 		defer func() { err = errors.Join(err, r.Close(ctx)) }()
-		if peers[i], err = newPeer(game, r); err != nil {
+		peers[i], err = newPeer(game, r)
+		if err != nil {
 			return peers, err
 		}
 	}
@@ -79,7 +81,8 @@ func match(ctx context.Context, store *replay.Store) (peers [2]*peer, err error)
 			if tick < frames {
 				held = append(held, buttons(i, tick))
 			}
-			if network[tick%latency][1-i], err = p.tick(arrived[i], held...); err != nil {
+			network[tick%latency][1-i], err = p.tick(arrived[i], held...)
+			if err != nil {
 				return peers, fmt.Errorf("%s: %w", names[i], err)
 			}
 		}

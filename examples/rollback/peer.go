@@ -68,7 +68,8 @@ func (p *peer) tick(in packet, buttons ...pad.Buttons) (out packet, err error) {
 	p.mine = append(p.mine, buttons...)
 	for _, held := range in.buttons {
 		p.theirs = append(p.theirs, held)
-		if frame := int64(len(p.theirs)); frame <= p.frame && p.frames[frame].guess != held {
+		frame := int64(len(p.theirs))
+		if frame <= p.frame && p.frames[frame].guess != held {
 			p.rollbacks++
 			if err := p.rollBack(frame - 1); err != nil {
 				return out, err
@@ -97,7 +98,8 @@ func (p *peer) tick(in packet, buttons ...pad.Buttons) (out packet, err error) {
 // simulate plays the next frame, on the guess that the other holds what it last held.
 func (p *peer) simulate() error {
 	var f played
-	if known := min(p.frame+1, int64(len(p.theirs))); known > 0 {
+	known := min(p.frame+1, int64(len(p.theirs)))
+	if known > 0 {
 		f.guess = p.theirs[known-1]
 	}
 	var in pad.Input
@@ -106,7 +108,8 @@ func (p *peer) simulate() error {
 	if err := p.game.Step(f.input); err != nil {
 		return err
 	}
-	if p.frame++; p.frame == p.faultAt && len(p.desyncs) == 0 {
+	p.frame++
+	if p.frame == p.faultAt && len(p.desyncs) == 0 {
 		p.game.RAM()[0].Data[arena.AtScore]++
 	}
 	f.sum, f.check = p.game.Checksum(), p.recorder.Check()
@@ -115,7 +118,8 @@ func (p *peer) simulate() error {
 }
 
 func (p *peer) save() (err error) {
-	if p.buffer, err = p.game.Snapshot(p.buffer[:0]); err != nil {
+	p.buffer, err = p.game.Snapshot(p.buffer[:0])
+	if err != nil {
 		return err
 	}
 	return p.states.Save(p.frame, p.buffer)

@@ -68,7 +68,8 @@ func (b *arenaBot) Tick(ctx context.Context, t *Turn) (a Action, err error) {
 	var in pad.Input
 	in.Pads[0] = b.play(ram)
 	if len(t.Human) > 0 {
-		if human, err := pad.Decode(t.Human); err == nil {
+		human, err := pad.Decode(t.Human)
+		if err == nil {
 			in = human
 		}
 	}
@@ -96,7 +97,8 @@ func (b *arenaBot) play(ram []byte) (buttons pad.Buttons) {
 	here, target := position(player), point{int16At(ram, arena.AtTargetX), int16At(ram, arena.AtTargetY)}
 	switch b.Goal {
 	case goalMines:
-		if mine, ok := nearestMine(ram, here); ok {
+		mine, ok := nearestMine(ram, here)
+		if ok {
 			target, buttons = mine, pad.A
 		}
 	case goalPatrol:
@@ -126,7 +128,8 @@ func nearestMine(ram []byte, to point) (nearest point, ok bool) {
 	bodies := ram[arena.AtBodies:]
 	for i := range min(int(ram[arena.AtBodyCount]), len(bodies)/arena.BodySize) {
 		body := bodies[i*arena.BodySize:]
-		if p := position(body); arena.Kind(body[arena.BodyKind]) == arena.Mine && (!ok || p.distance(to) < nearest.distance(to)) {
+		p := position(body)
+		if arena.Kind(body[arena.BodyKind]) == arena.Mine && (!ok || p.distance(to) < nearest.distance(to)) {
 			nearest, ok = p, true
 		}
 	}

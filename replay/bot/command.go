@@ -79,7 +79,8 @@ func (c *command) Start(ctx context.Context, s Setup) (Traits, error) {
 	if err != nil {
 		return Traits{}, err
 	}
-	if c.process, err = startProcess(c.line, c.options); err != nil {
+	c.process, err = startProcess(c.line, c.options)
+	if err != nil {
 		return Traits{}, err
 	}
 	defer c.process.watch(ctx)()

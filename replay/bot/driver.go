@@ -99,7 +99,8 @@ func newDriver(m emu.Machine, b Bot, t timeline, o Options) *Driver {
 func (d *Driver) resume(ctx context.Context, s *replay.Store, h *replay.History, o replay.RecordOptions) (err error) {
 	attachments := map[string][]byte{}
 	for _, name := range h.Attachments() {
-		if attachments[name], err = h.Attachment(ctx, name); err != nil {
+		attachments[name], err = h.Attachment(ctx, name)
+		if err != nil {
 			return err
 		}
 	}
@@ -109,7 +110,8 @@ func (d *Driver) resume(ctx context.Context, s *replay.Store, h *replay.History,
 		return err
 	}
 	o.Run = d.timeline.starting()
-	if d.recorder, err = s.Resume(ctx, h.Name(), d.machine, o); err != nil {
+	d.recorder, err = s.Resume(ctx, h.Name(), d.machine, o)
+	if err != nil {
 		return err
 	}
 	if d.recorder.Frame() != o.Run.From {
@@ -145,7 +147,8 @@ func (d *Driver) start(ctx context.Context, info emu.Info, attachments map[strin
 }
 
 func (d *Driver) ram() []emu.Region {
-	if memory, ok := d.machine.(emu.Memory); ok {
+	memory, ok := d.machine.(emu.Memory)
+	if ok {
 		return memory.RAM()
 	}
 	return nil
@@ -223,7 +226,8 @@ func (d *Driver) setMeta(meta map[string]string) error {
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(meta)) {
-		if was, ok := d.meta[key]; ok && was == meta[key] {
+		was, ok := d.meta[key]
+		if ok && was == meta[key] {
 			continue
 		}
 		if err := d.recorder.SetMeta(key, meta[key]); err != nil {
@@ -260,7 +264,8 @@ func (d *Driver) Close(ctx context.Context) (err error) {
 }
 
 func closeBot(b Bot) error {
-	if c, ok := b.(io.Closer); ok {
+	c, ok := b.(io.Closer)
+	if ok {
 		return c.Close()
 	}
 	return nil

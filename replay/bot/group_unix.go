@@ -23,7 +23,8 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 	// this program is killed. It may fail to start if the group has ended already.
 	guard := shell("read line; kill -s KILL 0")
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: cmd.Process.Pid}
-	if _, err := guard.StdinPipe(); err == nil {
+	_, err := guard.StdinPipe()
+	if err == nil {
 		_ = guard.Start()
 	}
 	return group{sync.OnceFunc(func() {

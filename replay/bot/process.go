@@ -51,7 +51,8 @@ func startProcess(line string, o CommandOptions) (*process, error) {
 
 	cmd := shell(line)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirIn, theirOut, o.Stderr, grace/4
-	if p.group, err = startGroup(cmd); err != nil {
+	p.group, err = startGroup(cmd)
+	if err != nil {
 		return nil, errors.Join(err, stdin.Close(), stdout.Close())
 	}
 	go func() {
@@ -103,7 +104,8 @@ func (p *process) arm(left time.Duration) {
 
 // ask sends a message and returns the reply, which must have one of the types.
 func (p *process) ask(message []byte, types ...string) (reply, error) {
-	if early, _ := p.lines.Peek(p.lines.Buffered()); len(bytes.TrimSpace(early)) > 0 {
+	early, _ := p.lines.Peek(p.lines.Buffered())
+	if len(bytes.TrimSpace(early)) > 0 {
 		return reply{}, fmt.Errorf("it printed %s out of turn; each message gets one line in reply", excerpt(early))
 	}
 	// If the write fails, what the process printed and how it ended say more.
@@ -144,7 +146,8 @@ func (p *process) silence() (err error) {
 		select {
 		case <-p.exited:
 			err = fmt.Errorf("it ended without an answer (%v)", p.status)
-			if code := p.status.ExitCode(); code == 126 || code == 127 {
+			code := p.status.ExitCode()
+			if code == 126 || code == 127 {
 				err = fmt.Errorf("its command was not found, or cannot be run (%v)", p.status)
 			}
 		case <-time.After(grace):

@@ -102,7 +102,8 @@ func (p place) find(regions []replay.Region, size int) (region, offset int, err 
 			return 0, 0, errors.New("given both by address and by region")
 		}
 		for i, r := range regions {
-			if at := *p.Address - r.Address; *p.Address >= r.Address && at < uint64(r.Size) && size <= r.Size-int(at) {
+			at := *p.Address - r.Address
+			if *p.Address >= r.Address && at < uint64(r.Size) && size <= r.Size-int(at) {
 				return i, int(at), nil
 			}
 		}
@@ -140,7 +141,8 @@ func (r *reply) action(s *Setup) (a Action, err error) {
 	case len(r.Buttons) > 0:
 		err = errors.New("it gave both buttons and input")
 	default:
-		if a.Input, err = hex.DecodeString(*r.Input); err != nil {
+		a.Input, err = hex.DecodeString(*r.Input)
+		if err != nil {
 			err = fmt.Errorf("its input is not hexadecimal: %w", err)
 		}
 	}
@@ -237,7 +239,8 @@ func appendFrame(b []byte, t *Turn, watches []watch, machine *emu.Info) []byte {
 		b = append(append(b, `,"meta":`...), meta...)
 	}
 	b = append(b, `,"human":[`...)
-	if in, err := pad.Decode(t.Human); err == nil && machine.InputFormat == pad.Format {
+	in, err := pad.Decode(t.Human)
+	if err == nil && machine.InputFormat == pad.Format {
 		for _, word := range in.Words() {
 			b = append(strconv.AppendQuote(b, word), ',')
 		}

@@ -62,7 +62,8 @@ func (d dice) roll(purpose uint64, n replay.Frame) uint64 {
 // stretches average mean frames, and are longer than a quarter of that.
 func (d dice) held(purpose uint64, frame, mean replay.Frame) uint64 {
 	n := frame / mean
-	if starts := replay.Frame(d.roll(^purpose, n) % uint64(mean*3/4)); frame%mean < starts {
+	starts := replay.Frame(d.roll(^purpose, n) % uint64(mean*3/4))
+	if frame%mean < starts {
 		n--
 	}
 	return d.roll(purpose, n)
@@ -109,7 +110,8 @@ func (d dice) tap(frame replay.Frame) (pad.Buttons, bool) {
 		return 0, false
 	}
 	at := frame%tapFrames - replay.Frame(d.roll(uint64(pad.Start), frame/tapFrames)%(tapFrames-2*tapHeld))
-	if lone := slot == 0 && n%loneEvery == loneEvery-1; lone || at < 0 || at >= tapHeld {
+	lone := slot == 0 && n%loneEvery == loneEvery-1
+	if lone || at < 0 || at >= tapHeld {
 		return 0, true
 	}
 	return taps[slot], true

@@ -129,7 +129,8 @@ func (d *Driver) rebuildFrame(ctx context.Context) error {
 		return nil
 	}
 	// An inexact machine has drifted, so it goes live from the last keyframe.
-	if p, err = d.play(whole, s); err != nil {
+	p, err = d.play(whole, s)
+	if err != nil {
 		return err
 	}
 	return p.Seek(whole, d.progress.End)

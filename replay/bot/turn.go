@@ -36,7 +36,8 @@ type Turn struct {
 
 // Picture returns the frame's picture, or nil if the machine has none.
 func (t *Turn) Picture() *image.RGBA {
-	if d, ok := t.machine.(emu.Display); ok {
+	d, ok := t.machine.(emu.Display)
+	if ok {
 		return d.Picture()
 	}
 	return nil
@@ -54,7 +55,8 @@ func (t *Turn) Decide(ctx context.Context, question string, options []string, de
 	switch n := len(t.decisions); {
 	case t.Live:
 		var err error
-		if d.Pick, d.Note, err = decider(ctx, question, options); err != nil {
+		d.Pick, d.Note, err = decider(ctx, question, options)
+		if err != nil {
 			return replay.Decision{}, err
 		}
 		if d.Pick < 0 || d.Pick >= max(len(options), 1) {

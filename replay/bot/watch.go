@@ -64,8 +64,9 @@ func (w *watch) changes(ram []emu.Region) iter.Seq2[int, []byte] {
 			return
 		}
 		for at := 0; at < len(now); {
-			if end := min(at+skipBlock, len(now)); bytes.Equal(now[at:end], w.sent[at:end]) {
-				at = end
+			blockEnd := min(at+skipBlock, len(now))
+			if bytes.Equal(now[at:blockEnd], w.sent[at:blockEnd]) {
+				at = blockEnd
 				continue
 			}
 			for now[at] == w.sent[at] {

@@ -33,7 +33,8 @@ func (p *prober) measure() (err error) {
 	err = p.with(func(s *subject) (err error) {
 		var checks []replay.Check
 		whole, err = p.inStore(filepath.Join(dir, "whole"), func(store *replay.Store) (err error) {
-			if checks, err = p.timeRecording(store, s, inputs); err != nil {
+			checks, err = p.timeRecording(store, s, inputs)
+			if err != nil {
 				return err
 			}
 			return p.timeSeeks(store, s)
@@ -57,7 +58,8 @@ func (p *prober) measure() (err error) {
 				return errors.Join(err, r.Close(p.ctx))
 			})
 		}
-		if logOnly, err = recordLog("log", f.Frames); err != nil {
+		logOnly, err = recordLog("log", f.Frames)
+		if err != nil {
 			return err
 		}
 		empty, err = recordLog("empty", 0)
@@ -141,7 +143,8 @@ func (p *prober) timeSeeks(store *replay.Store, s *subject) error {
 		p.progress(stageFigures, f.Frames+i*spacing, 2*f.Frames)
 	}
 	f.SeekMillis, f.WorstSeekMillis = medianAndWorst(seeks)
-	if frame, diverged := player.Diverged(); diverged && p.exact() {
+	frame, diverged := player.Diverged()
+	if diverged && p.exact() {
 		p.report.Restore.add(fmt.Sprintf("in a recording, frame %d failed its check after a seek", frame))
 		p.report.Unstable.Harmless = false
 	}

@@ -126,7 +126,8 @@ func withMachine(ctx context.Context, newMachine func() (emu.Machine, error), f 
 	if err != nil {
 		return fmt.Errorf("making a machine: %w", err)
 	}
-	if c, ok := m.(io.Closer); ok {
+	c, ok := m.(io.Closer)
+	if ok {
 		defer func() { err = errors.Join(err, c.Close()) }()
 	}
 	return f(newSubject(ctx, m))

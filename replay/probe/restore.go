@@ -33,7 +33,8 @@ func (p *prober) meet(s *subject) (err error) {
 	switch {
 	case p.Input != nil:
 	case p.info.InputFormat == pad.Format:
-		if p.Input, err = padInput(p.info); err != nil {
+		p.Input, err = padInput(p.info)
+		if err != nil {
 			return err
 		}
 	default:
@@ -156,7 +157,8 @@ func (o offsets) summary(exact bool) Unstable {
 			continue
 		}
 		u.Bytes++
-		if last := len(u.Ranges) - 1; last >= 0 && u.Ranges[last].Offset+u.Ranges[last].Length == i {
+		last := len(u.Ranges) - 1
+		if last >= 0 && u.Ranges[last].Offset+u.Ranges[last].Length == i {
 			u.Ranges[last].Length++
 		} else if len(u.Ranges) < maxRanges {
 			u.Ranges = append(u.Ranges, Range{Offset: i, Length: 1})

@@ -23,7 +23,8 @@ type subject struct {
 
 func newSubject(ctx context.Context, m emu.Machine) *subject {
 	s := &subject{ctx: ctx, Machine: m}
-	if memory, ok := m.(emu.Memory); ok && len(memory.RAM()) > 0 {
+	memory, ok := m.(emu.Memory)
+	if ok && len(memory.RAM()) > 0 {
 		s.memory = memory
 	}
 	s.checksummer, _ = m.(emu.Checksummer)
@@ -71,7 +72,8 @@ func (s *subject) look(stepped, snapshotted bool) (v view) {
 		v[1] = cmp.Or(s.checksummer.Checksum(), 0x9e3779b97f4a7c15)
 	}
 	if s.display != nil && stepped {
-		if picture := s.display.Picture(); picture != nil {
+		picture := s.display.Picture()
+		if picture != nil {
 			v[2] = xxh3.HashSeed(picture.Pix, uint64(picture.Rect.Dx())) | 1
 		}
 	}
@@ -82,7 +84,8 @@ func (s *subject) look(stepped, snapshotted bool) (v view) {
 }
 
 func (s *subject) snapshot() (err error) {
-	if s.state, err = s.Snapshot(s.state[:0]); err != nil {
+	s.state, err = s.Snapshot(s.state[:0])
+	if err != nil {
 		return fmt.Errorf("the machine failed to snapshot: %w", err)
 	}
 	return nil
@@ -112,7 +115,8 @@ func (s *subject) frame(input []byte, snapshot bool) (view, error) {
 
 // restore returns to the snapshot of a frame as a player does.
 func (s *subject) restore(state []byte, frame int) error {
-	if r, ok := s.Machine.(emu.Restarter); ok && frame == 0 {
+	r, ok := s.Machine.(emu.Restarter)
+	if ok && frame == 0 {
 		if err := r.Restart(); err != nil {
 			return fmt.Errorf("the machine failed to restart: %w", err)
 		}

@@ -90,7 +90,8 @@ func (k *take) record(s *subject) (err error) {
 	k.views, k.states = make([]view, len(k.Inputs)), make([][]byte, len(k.Inputs))
 	k.views[0], k.states[0] = s.look(false, true), bytes.Clone(s.state)
 	for i := 1; i < len(k.Inputs); i++ {
-		if k.views[i], err = s.frame(k.Inputs[i], k.Marked[i]); err != nil {
+		k.views[i], err = s.frame(k.Inputs[i], k.Marked[i])
+		if err != nil {
 			return err
 		}
 		if k.Marked[i] {
@@ -122,7 +123,8 @@ func (k *take) follow(s *subject, from, to int) (failure string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if failure := k.compare(i, got); failure != "" {
+		failure := k.compare(i, got)
+		if failure != "" {
 			return failure, nil
 		}
 	}
@@ -130,7 +132,8 @@ func (k *take) follow(s *subject, from, to int) (failure string, err error) {
 }
 
 func (k *take) compare(i int, got view) (failure string) {
-	if what := got.differences(k.views[i]); what != "" {
+	what := got.differences(k.views[i])
+	if what != "" {
 		return fmt.Sprintf("%s differed at frame %d", what, k.First+i)
 	}
 	return ""

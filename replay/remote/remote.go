@@ -45,10 +45,11 @@ func Parse(remote string) (objects.Location, error) {
 	if remote == "" {
 		return objects.Location{}, errors.New("the remote is empty")
 	}
-	if m := urlForm.FindStringSubmatch(remote); m != nil {
+	m := urlForm.FindStringSubmatch(remote)
+	if m != nil {
 		return parseURL(remote, strings.ToLower(m[1]), m[2])
 	}
-	m := scpForm.FindStringSubmatch(remote)
+	m = scpForm.FindStringSubmatch(remote)
 	if m == nil || filepath.VolumeName(remote) != "" {
 		return parseFolder(remote)
 	}
@@ -60,7 +61,8 @@ func Parse(remote string) (objects.Location, error) {
 
 // parseFolder expands a leading ~, which no shell has seen in a stored remote.
 func parseFolder(path string) (objects.Location, error) {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
+	rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
+	if ok {
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return objects.Location{}, fmt.Errorf("%s: %w", path, err)

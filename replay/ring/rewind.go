@@ -52,7 +52,8 @@ func NewRewind(budget int) *Rewind {
 // frame is a label that Pop gives back. A state that is larger than the budget,
 // or than 1 GiB, is refused with [ErrTooLarge], and the ring is unchanged.
 func (r *Rewind) Push(frame int64, state []byte) error {
-	if limit := min(r.budget, maxState); len(state) > limit {
+	limit := min(r.budget, maxState)
+	if len(state) > limit {
 		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, len(state), limit)
 	}
 	if r.count > 0 {

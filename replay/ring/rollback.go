@@ -45,11 +45,13 @@ func (r *Rollback) Save(frame int64, state []byte) error {
 	if frame < r.floor {
 		return fmt.Errorf("%w: frame %d, and the window starts at %d", ErrTooOld, frame, r.floor)
 	}
-	if first := frame - int64(len(r.slots)-1); first <= frame { // unless it wrapped
+	first := frame - int64(len(r.slots)-1)
+	if first <= frame { // unless it wrapped
 		r.floor = max(r.floor, first)
 	}
 	for i := range r.slots {
-		if s := &r.slots[i]; s.frame > frame || s.frame < r.floor {
+		s := &r.slots[i]
+		if s.frame > frame || s.frame < r.floor {
 			s.held = false
 		}
 	}

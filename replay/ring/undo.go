@@ -70,7 +70,8 @@ func commonPrefix(a, b []byte) int {
 		i += wide
 	}
 	for ; i+8 <= n; i += 8 {
-		if x := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); x != 0 {
+		x := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:])
+		if x != 0 {
 			return i + bits.TrailingZeros64(x)/8
 		}
 	}
