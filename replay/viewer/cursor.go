@@ -155,18 +155,13 @@ func (c *cursor) showState(ctx context.Context, to replay.Frame) (replay.Frame, 
 	if err := p.Seek(ctx, to); err != nil {
 		return 0, err
 	}
-	if s.take(c.machine); !s.blank() {
-		return to, nil
+	s.take(c.machine)
+	picture, _, err := c.history.Picture(ctx, c.machine, to)
+	if picture == nil {
+		return to, err
 	}
-	// Most emulators keep no picture in a state, so the next frame's stands in.
-	state, err := c.history.State(ctx, to)
-	if err != nil {
-		return 0, err
-	}
-	if c.machine.Step(nil) == nil {
-		s.takePicture(c.machine)
-	}
-	return to, c.machine.Restore(state)
+	s.copyPicture(picture) // even a black one, of a machine that cannot step
+	return to, nil
 }
 
 // recall returns the entry that leads to a frame of any branch, without moving.

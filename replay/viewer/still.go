@@ -30,7 +30,12 @@ type still struct {
 
 // take copies what m shows. M is nil where no machine could be made.
 func (s *still) take(m emu.Machine) {
-	s.takePicture(m)
+	var picture *image.RGBA
+	display, ok := m.(emu.Display)
+	if ok {
+		picture = display.Picture()
+	}
+	s.copyPicture(picture)
 	s.ram = copyRAM(s.ram, m)
 	s.bodies, s.queries = nil, nil
 	var world emu.Inspector
@@ -39,11 +44,7 @@ func (s *still) take(m emu.Machine) {
 	}
 }
 
-func (s *still) takePicture(m emu.Machine) {
-	var src *image.RGBA
-	if d, ok := m.(emu.Display); ok {
-		src = d.Picture()
-	}
+func (s *still) copyPicture(src *image.RGBA) {
 	if src == nil {
 		s.picture = image.RGBA{}
 		return
@@ -52,16 +53,6 @@ func (s *still) takePicture(m emu.Machine) {
 		s.picture = *image.NewRGBA(image.Rectangle{Max: size})
 	}
 	draw.Draw(&s.picture, s.picture.Rect, src, src.Rect.Min, draw.Src)
-}
-
-// blank reports whether there is a picture, and it is all black.
-func (s *still) blank() bool {
-	for pixel := range slices.Chunk(s.picture.Pix, 4) {
-		if pixel[0]|pixel[1]|pixel[2] != 0 {
-			return false
-		}
-	}
-	return len(s.picture.Pix) > 0
 }
 
 // listen adds the sound of m's last step.
