@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -22,13 +21,6 @@ import (
 )
 
 func init() { register(groupPlay, benchCommand) }
-
-type benchResult struct {
-	System     string `json:"system"`
-	Processors int    `json:"processors"`
-	*bench.CorporaReport
-	*bench.MachineReport
-}
 
 func benchCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -71,8 +63,8 @@ It works in the system's folder for temporary files, and touches no store of you
 }
 
 // bench shows the stages of a measurement, and prints what it found.
-func (a *app) bench(measure func(*benchResult, bench.Progress) error) error {
-	r := benchResult{System: runtime.GOOS + "/" + runtime.GOARCH, Processors: runtime.GOMAXPROCS(0)}
+func (a *app) bench(measure func(*bench.Result, bench.Progress) error) error {
+	r := bench.NewResult()
 	stop := func() {}
 	err := measure(&r, func(stage string) {
 		stop()
@@ -103,7 +95,7 @@ func (a *app) benchCorpora(ctx context.Context, folders, peers []string) error {
 	if err != nil {
 		return err
 	}
-	return a.bench(func(r *benchResult, progress bench.Progress) error {
+	return a.bench(func(r *bench.Result, progress bench.Progress) error {
 		report, err := bench.Corpora(ctx, folders, bench.CorporaOptions{Program: self, Peers: peers, Progress: progress})
 		r.CorporaReport = &report
 		return err
@@ -122,7 +114,7 @@ func (a *app) benchMachine(ctx context.Context, machine machines.Choice, o bench
 	if slices.Equal(o.Lengths, []time.Duration{0}) {
 		o.Lengths = nil
 	}
-	return a.bench(func(r *benchResult, progress bench.Progress) error {
+	return a.bench(func(r *bench.Result, progress bench.Progress) error {
 		o.Progress = progress
 		report, err := bench.Machine(ctx, machine.Open, o)
 		r.MachineReport = &report

@@ -6,10 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
-	"github.com/reel/reel/replay"
 )
 
 // machineFlags adds --rom, --core and --core-option, and returns what they fill in.
@@ -19,16 +17,6 @@ func machineFlags(cmd *cobra.Command) *machines.Choice {
 	cmd.Flags().StringVar(&c.Core, "core", "", "the libretro core's `NAME`, or its path")
 	cmd.Flags().Var((*pairs)(&c.CoreOptions), "core-option", "a setting of the core; may be repeated")
 	return c
-}
-
-// openMachine makes the machine that a recording was made on, with the help of
-// the machine flags. The caller gives it to [machines.Close].
-func openMachine(flags *machines.Choice, r replay.RecordingInfo) (emu.Machine, error) {
-	c, err := flags.For(r)
-	if err != nil {
-		return nil, err
-	}
-	return c.Open()
 }
 
 // ifGiven returns a flag's value if the flag is on the command line, and otherwise nil.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,12 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
-	"github.com/reel/reel/internal/app/notify"
+	"github.com/reel/reel/internal/app/probing"
 	"github.com/reel/reel/internal/app/spec"
-	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/probe"
 )
 
@@ -64,43 +63,13 @@ func probeChildCommand(a *app) *cobra.Command {
 }
 
 func (a *app) probe(ctx context.Context, machine machines.Choice, o probe.Options) error {
-	m, err := machine.Open()
-	if err != nil {
-		return err
-	}
-	info := emu.Describe(m)
-	machines.Close(m)
-
-	stage, bar := "", a.progress("probing", notify.Steps)
-	o.Progress = func(now string, done, total int) {
-		if now != stage {
-			bar.Stop()
-			stage, bar = now, a.progress("probing "+now, notify.Steps)
-		}
-		bar.Set(int64(done), int64(total))
-	}
 	o.SecondProcess = func(ctx context.Context, request []byte) ([]byte, error) { return runProbeChild(ctx, machine, request) }
-	report, err := probe.Run(ctx, machine.Open, o)
-	bar.Stop()
+	result, err := probing.Run(ctx, a.opener(), machine, o)
 	if err != nil {
 		return err
 	}
-	if err := a.print(report, func(w io.Writer) { writeProbe(w, report) }); err != nil || report.Exact {
-		return err
-	}
-	if err := a.rememberInexact(ctx, info); err != nil && !errors.Is(err, replay.ErrNoStore) {
-		a.warnf("the store could not keep the verdict: %v", err)
-	}
-	return fault.Errorf(fault.Diverged, "%s does not replay this game exactly, so frames between keyframes may differ when sought; try another core with --core", info.Name)
-}
-
-func (a *app) rememberInexact(ctx context.Context, info emu.Info) error {
-	s, err := a.opener().Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	return machines.MarkInexact(ctx, s, info)
+	err = a.print(result, func(w io.Writer) { writeProbe(w, result.Report) })
+	return cmp.Or(err, result.Err())
 }
 
 func runProbeChild(ctx context.Context, machine machines.Choice, request []byte) ([]byte, error) {
@@ -114,9 +83,11 @@ func runProbeChild(ctx context.Context, machine machines.Choice, request []byte)
 	}
 	child.Stdin = bytes.NewReader(request)
 	reply, err := child.Output()
-	if exit := (*exec.ExitError)(nil); ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
-	} else if errors.As(err, &exit) {
+	}
+	var exit *exec.ExitError
+	if errors.As(err, &exit) {
 		return nil, fmt.Errorf("%w: %.500s", err, bytes.TrimSpace(exit.Stderr))
 	}
 	return reply, err

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reel/reel/internal/app/record"
 	"github.com/reel/reel/replay"
 )
 
@@ -78,7 +79,7 @@ func TestASignalStopsARecorderAndKeepsEveryFrame(t *testing.T) {
 		sh.await("run", 0)
 		sh.check(p.Process.Signal(signal))
 		_ = p.Process.Signal(signal) // as timeout does; it may have ended by now
-		var result recordResult
+		var result record.Result
 		sh.check(json.Unmarshal(sh.finish(p), &result))
 		if b := sh.branch("run"); !result.Interrupted || b.Frames != result.Frames || b.Live {
 			t.Errorf("after %v record says %+v, and ls %+v", signal, result, b)

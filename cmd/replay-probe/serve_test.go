@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reel/reel/internal/app/serve"
 	"github.com/reel/reel/internal/testkit/testbrowser"
 	"github.com/reel/reel/internal/testkit/testrom"
 )
@@ -57,7 +58,7 @@ func (s servedStore) serve(args ...string) (string, *exec.Cmd) {
 		s.Fatal(err)
 	}
 	s.start(cmd)
-	var result serveResult
+	var result serve.Result
 	if err := json.NewDecoder(stdout).Decode(&result); err != nil {
 		s.Fatal(err)
 	}

@@ -162,7 +162,7 @@ func (p *Playback) Record(ctx context.Context, store *replay.Store, name string,
 	if err := requireFree(ctx, store, name); err != nil {
 		return err
 	}
-	o, err := p.recordOptions(ctx, store)
+	o, err := p.recordOptions()
 	if err != nil {
 		return err
 	}
@@ -186,21 +186,21 @@ func (p *Playback) Record(ctx context.Context, store *replay.Store, name string,
 	return err
 }
 
-func (p *Playback) recordOptions(ctx context.Context, store *replay.Store) (replay.RecordOptions, error) {
+func (p *Playback) recordOptions() (replay.RecordOptions, error) {
 	m := p.movie
-	info, err := machines.Describe(ctx, store, p.machine)
 	o := replay.RecordOptions{
-		KeyframeEvery: p.options.KeyframeEvery, ROMPath: p.options.Machine.ROMPath(), Machine: &info,
+		KeyframeEvery: p.options.KeyframeEvery, ROMPath: p.options.Machine.ROMPath(),
 		Meta: map[string]string{"game": m.Game, "author": m.Author},
 	}
 	if m.Start != nil {
 		o.Meta[startKey] = "state"
 	}
 	maps.Copy(o.Meta, p.options.Meta)
-	if err == nil && m.Format != movie.Script {
-		o.Attachments = map[string][]byte{}
-		o.Attachments[movieAttachment], err = json.Marshal(m.Meta)
+	if m.Format == movie.Script {
+		return o, nil
 	}
+	meta, err := json.Marshal(m.Meta)
+	o.Attachments = map[string][]byte{movieAttachment: meta}
 	return o, err
 }
 

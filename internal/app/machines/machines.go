@@ -86,6 +86,16 @@ func (c Choice) For(r replay.RecordingInfo) (Choice, error) {
 	return c, err
 }
 
+// OpenFor makes the machine that a recording was made on, with c's help as in
+// [Choice.For]. Give it to [Close] afterwards.
+func (c Choice) OpenFor(r replay.RecordingInfo) (emu.Machine, error) {
+	complete, err := c.For(r)
+	if err != nil {
+		return nil, err
+	}
+	return complete.Open()
+}
+
 // Close releases a machine, if it holds anything.
 func Close(m emu.Machine) {
 	if c, ok := m.(io.Closer); ok {

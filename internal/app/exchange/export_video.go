@@ -1,4 +1,4 @@
-package main
+package exchange
 
 import (
 	"context"
@@ -7,24 +7,25 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/notify"
+	"github.com/reel/reel/internal/app/outfile"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/internal/app/video"
 	"github.com/reel/reel/replay"
 )
 
 func (e *exporter) video(ctx context.Context) error {
-	if e.scale < 0 || e.scale > video.MaxScale {
+	if e.Scale < 0 || e.Scale > video.MaxScale {
 		return fault.Usagef("--scale must be from 1 to %d", video.MaxScale)
 	}
 	h, span, err := e.span(ctx)
 	if err != nil {
 		return err
 	}
-	o := video.Options{Format: video.Format(e.result.Format), From: span.From, To: span.To, Scale: e.scale}
+	o := video.Options{Format: video.Format(e.result.Format), From: span.From, To: span.To, Scale: e.Scale}
 	if err := o.Check(h); err != nil {
 		return err
 	}
-	m, err := openMachine(e.machine, h.Recording())
+	m, err := e.Machine.OpenFor(h.Recording())
 	if err != nil {
 		return err
 	}
@@ -33,20 +34,20 @@ func (e *exporter) video(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	bar := e.progress(e.result.Path, notify.Frames)
-	o.Progress = bar.Set
-	err = writeFile(e.result.Path, func(w io.Writer) error { return video.Write(ctx, w, p, m, o) })
-	if bar.Stop(); err != nil {
+	meter := e.listener.Begin(e.Path, notify.Frames)
+	o.Progress = meter.Set
+	err = outfile.Write(e.Path, func(w io.Writer) error { return video.Write(ctx, w, p, m, o) })
+	meter.Stop()
+	if err != nil {
 		return err
 	}
-	if err := e.wrote(spec.Clock(p.FrameRate(), e.result.Frames)); err != nil {
-		return err
-	}
-	switch at, diverged := p.Diverged(); {
+	e.wroteFile(spec.Clock(p.FrameRate(), e.result.Frames))
+	at, diverged := p.Diverged()
+	switch {
 	case diverged && h.Recording().Header.Machine.Inexact:
-		e.warnf("the machine does not replay exactly, so from frame %d on the video may differ from the recording between keyframes", at)
+		e.listener.Warnf("the machine does not replay exactly, so from frame %d on the video may differ from the recording between keyframes", at)
 	case diverged:
-		return fault.Errorf(fault.Diverged, "the replay diverged at frame %d, so the video differs from what was recorded", at)
+		e.result.failure = fault.Errorf(fault.Diverged, "the replay diverged at frame %d, so the video differs from what was recorded", at)
 	}
 	return nil
 }

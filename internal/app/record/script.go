@@ -1,28 +1,12 @@
-package main
+package record
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/reel/reel/internal/app/movie"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"
 )
-
-func readScript(path string) (*movie.Movie, error) {
-	data, err := readAtMost(path, movie.MaxSize)
-	if err != nil {
-		return nil, fmt.Errorf("read the input script: %w", err)
-	}
-	script, err := movie.ParseScript(data)
-	if err == nil {
-		return script, nil
-	}
-	if m, notMovie := movie.Parse(data); notMovie == nil && m.Format != movie.Script {
-		return nil, fmt.Errorf("%s is a movie and not an input script; import records it", path)
-	}
-	return nil, fmt.Errorf("%s: %w", path, err)
-}
 
 // idle is the script of a recording that was given none.
 var idle = []movie.Run{{Count: movie.MaxFrames}}

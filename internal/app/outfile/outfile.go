@@ -1,4 +1,5 @@
-package main
+// Package outfile writes the files that users ask for, whole or not at all.
+package outfile
 
 import (
 	"bufio"
@@ -11,12 +12,13 @@ import (
 	"path/filepath"
 )
 
-// writeFile makes a file of what write writes. The file appears whole or not at
+// Write makes a file of what write writes. The file appears whole or not at
 // all, and after an error an old one is as it was. A pipe or a device is written directly.
-func writeFile(path string, write func(io.Writer) error) error {
+func Write(path string, write func(io.Writer) error) error {
 	if err := replaceFile(path, write); err != nil {
 		// The temporary name would only confuse.
-		if p := (*fs.PathError)(nil); errors.As(err, &p) && filepath.Ext(p.Path) == partial {
+		var p *fs.PathError
+		if errors.As(err, &p) && filepath.Ext(p.Path) == partial {
 			err = p.Err
 		}
 		return fmt.Errorf("write %s: %w", path, err)
@@ -27,14 +29,16 @@ func writeFile(path string, write func(io.Writer) error) error {
 const partial = ".part"
 
 func replaceFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
 		return fill(path, os.O_WRONLY, write)
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	target, err := filepath.EvalSymlinks(path)
+	if err == nil {
 		path = target
 	}
 	temporary := filepath.Join(filepath.Dir(path), "."+rand.Text()[:10]+partial)
-	err := fill(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, write)
+	err = fill(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, write)
 	if err == nil {
 		err = os.Rename(temporary, path)
 	}

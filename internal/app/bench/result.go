@@ -1,0 +1,16 @@
+package bench
+
+import "runtime"
+
+// A Result is one of the two reports, with the host on which it was measured.
+type Result struct {
+	System     string `json:"system"`
+	Processors int    `json:"processors"`
+	*CorporaReport
+	*MachineReport
+}
+
+// NewResult describes this host, and has no report yet.
+func NewResult() Result {
+	return Result{System: runtime.GOOS + "/" + runtime.GOARCH, Processors: runtime.GOMAXPROCS(0)}
+}

@@ -1,0 +1,209 @@
+package exchange
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/reel/reel/internal/app/fault"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/notify"
+	"github.com/reel/reel/internal/app/outfile"
+	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/app/stores"
+	"github.com/reel/reel/replay"
+)
+
+// ExportOptions say what to export. Spec and Path are needed. A format ignores
+// the options that it does not take; see [ExportFormat.Takes].
+type ExportOptions struct {
+	// Spec is RECORDING[/BRANCH][@WHEN], and Path the file or folder to write.
+	Spec, Path string
+	// Format is the name of one, if not that which Path implies.
+	Format string
+	// Machine helps to find the recording's game and core.
+	Machine machines.Choice
+	// From and To bound the frames, by default at the start and at Spec's moment.
+	From, To spec.When
+	// Force writes a movie without what it cannot hold.
+	Force bool
+	// Overwrite replaces files in a folder that hold something else.
+	Overwrite bool
+	// Thin leaves keyframes that can be rebuilt out of a bundle.
+	Thin bool
+	// Scale enlarges a video so many times.
+	Scale int
+}
+
+// An ExportResult says what was written.
+type ExportResult struct {
+	Path      string       `json:"path"`
+	Format    string       `json:"format"`
+	Recording string       `json:"recording"`
+	Branch    string       `json:"branch,omitempty"`
+	Frames    replay.Frame `json:"frames"`
+	States    int          `json:"states,omitempty"`
+	Bytes     int64        `json:"bytes,omitempty"`
+
+	// Contents is what Path holds, in words such as "120 frames" or "2 branches".
+	Contents string `json:"-"`
+	// Target is the sort of thing that Path is.
+	Target Target `json:"-"`
+
+	failure error
+}
+
+// A Target is the sort of thing that an export wrote to.
+type Target int
+
+// The targets.
+const (
+	ToFolder Target = iota
+	ToFile
+	ToStream // a pipe or a device
+)
+
+// Err returns nil unless a video was written from a replay that diverged.
+func (r ExportResult) Err() error { return r.failure }
+
+// An exporter is one call of Export.
+type exporter struct {
+	ExportOptions
+	listener notify.Listener
+	spec     spec.Spec
+	store    *replay.Store
+	result   ExportResult
+}
+
+// Export writes a branch as a movie, a script, a video, a bundle or a folder of
+// states. A file at Path is replaced once the new one is whole.
+func Export(ctx context.Context, opener stores.Opener, o ExportOptions) (ExportResult, error) {
+	wanted, err := spec.Parse(o.Spec)
+	if err != nil {
+		return ExportResult{}, err
+	}
+	format, err := ChooseExportFormat(o.Format, o.Path)
+	if err != nil {
+		return ExportResult{}, err
+	}
+	if o.To.Given() && wanted.When.Given() {
+		return ExportResult{}, fault.Usagef("the end is given twice: drop --to, or the @ from %s", o.Spec)
+	}
+	store, err := opener.Open(ctx)
+	if err != nil {
+		return ExportResult{}, err
+	}
+	defer store.Close()
+	e := &exporter{ExportOptions: o, listener: opener.Listener, spec: wanted, store: store}
+	e.result = ExportResult{Path: o.Path, Format: format.Name, Recording: wanted.Name.Recording}
+	if err := format.write(e, ctx); err != nil {
+		return ExportResult{}, err
+	}
+	return e.result, nil
+}
+
+// wroteFile completes the result of a format that is one file.
+func (e *exporter) wroteFile(contents string) {
+	e.result.Contents, e.result.Target = contents, ToFile
+	info, err := os.Stat(e.Path)
+	switch {
+	case err != nil: // it has been moved already, so its size is not known
+	case info.Mode().IsRegular():
+		e.result.Bytes = info.Size()
+	default:
+		e.result.Target = ToStream
+	}
+}
+
+// span finds the branch, and the frames that Spec, From and To leave of it.
+func (e *exporter) span(ctx context.Context) (*replay.History, Span, error) {
+	at, err := e.spec.Find(ctx, e.store)
+	span := Span{To: at.Frame}
+	if err == nil && e.To.Given() {
+		span.To, err = e.To.In(at.History)
+	}
+	if err == nil && e.From.Given() {
+		span.From, err = e.From.In(at.History)
+	}
+	if err != nil {
+		return nil, span, err
+	}
+	if span.From > span.To {
+		return nil, span, fault.Usagef("--from is frame %d, which is after the end at frame %d", span.From, span.To)
+	}
+	e.result.Branch, e.result.Frames = at.History.Name().Branch, span.To-span.From
+	return at.History, span, nil
+}
+
+func (e *exporter) movie(ctx context.Context) error {
+	h, span, err := e.span(ctx)
+	if err != nil {
+		return err
+	}
+	var written Written
+	o := WriteOptions{Format: movie.Format(e.result.Format), Machine: e.Machine, Force: e.Force}
+	err = outfile.Write(e.Path, func(w io.Writer) (err error) {
+		written, err = WriteMovie(ctx, w, e.store, h, span, o)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, note := range written.Notes {
+		e.listener.Warnf("%s", note)
+	}
+	e.result.Format = string(written.Format)
+	e.wroteFile(spec.Count(e.result.Frames, "frame"))
+	return nil
+}
+
+func (e *exporter) folder(ctx context.Context) error {
+	h, span, err := e.span(ctx)
+	if err != nil {
+		return err
+	}
+	meter := e.listener.Begin(e.Path, notify.Steps)
+	e.result.States, err = ExportStates(ctx, h, span, e.Path, FolderOptions{Overwrite: e.Overwrite, Progress: meter.Set})
+	meter.Stop()
+	if err != nil {
+		return err
+	}
+	e.result.Contents = spec.Count(e.result.States, "state")
+	return nil
+}
+
+func (e *exporter) bundle(ctx context.Context) error {
+	name := e.spec.Name
+	if e.spec.When.Given() {
+		at, err := e.spec.Find(ctx, e.store)
+		if err != nil {
+			return err
+		}
+		name = at.History.Name()
+		if at.Frame != at.History.Len() {
+			return fault.Usagef("a bundle holds whole branches: fork with 'branch %s', and export the fork", e.Spec)
+		}
+	}
+	listings, err := e.store.List(ctx, name.Recording)
+	if err != nil {
+		return err
+	}
+	branches := 0
+	for _, b := range listings[0].Branches {
+		if b.Name.Branch == cmp.Or(name.Branch, b.Name.Branch) {
+			branches, e.result.Frames = branches+1, max(e.result.Frames, b.Frames)
+		}
+	}
+	e.result.Branch = name.Branch
+	meter := e.listener.Begin(e.Path, notify.Frames)
+	o := replay.SyncOptions{Names: []replay.Name{name}, Thin: e.Thin, Progress: func(frames replay.Frame, _ int64) { meter.Set(int64(frames), 0) }}
+	err = outfile.Write(e.Path, func(w io.Writer) error { return e.store.Export(ctx, w, o) })
+	meter.Stop()
+	if err != nil {
+		return err
+	}
+	e.wroteFile(spec.Count(branches, "branch"))
+	return nil
+}

@@ -1,0 +1,116 @@
+package exchange
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/notify"
+	"github.com/reel/reel/replay"
+)
+
+func (im *importer) movie(ctx context.Context, s Source, label string) ([]ImportItem, error) {
+	m, err := movie.ReadFile(s.Path)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range m.Notes {
+		im.opener.Listener.Warnf("%s: %s", s.Path, note)
+	}
+	item := ImportItem{
+		Path: s.Path, Kind: s.Kind, Recording: s.Name, Frames: replay.Frame(m.Frames.Len()),
+		Format: m.Format, System: m.System, Game: m.Game, Author: m.Author, ROMHash: m.ROM, Unplayable: m.Unplayable,
+	}
+	if im.DryRun {
+		item.Movie = m
+		return []ImportItem{item}, nil
+	}
+	if err := im.play(ctx, s, m, label); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Path, err)
+	}
+	return []ImportItem{item}, nil
+}
+
+func (im *importer) play(ctx context.Context, s Source, m *movie.Movie, label string) error {
+	p, err := Prepare(m, im.MovieOptions)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	for _, note := range p.Notes {
+		im.opener.Listener.Warnf("%s: %s", s.Path, note)
+	}
+	store, err := im.destination(ctx)
+	if err != nil {
+		return err
+	}
+	meter := im.opener.Listener.Begin(label, notify.Frames)
+	defer meter.Stop()
+	return p.Record(ctx, store, s.Name, meter.Set)
+}
+
+func (im *importer) states(ctx context.Context, s Source, label string) (items []ImportItem, err error) {
+	for _, set := range s.Sets {
+		first, last := set.States[0].Frame, set.States[len(set.States)-1].Frame
+		items = append(items, ImportItem{
+			Path: set.Dir, Kind: s.Kind, Recording: set.Name, Frames: replay.Frame(last), States: len(set.States), FirstState: replay.Frame(first),
+		})
+	}
+	if im.DryRun {
+		return items, nil
+	}
+	o := StatesOptions{ROMPath: im.Machine.ROMPath(), Meta: im.Meta}
+	if im.Machine.Given() {
+		m, err := im.Machine.Open()
+		if err != nil {
+			return nil, err
+		}
+		o.Machine = emu.Describe(m)
+		machines.Close(m)
+	}
+	store, err := im.destination(ctx)
+	if err != nil {
+		return nil, err
+	}
+	meter := im.opener.Listener.Begin(label, notify.Steps)
+	defer meter.Stop()
+	o.Progress = meter.Set
+	return items, ImportStates(ctx, store, s.Sets, o)
+}
+
+func (im *importer) bundle(ctx context.Context, s Source, label string) (items []ImportItem, err error) {
+	b, err := OpenBundle(ctx, s.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer b.Close()
+	lengths := map[replay.Name]replay.Frame{}
+	for _, l := range b.Listings {
+		for _, branch := range l.Branches {
+			lengths[branch.Name] = branch.Frames
+			items = append(items, ImportItem{
+				Path: s.Path, Kind: s.Kind, Recording: l.Name, Branch: branch.Name.Branch, Frames: branch.Frames, System: l.Header.Machine.System,
+			})
+		}
+	}
+	if im.DryRun {
+		return items, nil
+	}
+	store, err := im.destination(ctx)
+	if err != nil {
+		return nil, err
+	}
+	meter := im.opener.Listener.Begin(label, notify.Frames)
+	defer meter.Stop()
+	report, err := b.Import(ctx, store, im.Name, func(frames replay.Frame, _ int64) { meter.Set(int64(frames), 0) })
+	items = nil
+	for _, synced := range report.Branches {
+		items = append(items, ImportItem{
+			Path: s.Path, Kind: s.Kind, Recording: synced.To.Recording, Branch: synced.To.Branch,
+			Frames: lengths[synced.From], Result: string(synced.Result), Synced: synced,
+		})
+	}
+	return items, err
+}

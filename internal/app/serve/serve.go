@@ -1,0 +1,111 @@
+// Package serve runs the viewer on the user's store, as a web server.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/app/bots"
+	"github.com/reel/reel/internal/app/fault"
+	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/stores"
+	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/bot"
+	"github.com/reel/reel/replay/viewer"
+)
+
+// Options say how to serve. Addr and MaxMachines are needed.
+type Options struct {
+	// Addr is the HOST:PORT to listen on. Port 0 takes a free one.
+	Addr string
+	// Hosts and MaxMachines are as in [viewer.Options].
+	Hosts       []string
+	MaxMachines int
+	// Machine helps with recordings whose game or core has moved.
+	Machine machines.Choice
+	// Bot, if given, can be set to play on from any frame.
+	Bot bots.Choice
+}
+
+// A Result says where the viewer is. Whoever has the URL can read every recording and add branches.
+type Result struct {
+	URL string `json:"url"`
+}
+
+// Run serves the viewer until ctx ends. Once it listens it calls ready, and stops if that fails.
+func Run(ctx context.Context, opener stores.Opener, o Options, ready func(Result) error) error {
+	host, _, err := net.SplitHostPort(o.Addr)
+	switch {
+	case err != nil:
+		return fault.Usagef("--addr %q is not HOST:PORT, such as 127.0.0.1:8080", o.Addr)
+	case o.MaxMachines < 1:
+		return fault.Usagef("--max-machines cannot be %d", o.MaxMachines)
+	}
+	store, err := opener.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	listener, err := net.Listen("tcp", o.Addr)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --addr", err)
+	}
+	defer listener.Close()
+
+	at := listener.Addr().(*net.TCPAddr).AddrPort()
+	if !at.Addr().IsLoopback() {
+		opener.Listener.Warnf("other machines can reach %s, and nothing is encrypted; an SSH tunnel to a loopback address is safer", at)
+	}
+	host = publicHost(host)
+	options := viewer.Options{Hosts: append(slices.Clone(o.Hosts), host), MaxMachines: o.MaxMachines}
+	if o.Bot.Given() {
+		options.Bot, options.BotOptions = o.Bot.New, bot.Options{Seed: o.Bot.Seed}
+	}
+	handler := viewer.New(store, o.newMachine, options)
+	defer handler.Close()
+	url := "http://" + net.JoinHostPort(host, fmt.Sprint(at.Port())) + handler.Path()
+	if err := ready(Result{url}); err != nil {
+		return err
+	}
+
+	web := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}
+	defer context.AfterFunc(ctx, func() { web.Close() })()
+	err = web.Serve(listener)
+	if !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// publicHost returns the name for URLs of a server that listens on host.
+func publicHost(host string) string {
+	ip, err := netip.ParseAddr(host)
+	if host != "" && (err != nil || !ip.IsUnspecified()) {
+		return host
+	}
+	name, _ := os.Hostname()
+	return cmp.Or(name, "localhost")
+}
+
+// newMachine applies the chosen machine only to recordings that it fits, since a
+// store may hold many games.
+func (o Options) newMachine(_ context.Context, r replay.RecordingInfo) (emu.Machine, error) {
+	m, err := o.Machine.OpenFor(r)
+	if err == nil || !o.Machine.Given() {
+		return m, err
+	}
+	m, unaidedErr := machines.Choice{}.OpenFor(r)
+	if unaidedErr != nil {
+		return nil, err
+	}
+	return m, nil
+}
