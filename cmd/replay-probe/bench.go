@@ -70,7 +70,8 @@ func (a *app) bench(measure func(*bench.Result, bench.Progress) error) error {
 		stop()
 		stop = a.progress(printable(stage, ""), notify.Steps).Stop
 	})
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
 	return a.print(r, func(out io.Writer) {
@@ -151,7 +152,8 @@ func writeCorpora(w io.Writer, r *bench.CorporaReport) {
 
 func writeMachine(w io.Writer, r *bench.MachineReport) {
 	fmt.Fprintf(w, "%s %s\n\n", r.Machine, r.Version)
-	if s := r.Speed; s != nil {
+	s := r.Speed
+	if s != nil {
 		fmt.Fprintf(w, "%s, %s\treel\tbaseline\tratio\n", spec.Count(s.Frames, "frame"), spec.Count(s.Rounds, "round"))
 		row := func(what string, c bench.Comparison) {
 			fmt.Fprintf(w, "  %s\t%s\t%s\t%.3f (%.3f to %.3f)\n", what, brief(c.Reel), brief(c.Bare), c.Ratio, c.Least, c.Most)
@@ -170,7 +172,8 @@ func writeMachine(w io.Writer, r *bench.MachineReport) {
 			fmt.Fprintf(w, "  recorder memory: %s at its peak%s\n", spec.Size(rec.Memory),
 				when(rec.MemoryGrowth > 0, fmt.Sprintf(", %.2f of the first recording's", rec.MemoryGrowth)))
 		}
-		if n := rec.Repacked.Whole.Count; n > 0 {
+		n := rec.Repacked.Whole.Count
+		if n > 0 {
 			fmt.Fprintf(w, "  %s\twhole, median\tp99\tthe store's part, median\tp99\tp99 in frames\n", spec.Count(n, "seek"))
 			row := func(what string, s bench.Seeks) {
 				fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%.2f of %s\n", what,

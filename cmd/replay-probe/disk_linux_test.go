@@ -27,7 +27,8 @@ func (sh *shell) fill(disk string) {
 	f, err := os.CreateTemp(disk, "filler")
 	sh.check(err)
 	defer f.Close()
-	if _, err := f.Write(make([]byte, 2<<20)); !errors.Is(err, syscall.ENOSPC) {
+	_, err = f.Write(make([]byte, 2<<20))
+	if !errors.Is(err, syscall.ENOSPC) {
 		sh.Fatalf("filling the disk: %v", err)
 	}
 }
@@ -45,7 +46,8 @@ func TestAFullDiskStopsOnlyTheRecorder(t *testing.T) {
 
 	sh.fill(disk)
 	sh.refuse("no space left", "seek run --png %s/at.png", disk)
-	if left, _ := filepath.Glob(filepath.Join(disk, "*.p*")); len(left) > 0 {
+	left, _ := filepath.Glob(filepath.Join(disk, "*.p*"))
+	if len(left) > 0 {
 		t.Errorf("the failed seek left %v", left)
 	}
 	for _, line := range []string{"seek run --png at.png", "verify run", "fsck", "du", "gc"} {
@@ -55,7 +57,8 @@ func TestAFullDiskStopsOnlyTheRecorder(t *testing.T) {
 	sh.run("rm spare")
 	sh.run("gc")
 	sh.run("record run --resume --bot random --frames 30")
-	if got := sh.branch("run").Frames; got != end+30 {
+	got := sh.branch("run").Frames
+	if got != end+30 {
 		t.Errorf("30 frames after %d the branch ends at %d", end, got)
 	}
 	sh.sameAsUnbroken("run")

@@ -70,7 +70,8 @@ func (sh *shell) compareSeeks(rom, branch string, inputs []pad.Input, frames ...
 			want = append(want, r.Data...)
 		}
 		got, err := os.ReadFile(filepath.Join(sh.dir, "at.ram"))
-		if sh.check(err); !bytes.Equal(got, want) {
+		sh.check(err)
+		if !bytes.Equal(got, want) {
 			sh.Errorf("the RAM of %s@%d is not that of straight play", branch, frame)
 		}
 	}
@@ -90,7 +91,8 @@ func (sh *shell) checkExactness(rom string) {
 
 	// Thinned to frames 0 and 240, a seek must take the snapshots that are no longer kept.
 	sh.run("record thin --rom %s --inputs %s --tiers=240", rom, sh.script(inputs[:400]))
-	if kept := sh.branch("thin").Keyframes; kept != 2 {
+	kept := sh.branch("thin").Keyframes
+	if kept != 2 {
 		sh.Fatalf("thinning kept %d keyframes", kept)
 	}
 	sh.compareSeeks(rom, "thin", inputs, 331, 400)
@@ -146,10 +148,11 @@ func TestNoFlippedByteGivesAWrongFrame(t *testing.T) {
 	for i := range int64(places + 1) {
 		offset := (info.Size() - 1) * i / places
 		sh.check(flipBit(packs[0], offset))
-		if p := sh.start("fsck"); sh.wait(p) != exitDamaged || !bytes.Contains(p.stdout.Bytes(), []byte(info.Name())) {
+		p := sh.start("fsck")
+		if sh.wait(p) != exitDamaged || !bytes.Contains(p.stdout.Bytes(), []byte(info.Name())) {
 			t.Errorf("with byte %d flipped fsck says: %s%s", offset, &p.stdout, &p.stderr)
 		}
-		p := sh.start("seek run@1400 --ram -")
+		p = sh.start("seek run@1400 --ram -")
 		right := sh.wait(p) == exitDone && bytes.Equal(p.stdout.Bytes(), want)
 		refused := p.ProcessState.ExitCode() == exitDamaged && p.stdout.Len() == 0 && bytes.Contains(p.stderr.Bytes(), []byte(info.Name()))
 		if !right && !refused {

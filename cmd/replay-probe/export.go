@@ -46,6 +46,9 @@ A file at PATH is replaced once the new one is whole.`,
 	flags.IntVar(&o.Scale, "scale", 0, "enlarge a video `N` times (default 1 for a GIF, else to at least 480 pixels across)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.Spec, o.Path, o.Machine = args[0], args[1], *machine
+		if _, err := spec.Parse(o.Spec); err != nil {
+			return err
+		}
 		format, err := exchange.ChooseExportFormat(o.Format, o.Path)
 		if err != nil {
 			return err

@@ -77,7 +77,8 @@ func scriptDamage(ts *testscript.TestScript, _ bool, args []string) {
 		info, err := os.Stat(path)
 		ts.Check(err)
 		for offset := info.Size() / 16; offset < info.Size(); offset += 1 + info.Size()/16 {
-			if ts.Check(flipBit(path, offset)); hit() {
+			ts.Check(flipBit(path, offset))
+			if hit() {
 				return
 			}
 			ts.Check(flipBit(path, offset))

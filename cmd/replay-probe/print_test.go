@@ -20,7 +20,8 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 		}
 		cmd.InheritedFlags() // which merges them
 		for word := range strings.FieldsSeq(cmd.Example) {
-			if name, ok := strings.CutPrefix(word, "--"); ok && cmd.Flag(strings.Split(name, "=")[0]) == nil {
+			name, ok := strings.CutPrefix(word, "--")
+			if ok && cmd.Flag(strings.Split(name, "=")[0]) == nil {
 				t.Errorf("the example of %s uses %s, which it does not have", cmd.Name(), word)
 			}
 		}

@@ -40,16 +40,19 @@ func TestAKilledRecorderIsResumedUnaided(t *testing.T) {
 		}
 		time.Sleep(delay * time.Millisecond)
 		sh.check(p.Process.Kill())
-		if code := sh.wait(p); code != -1 {
+		code := sh.wait(p)
+		if code != -1 {
 			t.Fatalf("the recorder had ended by itself with %d: %s", code, &p.stderr)
 		}
-		if b := sh.branch("run"); b.Live || b.Frames < kept {
+		b := sh.branch("run")
+		if b.Live || b.Frames < kept {
 			t.Fatalf("after kill %d ls says %+v, and %d frames were durable", i, b, kept)
 		}
 	}
 	end := sh.branch("run").Frames
 	sh.run("record run --resume --bot random --frames 45")
-	if got := sh.branch("run").Frames; got != end+45 {
+	got := sh.branch("run").Frames
+	if got != end+45 {
 		t.Errorf("45 frames after %d the branch ends at %d", end, got)
 	}
 	sh.sameAsUnbroken("run")
@@ -81,7 +84,8 @@ func TestASignalStopsARecorderAndKeepsEveryFrame(t *testing.T) {
 		_ = p.Process.Signal(signal) // as timeout does; it may have ended by now
 		var result record.Result
 		sh.check(json.Unmarshal(sh.finish(p), &result))
-		if b := sh.branch("run"); !result.Interrupted || b.Frames != result.Frames || b.Live {
+		b := sh.branch("run")
+		if !result.Interrupted || b.Frames != result.Frames || b.Live {
 			t.Errorf("after %v record says %+v, and ls %+v", signal, result, b)
 		}
 		sh.sameAsUnbroken("run")
@@ -104,7 +108,8 @@ func TestASecondSignalQuitsAtOnce(t *testing.T) {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}()
-	if code := sh.wait(p); code != exitFailed || !strings.Contains(p.stderr.String(), "interrupted again") {
+	code := sh.wait(p)
+	if code != exitFailed || !strings.Contains(p.stderr.String(), "interrupted again") {
 		t.Errorf("it exits %d: %s", code, &p.stderr)
 	}
 }
@@ -152,7 +157,8 @@ func TestAStoppedRecorderLosesNothingToGC(t *testing.T) {
 	}
 	sh.check(p.Process.Signal(syscall.SIGTERM))
 	sh.finish(p)
-	if got := sh.branch("run").Frames; got < durable {
+	got := sh.branch("run").Frames
+	if got < durable {
 		t.Errorf("the branch ends at %d, and %d frames were durable", got, durable)
 	}
 	sh.sameAsUnbroken("run")
@@ -177,7 +183,8 @@ func TestAStoppedGCLosesNothingOfARecorder(t *testing.T) {
 		sh.beside(p, "record run --resume --bot random --frames 1000")
 		sh.finish(p)
 	}
-	if got := sh.branch("run").Frames; got != rounds*1000 {
+	got := sh.branch("run").Frames
+	if got != rounds*1000 {
 		t.Errorf("the branch ends at %d", got)
 	}
 	sh.run("verify twin")

@@ -60,7 +60,8 @@ func testOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(
 func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
 	var exit *exec.ExitError
-	if err := ts.Exec(args[1], args[2:]...); errors.As(err, &exit) {
+	err := ts.Exec(args[1], args[2:]...)
+	if errors.As(err, &exit) {
 		code = exit.ExitCode()
 	} else {
 		ts.Check(err)
@@ -98,7 +99,8 @@ func jsonAt(value any, path string) (any, error) {
 		case map[string]any:
 			value, found = v[step]
 		case []any:
-			if i, err := strconv.Atoi(step); step == "length" {
+			i, err := strconv.Atoi(step)
+			if step == "length" {
 				value, found = len(v), true
 			} else if err == nil && i < len(v) {
 				value, found = v[i], true

@@ -90,7 +90,8 @@ func TestServeListensOnLoopbackWithAToken(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if response.Body.Close(); response.StatusCode != want {
+		response.Body.Close()
+		if response.StatusCode != want {
 			t.Errorf("%s gives %s", url, response.Status)
 		}
 	}
@@ -105,7 +106,8 @@ func TestServeListensOnLoopbackWithAToken(t *testing.T) {
 		{"--store=" + t.TempDir(), "record something first", 1},
 	} {
 		cmd := s.command("serve", c.flag)
-		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != c.code || !strings.Contains(string(out), c.says) {
+		out, _ := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != c.code || !strings.Contains(string(out), c.says) {
 			t.Errorf("%s ends with %d: %s", c.flag, cmd.ProcessState.ExitCode(), out)
 		}
 	}

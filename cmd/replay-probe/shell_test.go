@@ -49,7 +49,8 @@ func (sh *shell) start(format string, args ...any) *process {
 // wait returns the exit code, or -1 after a fatal signal.
 func (sh *shell) wait(p *process) int {
 	sh.Helper()
-	if err := p.Wait(); !errors.As(err, new(*exec.ExitError)) {
+	err := p.Wait()
+	if !errors.As(err, new(*exec.ExitError)) {
 		sh.check(err)
 	}
 	if strings.Contains(p.stderr.String(), "\ngoroutine ") || strings.Contains(p.stderr.String(), "DATA RACE") {
@@ -61,7 +62,8 @@ func (sh *shell) wait(p *process) int {
 // finish waits for a process that must succeed, and returns its stdout.
 func (sh *shell) finish(p *process) []byte {
 	sh.Helper()
-	if code := sh.wait(p); code != exitDone {
+	code := sh.wait(p)
+	if code != exitDone {
 		sh.Fatalf("%v exits %d:\n%s%s", p.Args, code, &p.stdout, &p.stderr)
 	}
 	return p.stdout.Bytes()
@@ -76,7 +78,8 @@ func (sh *shell) run(format string, args ...any) []byte {
 func (sh *shell) refuse(why, format string, args ...any) {
 	sh.Helper()
 	p := sh.start(format, args...)
-	if code := sh.wait(p); code != exitFailed || !strings.Contains(p.stderr.String(), why) {
+	code := sh.wait(p)
+	if code != exitFailed || !strings.Contains(p.stderr.String(), why) {
 		sh.Fatalf("%v exits %d, want 1 and %q:\n%s", p.Args, code, why, &p.stderr)
 	}
 }
@@ -86,7 +89,8 @@ func (sh *shell) branch(name string) catalog.Branch {
 	sh.Helper()
 	p := sh.start("ls --json %s", name)
 	if sh.wait(p) != exitDone {
-		if why := p.stderr.String(); !strings.Contains(why, "not found") && !strings.Contains(why, "no store") {
+		why := p.stderr.String()
+		if !strings.Contains(why, "not found") && !strings.Contains(why, "no store") {
 			sh.Fatal(why)
 		}
 		return catalog.Branch{}
@@ -100,7 +104,8 @@ func (sh *shell) branch(name string) catalog.Branch {
 func (sh *shell) await(name string, past replay.Frame) replay.Frame {
 	sh.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if b := sh.branch(name); b.Live && b.Frames > past {
+		b := sh.branch(name)
+		if b.Live && b.Frames > past {
 			return b.Frames
 		}
 	}

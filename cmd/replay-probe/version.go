@@ -14,7 +14,8 @@ var release string
 // which in a checkout names the commit.
 func version() string {
 	number, cores := "(devel)", "without"
-	if info, ok := debug.ReadBuildInfo(); ok {
+	info, ok := debug.ReadBuildInfo()
+	if ok {
 		if info.Main.Version != "" {
 			number = info.Main.Version
 		}

@@ -31,7 +31,8 @@ func (c *controls) set(names []string, speed float64, offered pad.Buttons) error
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	held &= offered
-	if c.taps |= held &^ c.held; speed == 0 {
+	c.taps |= held &^ c.held
+	if speed == 0 {
 		c.taps = 0
 	}
 	c.held, c.speed = held, speed
@@ -83,7 +84,8 @@ func (s *session) buttons() pad.Buttons {
 	if !takesPads(info) && s.options.Input == nil {
 		return 0
 	}
-	if named, err := pad.Named(info.Buttons...); err == nil && named != 0 {
+	named, err := pad.Named(info.Buttons...)
+	if err == nil && named != 0 {
 		return named
 	}
 	return ^pad.Buttons(0)

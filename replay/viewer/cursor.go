@@ -67,7 +67,8 @@ func (c *cursor) open(ctx context.Context, branch string, to replay.Frame) (err 
 		if to <= c.history.Len() {
 			return nil
 		}
-		if err := c.history.Refresh(ctx); !errors.Is(err, replay.ErrNotFound) {
+		err := c.history.Refresh(ctx)
+		if !errors.Is(err, replay.ErrNotFound) {
 			return err
 		}
 	}
@@ -87,7 +88,8 @@ func (c *cursor) open(ctx context.Context, branch string, to replay.Frame) (err 
 		c.options.At = max(to, 1) - 1
 		c.player, c.unplayable = c.store.Play(ctx, name, c.machine, c.options)
 	}
-	if c.history = h; c.player != nil {
+	c.history = h
+	if c.player != nil {
 		c.history = c.player.History()
 	}
 	return ctx.Err()
@@ -123,7 +125,8 @@ func (c *cursor) showFrame(ctx context.Context, to replay.Frame, withSound bool)
 // to that frame passes anyway.
 func (c *cursor) showBefore(ctx context.Context, to replay.Frame) (err error) {
 	var state []byte
-	if at := c.player.Frame(); to > 1 && at != to-1 && at != to {
+	at := c.player.Frame()
+	if to > 1 && at != to-1 && at != to {
 		state, _ = c.history.State(ctx, to-1) // most frames have no keyframe
 	}
 	if state != nil {

@@ -45,7 +45,8 @@ func (f *fixture) serve(o viewer.Options) string {
 	f.Cleanup(func() {
 		f.handler.Close()
 		server.Close()
-		if n := f.open.Load(); n != 0 {
+		n := f.open.Load()
+		if n != 0 {
 			f.Errorf("%d machines are open after Close", n)
 		}
 	})
@@ -71,7 +72,8 @@ func must[T any](v T, err error) T {
 }
 
 func (f *fixture) check(err error) {
-	if f.Helper(); err != nil {
+	f.Helper()
+	if err != nil {
 		f.Fatal(err)
 	}
 }

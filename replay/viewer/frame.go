@@ -162,7 +162,8 @@ func (s *still) window(i, offset int) *window {
 	before := s.before[i].Data
 	w.Before = slices.Clone(before[offset:end])
 	for part := range ramParts {
-		if from, to := part*len(now)/ramParts, (part+1)*len(now)/ramParts; !bytes.Equal(now[from:to], before[from:to]) {
+		from, to := part*len(now)/ramParts, (part+1)*len(now)/ramParts
+		if !bytes.Equal(now[from:to], before[from:to]) {
 			w.Changed = append(w.Changed, part)
 		}
 	}
@@ -172,7 +173,8 @@ func (s *still) window(i, offset int) *window {
 func heldOf(input []byte, info emu.Info) held {
 	if takesPads(info) {
 		n := min(len(input), pad.Size)
-		if in, err := pad.Decode(input[:n]); err == nil {
+		in, err := pad.Decode(input[:n])
+		if err == nil {
 			return held{in.Words(), clipHex(input[n:])}
 		}
 	}

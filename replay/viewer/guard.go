@@ -59,7 +59,8 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (path string, ok
 // Any port will do, since a tunnel may change it.
 func (h *Handler) knowsHost(r *http.Request) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if ip, err := netip.ParseAddr(host); err == nil {
+	ip, err := netip.ParseAddr(host)
+	if err == nil {
 		local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 		if ip.IsLoopback() || ok && local.AddrPort().Addr().Unmap().WithZone("") == ip.Unmap() {
 			return true

@@ -68,7 +68,8 @@ func TestEveryRouteChecksTokenHostAndOrigin(t *testing.T) {
 			}
 		}
 	}
-	if other := viewer.New(f.store, nil, viewer.Options{}); other.Path() == f.handler.Path() {
+	other := viewer.New(f.store, nil, viewer.Options{})
+	if other.Path() == f.handler.Path() {
 		t.Error("two viewers have the same token")
 	}
 }
@@ -90,12 +91,14 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		{"thumbnail?branch=absent&from=1&to=1", nil, http.StatusNoContent},
 		{"socket", nil, http.StatusBadRequest},
 	} {
-		if got := f.status(page+c.route, c.edit); got != c.want {
+		got := f.status(page+c.route, c.edit)
+		if got != c.want {
 			t.Errorf("%.40s gives %d, want %d", c.route, got, c.want)
 		}
 	}
 	f.handler.Close()
-	if got := f.status(page, nil); got != http.StatusServiceUnavailable {
+	got := f.status(page, nil)
+	if got != http.StatusServiceUnavailable {
 		t.Errorf("a closed viewer gives %d", got)
 	}
 }
@@ -119,7 +122,8 @@ func TestServesBelowAPrefix(t *testing.T) {
 	defer response.Body.Close()
 	got, want := must(png.Decode(response.Body)), f.arenaAt("game", 5).Picture()
 	for i := range arena.Width * arena.Height {
-		if x, y := i%arena.Width, i/arena.Width; got.At(x, y) != want.At(x, y) {
+		x, y := i%arena.Width, i/arena.Width
+		if got.At(x, y) != want.At(x, y) {
 			t.Fatalf("the thumbnail differs from frame 5 at %d,%d", x, y)
 		}
 	}
@@ -133,7 +137,8 @@ func TestMessagesAndTabsAreBounded(t *testing.T) {
 	for range 63 {
 		f.dial("game")
 	}
-	if got := f.status(page+"socket?recording=game", nil); got != http.StatusServiceUnavailable {
+	got := f.status(page+"socket?recording=game", nil)
+	if got != http.StatusServiceUnavailable {
 		t.Errorf("the 65th tab gets %d", got)
 	}
 	c.send(`{"type":"seek","branch":%q}`, strings.Repeat("x", 5000))

@@ -96,7 +96,8 @@ func (s *session) lookNow() {
 }
 
 func (j *job) progress(done, total replay.Frame) {
-	if j.status.Done, j.status.Total = done, total; time.Since(j.reported) >= reportEvery {
+	j.status.Done, j.status.Total = done, total
+	if time.Since(j.reported) >= reportEvery {
 		j.reported = time.Now()
 		j.tell()
 	}
@@ -117,7 +118,8 @@ func (j *job) verify(ctx context.Context, name replay.Name) error {
 	if err != nil && !errors.Is(err, replay.ErrDiverged) {
 		return err
 	}
-	switch j.status.Diverged = report.DivergedAt; {
+	j.status.Diverged = report.DivergedAt
+	switch {
 	case report.DivergedAt > 0:
 		j.status.Error = fmt.Sprintf("%s first differs from what was recorded at frame %d", name.Branch, report.DivergedAt)
 	case len(report.Damaged) > 0:

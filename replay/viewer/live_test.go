@@ -34,7 +34,8 @@ func following(f *fixture, b testbrowser.Browser) {
 	at := p.settled()
 	f.extend(r, 600, wander)
 	p.WaitText("#length", "0:10.00")
-	if now := p.settled(); at > 60 || now != at {
+	now := p.settled()
+	if at > 60 || now != at {
 		f.Errorf("dragged back to frame %d, and now at %d", at, now)
 	}
 	p.Click("#live")
@@ -59,7 +60,8 @@ func (f *fixture) held(name string, from replay.Frame, of func(replay.Entry) []b
 	var inputs []string
 	for l, err := range f.history(name).Entries(f.Context(), from) {
 		f.check(err)
-		if in := must(pad.Decode(of(l.Entry))).String(); in != "-" {
+		in := must(pad.Decode(of(l.Entry))).String()
+		if in != "-" {
 			inputs = append(inputs, in)
 		}
 	}
@@ -98,7 +100,8 @@ func playing(f *fixture, b testbrowser.Browser) {
 	p.shows("root-at-50-1", end)
 	p.CheckCanvas("#picture", f.arenaAt(name, end).Picture())
 	f.verify(name)
-	if got := f.held(name, 51, func(e replay.Entry) []byte { return e.Input }); got != "left, b, up, a" || f.history("game").Len() != 200 {
+	got := f.held(name, 51, func(e replay.Entry) []byte { return e.Input })
+	if got != "left, b, up, a" || f.history("game").Len() != 200 {
 		f.Errorf("the new branch holds %q, and root has %d frames", got, f.history("game").Len())
 	}
 	p.Click("#verify")
@@ -109,7 +112,8 @@ func playing(f *fixture, b testbrowser.Browser) {
 	p.passes(end + 5)
 	p.Type("Home", "p")
 	p.WaitText("#job", "You are playing root-at-0-1")
-	if h := f.history(fmt.Sprintf("game/root-at-%d-1", end)); h.Live() || h.Len() <= end+5 {
+	h := f.history(fmt.Sprintf("game/root-at-%d-1", end))
+	if h.Live() || h.Len() <= end+5 {
 		f.Errorf("the branch that was left has %d frames; live: %v", h.Len(), h.Live())
 	}
 }
@@ -165,7 +169,8 @@ func runningTheBot(f *fixture, b testbrowser.Browser) {
 
 	p.shows("root-at-150-1", p.stop(name))
 	f.verify(name)
-	if got := f.held(name, 151, func(e replay.Entry) []byte { return e.Human }); got != "down" {
+	got := f.held(name, 151, func(e replay.Entry) []byte { return e.Human })
+	if got != "down" {
 		f.Errorf("the person is logged as holding %q", got)
 	}
 }
@@ -188,7 +193,8 @@ func bareMachine(f *fixture, b testbrowser.Browser) {
 	defer p.Hold("x")()
 	p.WaitText("#input-more", "0x61")
 	end := p.stop("bare/root-at-100-1")
-	if l := must(f.history("bare/root-at-100-1").Entry(f.Context(), end)); string(l.Input) != "a" {
+	l := must(f.history("bare/root-at-100-1").Entry(f.Context(), end))
+	if string(l.Input) != "a" {
 		f.Errorf("the last input is %q", l.Input)
 	}
 }

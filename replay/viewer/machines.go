@@ -40,7 +40,8 @@ func (p pool) open(ctx context.Context, recording replay.RecordingInfo) (emu.Mac
 }
 
 func (p pool) close(m emu.Machine) {
-	if c, ok := m.(io.Closer); ok {
+	c, ok := m.(io.Closer)
+	if ok {
 		_ = c.Close() // nothing in the machine is wanted any more
 	}
 	p.release()

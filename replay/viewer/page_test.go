@@ -167,7 +167,8 @@ func transport(f *fixture, b testbrowser.Browser) {
 	p.Click("#play")
 	p.passes(at + 30)
 	p.Click("#play")
-	if at = p.settled(); testbrowser.Eval[int](p.Tab, "sounds") != 0 {
+	at = p.settled()
+	if testbrowser.Eval[int](p.Tab, "sounds") != 0 {
 		f.Error("there is sound at 2x")
 	}
 
@@ -219,7 +220,8 @@ func panels(f *fixture, b testbrowser.Browser) {
 		p.Run("$('#draw-queries').value = %q, $('#draw-queries').dispatchEvent(new Event('change'))", queries)
 		return p.counts("#overlay", color.RGBA{})
 	}
-	if all, one, none := blank("all"), blank("2"), blank("none"); all >= none || one >= none || one == all {
+	all, one, none := blank("all"), blank("2"), blank("none")
+	if all >= none || one >= none || one == all {
 		f.Errorf("%d pixels are clear with all queries, %d with one, and %d with none", all, one, none)
 	}
 
@@ -352,7 +354,8 @@ func divergence(f *fixture, b testbrowser.Browser) {
 	for moment, said := range map[string]string{"#game@110": "Frame 100 differs", "#game@150": "first differs from what was recorded at frame 100"} {
 		p := f.visit(b, moment)
 		if p.settled() == 150 { // the keyframe at 120 hides it from a seek
-			if p.At("#lanes", 0, 0); p.counts("#lanes", red) != 0 {
+			p.At("#lanes", 0, 0)
+			if p.counts("#lanes", red) != 0 {
 				f.Error("a divergence is marked before one is found")
 			}
 			p.Click("#verify")

@@ -100,7 +100,8 @@ func (j *job) play(ctx context.Context, r *replay.Recorder, m emu.Machine, step 
 		if err == nil {
 			e, err = step(buttons)
 		}
-		switch j.status.Frame = r.Frame(); {
+		j.status.Frame = r.Frame()
+		switch {
 		case errors.Is(err, bot.ErrDone):
 			j.status.Note = err.Error()
 			return nil
@@ -123,7 +124,8 @@ type watchedBot struct {
 
 func (w *watchedBot) Start(ctx context.Context, s bot.Setup) (bot.Traits, error) {
 	traits, err := w.Bot.Start(ctx, s)
-	if w.Saver, _ = w.Bot.(bot.Saver); err == nil && w.Saver == nil && traits.Saves && !traits.Stateless {
+	w.Saver, _ = w.Bot.(bot.Saver)
+	if err == nil && w.Saver == nil && traits.Saves && !traits.Stateless {
 		err = fmt.Errorf("it says that it saves, but %T is not a bot.Saver", w.Bot)
 	}
 	return traits, err
@@ -142,7 +144,8 @@ func (w *watchedBot) Tick(ctx context.Context, t *bot.Turn) (bot.Action, error) 
 }
 
 func (w *watchedBot) Close() error {
-	if c, ok := w.Bot.(io.Closer); ok {
+	c, ok := w.Bot.(io.Closer)
+	if ok {
 		return c.Close()
 	}
 	return nil

@@ -109,7 +109,8 @@ func (s *session) serve(ctx context.Context, recording string) {
 			return
 		}
 		var r request
-		if err = json.Unmarshal(data, &r); err == nil {
+		err = json.Unmarshal(data, &r)
+		if err == nil {
 			err = s.handle(ctx, r)
 		}
 		if err != nil {
@@ -134,7 +135,8 @@ func (s *session) ping(ctx context.Context) {
 		}
 		patience, cancel := context.WithTimeout(ctx, pingEvery)
 		err := s.conn.Ping(patience)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return
 		}
 	}
@@ -177,7 +179,8 @@ func (s *session) answerSeeks(ctx context.Context) {
 		case r = <-s.seeks:
 		}
 		var err error
-		switch message, err = s.answer(ctx, c, r, message[:0]); {
+		message, err = s.answer(ctx, c, r, message[:0])
+		switch {
 		case err == nil:
 			_ = s.conn.Write(ctx, websocket.MessageBinary, message) // a failure ends the read loop
 		case !errors.Is(err, context.Canceled):
@@ -210,7 +213,8 @@ func (s *session) answer(ctx context.Context, c *cursor, r request, dst []byte) 
 	if onAir {
 		return j.feed.next(ctx, r, info, recalled, dst)
 	}
-	if err := c.seek(ctx, r.Branch, r.Frame, r.Sound); errors.Is(err, replay.ErrNotFound) {
+	err := c.seek(ctx, r.Branch, r.Frame, r.Sound)
+	if errors.Is(err, replay.ErrNotFound) {
 		return dst, s.missing(ctx, s.recording.Name+"/"+r.Branch)
 	} else if err != nil {
 		return dst, err
@@ -234,7 +238,8 @@ func (problemMessage) message() {}
 
 // send drops errors, since a broken connection ends the read loop.
 func (s *session) send(ctx context.Context, m message) {
-	if data, err := json.Marshal(m); err == nil {
+	data, err := json.Marshal(m)
+	if err == nil {
 		_ = s.conn.Write(ctx, websocket.MessageText, data)
 	}
 }

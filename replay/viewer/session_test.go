@@ -85,7 +85,8 @@ func (c client) seek(branch string, frame replay.Frame) reply {
 func (c client) jobState(state string) reply {
 	c.Helper()
 	for {
-		if r := c.next("job"); r.State == state || r.State == "ended" {
+		r := c.next("job")
+		if r.State == state || r.State == "ended" {
 			return r
 		}
 	}
@@ -132,7 +133,8 @@ func TestPlayingOnGivesTheSoundOfEveryFrame(t *testing.T) {
 	c := f.dial("game")
 	c.seek("root", 20)
 	c.send(`{"type":"seek","branch":"root","frame":40,"sound":true}`)
-	if got := c.next("frame").samples; !bytes.Equal(got, want) || len(bytes.Trim(want, "\x00")) == 0 {
+	got := c.next("frame").samples
+	if !bytes.Equal(got, want) || len(bytes.Trim(want, "\x00")) == 0 {
 		t.Errorf("got %d bytes of sound, unlike the %d of frames 21 to 40", len(got), len(want))
 	}
 }
@@ -156,11 +158,13 @@ func TestChangingBranchRestartsNoMachine(t *testing.T) {
 	f.serve(viewer.Options{})
 	c := f.dial("game")
 	for _, branch := range []string{"root", "other", "root"} {
-		if got := c.seek(branch, 80); !bytes.Equal(got.pixels, f.arenaAt("game/"+branch, 80).Picture().Pix) || restarts.Load() != 0 {
+		got := c.seek(branch, 80)
+		if !bytes.Equal(got.pixels, f.arenaAt("game/"+branch, 80).Picture().Pix) || restarts.Load() != 0 {
 			t.Fatalf("%s has the wrong picture, or took %d restarts", branch, restarts.Load())
 		}
 	}
-	if c.seek("other", 0); restarts.Load() != 1 {
+	c.seek("other", 0)
+	if restarts.Load() != 1 {
 		t.Errorf("frame 0 took %d restarts", restarts.Load())
 	}
 }
@@ -200,7 +204,8 @@ func TestStaleSeeksAreDropped(t *testing.T) {
 	c.send(`{"type":"hello"}`)
 	c.next("problem") // so all have been read
 	close(gate)
-	if got := c.next("frame"); got.ID != 50 || got.Frame != 2 || steps.Load() > 1000 {
+	got := c.next("frame")
+	if got.ID != 50 || got.Frame != 2 || steps.Load() > 1000 {
 		t.Errorf("the first answer is to seek %d, at frame %d, after %d steps", got.ID, got.Frame, steps.Load())
 	}
 }
@@ -212,18 +217,21 @@ func TestMachinesAreBoundedAndFreed(t *testing.T) {
 	first, second, third := f.dial("game"), f.dial("game"), f.dial("game")
 	first.seek("root", 1)
 	second.seek("root", 2)
-	if got := third.seek("root", 3); !strings.Contains(got.Unplayable, "limit of 2") || f.open.Load() != 2 {
+	got := third.seek("root", 3)
+	if !strings.Contains(got.Unplayable, "limit of 2") || f.open.Load() != 2 {
 		t.Fatalf("with %d machines open, the third tab is told %q", f.open.Load(), got.Unplayable)
 	}
 	for _, job := range []string{"play", "verify"} {
 		second.send(`{"type":"start","job":%q,"branch":"root","frame":5}`, job)
-		if got := second.jobState("ended"); !strings.Contains(got.Error, "limit of 2") {
+		got := second.jobState("ended")
+		if !strings.Contains(got.Error, "limit of 2") {
 			t.Errorf("the job %s ends with %+v", job, got)
 		}
 	}
 	f.check(first.conn.CloseNow())
 	f.eventually(func() bool { return third.seek("root", 3).Unplayable == "" }, "the third tab has the first one's place")
-	if n := f.open.Load(); n != 2 {
+	n := f.open.Load()
+	if n != 2 {
 		t.Errorf("%d machines are open", n)
 	}
 }
@@ -255,7 +263,8 @@ func TestBadMessagesAreAnsweredAndChangeNothing(t *testing.T) {
 		}
 	}
 	c.send(`{"type":"seek","frame":7,"region":-5,"offset":%d,"recall":999}`, math.MaxInt)
-	if got := c.next("frame", "problem"); got.Frame != 7 || len(must(f.store.List(t.Context(), "game"))[0].Branches) != 1 {
+	got := c.next("frame", "problem")
+	if got.Frame != 7 || len(must(f.store.List(t.Context(), "game"))[0].Branches) != 1 {
 		t.Errorf("afterwards a seek gives %+v, or a branch was made", got)
 	}
 }
@@ -271,7 +280,8 @@ func TestAClosedTabKeepsWhatItRecorded(t *testing.T) {
 	seen := c.next("frame").Frame
 	f.check(c.conn.CloseNow())
 	f.eventually(func() bool { return f.open.Load() == 0 }, "the machines are closed")
-	if h := f.history("game/" + name); h.Live() || seen < 30 || h.Len() < seen {
+	h := f.history("game/" + name)
+	if h.Live() || seen < 30 || h.Len() < seen {
 		t.Errorf("frame %d was seen, and the branch has %d; live: %v", seen, h.Len(), h.Live())
 	}
 	f.verify("game/" + name)
@@ -316,7 +326,8 @@ func TestAWorldThatHasBlownUpIsStillShown(t *testing.T) {
 	f.record("game", arena.New(), 5, wander)
 	f.newMachine = func(replay.RecordingInfo) (emu.Machine, error) { return explodedArena{arena.New()}, nil }
 	f.serve(viewer.Options{})
-	if got := f.dial("game").seek("root", 3); len(got.World.Bodies) != 1 || !bytes.Equal(got.pixels, f.arenaAt("game", 3).Picture().Pix) {
+	got := f.dial("game").seek("root", 3)
+	if len(got.World.Bodies) != 1 || !bytes.Equal(got.pixels, f.arenaAt("game", 3).Picture().Pix) {
 		t.Errorf("the answer is a %s: %q", got.Type, got.Text)
 	}
 }

@@ -39,7 +39,8 @@ func (s *still) take(m emu.Machine) {
 	s.ram = copyRAM(s.ram, m)
 	s.bodies, s.queries = nil, nil
 	var world emu.Inspector
-	if world, s.inspected = m.(emu.Inspector); s.inspected {
+	world, s.inspected = m.(emu.Inspector)
+	if s.inspected {
 		s.bodies, s.queries = world.Bodies(), world.Queries()
 	}
 }
@@ -49,7 +50,8 @@ func (s *still) copyPicture(src *image.RGBA) {
 		s.picture = image.RGBA{}
 		return
 	}
-	if size := src.Rect.Size(); size != s.picture.Rect.Size() {
+	size := src.Rect.Size()
+	if size != s.picture.Rect.Size() {
 		s.picture = *image.NewRGBA(image.Rectangle{Max: size})
 	}
 	draw.Draw(&s.picture, s.picture.Rect, src, src.Rect.Min, draw.Src)
@@ -57,7 +59,8 @@ func (s *still) copyPicture(src *image.RGBA) {
 
 // listen adds the sound of m's last step.
 func (s *still) listen(m emu.Machine) {
-	if speaker, ok := m.(emu.Speaker); ok {
+	speaker, ok := m.(emu.Speaker)
+	if ok {
 		if len(s.sound) > maxSound {
 			s.sound = s.sound[:0]
 		}

@@ -61,7 +61,8 @@ func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame, last re
 	if err != nil {
 		return nil
 	}
-	if info := h.Recording(); t.cursor == nil || !sameRecording(t.cursor.recording, info) {
+	info := h.Recording()
+	if t.cursor == nil || !sameRecording(t.cursor.recording, info) {
 		t.release()
 		t.cursor = &cursor{store: t.store, pool: t.pool, recording: info, options: replay.PlayOptions{CacheBytes: replay.NoCache}}
 	}
@@ -77,7 +78,8 @@ func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame, last re
 		}
 		break
 	}
-	if err := t.cursor.seek(ctx, h.Name().Branch, frame, false); err != nil || t.cursor.still.picture.Rect.Empty() {
+	err = t.cursor.seek(ctx, h.Name().Branch, frame, false)
+	if err != nil || t.cursor.still.picture.Rect.Empty() {
 		return nil
 	}
 	return shrink(&t.cursor.still.picture)

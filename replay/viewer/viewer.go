@@ -100,7 +100,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	defer context.AfterFunc(h.open, cancel)()
 
-	switch r = r.WithContext(ctx); route {
+	r = r.WithContext(ctx)
+	switch route {
 	case "recordings":
 		h.serveLibrary(w, r)
 	case "thumbnail":

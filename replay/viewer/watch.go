@@ -62,7 +62,8 @@ func (s *session) watch(ctx context.Context, l replay.Listing) error {
 	var told treeMessage
 	scans := map[string]*scan{}
 	for wait := lookEvery; ; {
-		if tree := s.treeOf(l); !reflect.DeepEqual(tree, told) {
+		tree := s.treeOf(l)
+		if !reflect.DeepEqual(tree, told) {
 			told = tree
 			s.send(ctx, tree)
 		}
@@ -75,7 +76,8 @@ func (s *session) watch(ctx context.Context, l replay.Listing) error {
 		}
 		began := time.Now()
 		var err error
-		if l, err = s.list(ctx, s.recording.Name); err == nil && !sameRecording(l.RecordingInfo, s.recording) {
+		l, err = s.list(ctx, s.recording.Name)
+		if err == nil && !sameRecording(l.RecordingInfo, s.recording) {
 			err = fmt.Errorf("%s was replaced by another recording of that name", l.Name)
 		}
 		if err != nil {
@@ -136,7 +138,8 @@ func (s *session) scanAll(ctx context.Context, l replay.Listing, scans map[strin
 		after := replay.Frame(-1)
 		if sc == nil || sc.fork != fork || sc.through > b.Frames && !b.Live {
 			sc = &scan{fork: fork, through: fork, gap: 1}
-			if scans[b.Name.Branch] = sc; l.Header.NoLog {
+			scans[b.Name.Branch] = sc
+			if l.Header.NoLog {
 				sc.through = -1
 			}
 		} else {
@@ -146,7 +149,11 @@ func (s *session) scanAll(ctx context.Context, l replay.Listing, scans map[strin
 			continue
 		}
 		had, gap := len(sc.marks), sc.gap
-		if h, err := s.store.History(ctx, b.Name); err != nil || sc.advance(ctx, h, deadline) != nil {
+		h, err := s.store.History(ctx, b.Name)
+		if err == nil {
+			err = sc.advance(ctx, h, deadline)
+		}
+		if err != nil {
 			sc.through = b.Frames // a seek there will say what is wrong
 		}
 		if sc.gap != gap {
@@ -176,7 +183,8 @@ func (sc *scan) advance(ctx context.Context, h *replay.History, deadline time.Ti
 		if err != nil {
 			return err
 		}
-		if sc.through = l.Frame; len(l.Decisions) > 0 {
+		sc.through = l.Frame
+		if len(l.Decisions) > 0 {
 			sc.mark(l.Frame)
 		}
 		if l.Frame%1024 == 0 && time.Now().After(deadline) {
@@ -188,7 +196,8 @@ func (sc *scan) advance(ctx context.Context, h *replay.History, deadline time.Ti
 
 // mark adds a frame. When there are too many, those closest together go.
 func (sc *scan) mark(frame replay.Frame) {
-	if n := len(sc.marks); n == 0 || frame-sc.marks[n-1] >= sc.gap {
+	n := len(sc.marks)
+	if n == 0 || frame-sc.marks[n-1] >= sc.gap {
 		sc.marks = append(sc.marks, frame)
 	}
 	if len(sc.marks) > maxMarks {

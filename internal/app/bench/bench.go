@@ -80,7 +80,8 @@ func inTemp(work func(dir string) error) error {
 	if err != nil {
 		return err
 	}
-	if dir, err = filepath.Abs(dir); err == nil {
+	dir, err = filepath.Abs(dir)
+	if err == nil {
 		err = work(dir)
 	}
 	return errors.Join(err, os.RemoveAll(dir))

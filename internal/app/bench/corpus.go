@@ -64,7 +64,8 @@ func findCorpora(dir string) ([]corpus, error) {
 // corpusAt has no sets unless dir is a folder of states.
 func corpusAt(dir string) corpus {
 	c := corpus{dir: dir}
-	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+	info, err := os.Stat(dir)
+	if err == nil && info.IsDir() {
 		c.sets = exchange.Survey([]string{dir}, "")[0].Sets
 	}
 	return c
@@ -95,7 +96,8 @@ func (c corpus) alone(temp string) (string, error) {
 		}
 		states += info.Size()
 	}
-	if all, err := folderBytes(c.dir); err == nil && all == states {
+	all, err := folderBytes(c.dir)
+	if err == nil && all == states {
 		return c.dir, nil
 	}
 	dir := filepath.Join(temp, "states")

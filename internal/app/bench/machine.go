@@ -88,7 +88,8 @@ func Machine(ctx context.Context, open func() (emu.Machine, error), o MachineOpt
 	}
 	r.Machine, r.Version = info.Name, info.Version
 	for _, length := range o.Lengths {
-		if frames := info.FrameRate.Frames(length); frames < MinFrames {
+		frames := info.FrameRate.Frames(length)
+		if frames < MinFrames {
 			return r, fmt.Errorf("%v is too short to measure: it takes %d frames", length, MinFrames)
 		}
 	}

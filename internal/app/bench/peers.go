@@ -56,7 +56,8 @@ func (t *trial) run(args ...string) (took Seconds) {
 	}
 	cmd := exec.CommandContext(t.ctx, t.program, args...)
 	for _, key := range []string{"PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "GOMAXPROCS"} {
-		if value, ok := os.LookupEnv(key); ok {
+		value, ok := os.LookupEnv(key)
+		if ok {
 			cmd.Env = append(cmd.Env, key+"="+value)
 		}
 	}
@@ -92,7 +93,8 @@ func (t *trial) version(argument string) string {
 
 func (t *trial) reel() {
 	step := func(name string, args ...string) {
-		if t.row(name, t.run(append(args, "--store", t.repo)...), t.repo); t.err == nil {
+		t.row(name, t.run(append(args, "--store", t.repo)...), t.repo)
+		if t.err == nil {
 			t.err = t.corpus.heldBy(t.ctx, t.repo)
 		}
 	}
@@ -130,7 +132,8 @@ func (t *trial) borg() {
 
 func (t *trial) xz() {
 	out, err := os.Create(t.repo)
-	if t.err = err; err != nil {
+	t.err = err
+	if err != nil {
 		return
 	}
 	t.stdin, t.stdout = t.corpus.stream(), out

@@ -46,7 +46,8 @@ func (s subject) recordings(ctx context.Context, info emu.Info, temp string, o M
 			game := xxh3.HashString(fmt.Sprint(info.Name, info.Version, info.Options, info.ROMHash, s.seed))
 			recorded[i] = filepath.Join(o.Keep, fmt.Sprintf("%016x-%d", game, r.Frames))
 		}
-		if _, err := os.Stat(recorded[i]); err == nil {
+		_, err := os.Stat(recorded[i])
+		if err == nil {
 			continue
 		}
 		o.Progress.tell(fmt.Sprint("recording ", length))

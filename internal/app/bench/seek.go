@@ -90,7 +90,8 @@ func (q *seekSeries) seek(ctx context.Context, random *rand.Rand) error {
 	if err != nil {
 		return err
 	}
-	if at, bad := q.player.Diverged(); bad {
+	at, bad := q.player.Diverged()
+	if bad {
 		return diverged(at)
 	}
 	if q.fresh {

@@ -73,7 +73,8 @@ func Corpora(ctx context.Context, folders []string, o CorporaOptions) (CorporaRe
 		if err := inTemp(func(temp string) error { return r.measure(ctx, c, installed, temp, o) }); err != nil {
 			return r, fmt.Errorf("measure %s: %w", c.dir, err)
 		}
-		if last := r.Corpora[len(r.Corpora)-1]; last.SizeToGit > 0 {
+		last := r.Corpora[len(r.Corpora)-1]
+		if last.SizeToGit > 0 {
 			toGit = append(toGit, last.SizeToGit)
 		}
 	}
@@ -92,7 +93,10 @@ func (r *CorporaReport) findPeers(ctx context.Context, names []string) (installe
 			t := trial{ctx: ctx, program: name, states: temp, home: temp}
 			if _, err := exec.LookPath(name); err != nil {
 				r.Skipped = append(r.Skipped, name+": it is not installed")
-			} else if version := t.version(peers[name].version); t.err != nil {
+				continue
+			}
+			version := t.version(peers[name].version)
+			if t.err != nil {
 				r.Skipped = append(r.Skipped, t.err.Error())
 			} else {
 				r.Versions, installed = append(r.Versions, version), append(installed, name)
@@ -130,7 +134,8 @@ func (r *CorporaReport) measure(ctx context.Context, c corpus, installed []strin
 	}
 	report.Rows = append(report.Rows, plain)
 	for _, name := range installed {
-		if rows, err := try(name, name, peers[name].measure); err == nil {
+		rows, err := try(name, name, peers[name].measure)
+		if err == nil {
 			report.Rows = append(report.Rows, rows...)
 		} else {
 			r.Skipped = append(r.Skipped, fmt.Sprintf("%s on %s: %v", name, report.Name, err))
@@ -152,7 +157,8 @@ func (r *CorpusReport) plain(ctx context.Context, c corpus) (Row, error) {
 		for _, set := range c.sets {
 			p.restart()
 			for _, s := range set.States {
-				if state, _, err = statefile.ReadInto(state[:0], filepath.Join(set.Dir, s.Name)); err != nil || ctx.Err() != nil {
+				state, _, err = statefile.ReadInto(state[:0], filepath.Join(set.Dir, s.Name))
+				if err != nil || ctx.Err() != nil {
 					return cmp.Or(err, ctx.Err())
 				}
 				p.add(state)

@@ -33,7 +33,8 @@ func (s subject) with(work func(emu.Machine) error) error {
 		return err
 	}
 	err = work(m)
-	if c, ok := m.(io.Closer); ok {
+	c, ok := m.(io.Closer)
+	if ok {
 		err = errors.Join(err, c.Close())
 	}
 	return err
@@ -65,10 +66,12 @@ func (s subject) bare(ctx context.Context, m emu.Machine, frames replay.Frame, k
 	}
 	keyframe(state)
 	return s.play(ctx, m, frames, func(frame replay.Frame, input []byte) (err error) {
-		if err = m.Step(input); err != nil || frame%keyframeEvery != 0 {
+		err = m.Step(input)
+		if err != nil || frame%keyframeEvery != 0 {
 			return err
 		}
-		if state, err = m.Snapshot(state[:0]); err == nil {
+		state, err = m.Snapshot(state[:0])
+		if err == nil {
 			keyframe(state)
 		}
 		return err
@@ -129,7 +132,8 @@ func watch(m emu.Machine) (emu.Machine, *stopwatch, error) {
 		return nil, nil, fmt.Errorf("a %T cannot be measured: it needs a description, RAM and a picture", m)
 	}
 	w := &stopwatch{console: c}
-	if sum, ok := m.(emu.Checksummer); ok {
+	sum, ok := m.(emu.Checksummer)
+	if ok {
 		return struct {
 			*stopwatch
 			emu.Checksummer

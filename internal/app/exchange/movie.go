@@ -70,7 +70,8 @@ func WriteMovie(ctx context.Context, w io.Writer, store *replay.Store, h *replay
 		return Written{}, err
 	}
 	notes, err := movie.Write(w, &e.movie, e.Format, rom)
-	if problem := (movie.Problem{}); errors.As(err, &problem) {
+	var problem movie.Problem
+	if errors.As(err, &problem) {
 		err = movie.Problem{Frame: problem.Frame + int64(span.From), What: problem.What}
 	}
 	return Written{e.Format, append(e.notes, notes...)}, err
@@ -109,7 +110,8 @@ func (e *movieExport) readInputs(ctx context.Context, span Span) error {
 		leave(len(in.Ops) > 0, l.Frame, "operations on the arena's world", true)
 		leave(len(l.Decisions) > 0, l.Frame, "the bot's decisions", false)
 		leave(len(l.Human) > 0, l.Frame, "what a person held while the bot played", false)
-		if e.movie.Frames.Add(in.Pad, 1); l.Frame == span.To {
+		e.movie.Frames.Add(in.Pad, 1)
+		if l.Frame == span.To {
 			break
 		}
 	}

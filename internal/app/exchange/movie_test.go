@@ -88,11 +88,13 @@ func TestMovieFrameNIsEntryNInEveryFormat(t *testing.T) {
 					wantError(t, err, "an .fm2 is for the NES")
 					continue
 				}
-				if check(t, err); len(written.Notes) > 0 && system != "arena" {
+				check(t, err)
+				if len(written.Notes) > 0 && system != "arena" {
 					t.Errorf("%s: got the notes %q", format, written.Notes)
 				}
 				check(t, importMovie(t.Context(), s, string(format), parse(t, data), o))
-				if diff := cmp.Diff(want, logOf(t, s, string(format), 0)); diff != "" {
+				diff := cmp.Diff(want, logOf(t, s, string(format), 0))
+				if diff != "" {
 					t.Errorf("%s: %s", format, diff)
 				}
 			}
@@ -119,11 +121,13 @@ func TestPALMovieRunsAsPAL(t *testing.T) {
 	s, o := newStore(t), MovieOptions{Machine: machines.Choice{ROM: testrom.Path(t, "NES")}}
 	m := parse(t, fmt.Sprintf(fm2, "palFlag 1"))
 	check(t, importMovie(t.Context(), s, "run", m, o))
-	if info := history(t, s, "run").Recording().Header.Machine; !isPAL(info) {
+	info := history(t, s, "run").Recording().Header.Machine
+	if !isPAL(info) {
 		t.Errorf("it runs at %v", info.FrameRate)
 	}
 	data, _, err := exportMovie(t, s, "run", 0, WriteOptions{Format: movie.BizHawk})
-	if check(t, err); !parse(t, data).PAL {
+	check(t, err)
+	if !parse(t, data).PAL {
 		t.Error("the .bk2 is not PAL")
 	}
 	o.Machine.CoreOptions = map[string]string{"nestopia_favored_system": "ntsc"}
@@ -142,7 +146,8 @@ func TestDoubtsAreRefusedOrNoted(t *testing.T) {
 		o.Force = true
 		p, err := Prepare(m, o)
 		check(t, err)
-		if p.Close(); len(p.Notes) != 2 || !strings.Contains(p.Notes[0], c.want) || !strings.Contains(p.Notes[1], "frame 2 is the first to hold opposite") {
+		p.Close()
+		if len(p.Notes) != 2 || !strings.Contains(p.Notes[0], c.want) || !strings.Contains(p.Notes[1], "frame 2 is the first to hold opposite") {
 			t.Errorf("got the notes %q", p.Notes)
 		}
 	}
@@ -163,7 +168,8 @@ func TestInterruptedImportLeavesNoRecording(t *testing.T) {
 			cancel()
 		}
 	})
-	if left := recordings(t, s); !errors.Is(err, context.Canceled) || len(left) != 0 {
+	left := recordings(t, s)
+	if !errors.Is(err, context.Canceled) || len(left) != 0 {
 		t.Errorf("got %v and the recordings %q", err, left)
 	}
 }
@@ -172,7 +178,8 @@ func TestImportClearsWhatAKilledOneLeft(t *testing.T) {
 	s := newStore(t)
 	record(t, s, "run"+unfinished, arena.New(), replay.RecordOptions{}, replay.Entry{})
 	check(t, importMovie(t.Context(), s, "run", parse(t, "5 left"), MovieOptions{}))
-	if got := recordings(t, s); !slices.Equal(got, []string{"run"}) {
+	got := recordings(t, s)
+	if !slices.Equal(got, []string{"run"}) {
 		t.Errorf("got the recordings %q", got)
 	}
 }
@@ -188,7 +195,8 @@ func TestWhatAMovieCannotHoldIsNamed(t *testing.T) {
 	_, _, err := exportMovie(t, s, "bot", 0, WriteOptions{Format: movie.Script})
 	wantError(t, err, "frame 3: a movie or a script cannot hold RAM writes", "frame 4: a movie or a script cannot hold operations")
 	data, written, err := exportMovie(t, s, "bot", 0, WriteOptions{Format: movie.Script, Force: true})
-	if check(t, err); parse(t, data).Frames.Len() != 5 || len(written.Notes) != 4 {
+	check(t, err)
+	if parse(t, data).Frames.Len() != 5 || len(written.Notes) != 4 {
 		t.Fatalf("got %q with the notes %q", data, written.Notes)
 	}
 	for i, note := range written.Notes {
@@ -213,12 +221,14 @@ func TestStartFromAStateIsKeptOrRefused(t *testing.T) {
 			wantError(t, err, fmt.Sprintf("frame %d: ", from), "cannot hold a start from a save state")
 		}
 		data, written, err := exportMovie(t, s, "later", from, WriteOptions{Format: AnyBK2})
-		if check(t, err); written.Format != movie.StableRetro {
+		check(t, err)
+		if written.Format != movie.StableRetro {
 			t.Fatalf("got the format %s", written.Format)
 		}
 		name := fmt.Sprint("from", from)
 		check(t, importMovie(t.Context(), s, name, parse(t, data), MovieOptions{Machine: machines.Choice{ROM: rom}}))
-		if diff := cmp.Diff(logOf(t, s, "later", from), logOf(t, s, name, 0)); diff != "" {
+		diff := cmp.Diff(logOf(t, s, "later", from), logOf(t, s, name, 0))
+		if diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -229,7 +239,8 @@ func TestStartFromAStateIsKeptOrRefused(t *testing.T) {
 	_, _, err := exportMovie(t, s, "from17", 0, WriteOptions{Format: movie.FCEUX})
 	wantError(t, err, "cannot hold a start from a save state")
 	_, written, err := exportMovie(t, s, "later", 0, WriteOptions{Format: movie.FCEUX})
-	if check(t, err); !strings.Contains(strings.Join(written.Notes, "\n"), "could not be checked") {
+	check(t, err)
+	if !strings.Contains(strings.Join(written.Notes, "\n"), "could not be checked") {
 		t.Errorf("got the notes %q", written.Notes)
 	}
 }
@@ -241,7 +252,8 @@ func TestPowerOnIsToldFromLater(t *testing.T) {
 		for frame := range 3 {
 			state, err := m.Snapshot(nil)
 			check(t, err)
-			if got := isFirstState(testrom.Open(t, o), state); got != (frame == 0) {
+			got := isFirstState(testrom.Open(t, o), state)
+			if got != (frame == 0) {
 				t.Errorf("%s: frame %d is taken for power-on: %v", system, frame, got)
 			}
 			check(t, m.Step(nil))

@@ -22,7 +22,8 @@ func stem(path string) string {
 }
 
 func folderName(dir string) string {
-	if abs, err := filepath.Abs(dir); err == nil {
+	abs, err := filepath.Abs(dir)
+	if err == nil {
 		dir = abs
 	}
 	return filepath.Base(dir)

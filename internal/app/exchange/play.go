@@ -95,7 +95,8 @@ func (p *Playback) prepare() error {
 	if err := m.Check(info); err != nil {
 		return err
 	}
-	if frame, found := firstOpposites(m.Frames); found && m.Format != movie.Script && info.System != "" && info.System != "GBA" {
+	frame, found := firstOpposites(m.Frames)
+	if found && m.Format != movie.Script && info.System != "" && info.System != "GBA" {
 		p.Notes = append(p.Notes, fmt.Sprintf("frame %d is the first to hold opposite directions at once, which most cores for the %s ignore", frame, info.System))
 	}
 	if m.Start != nil {
@@ -167,7 +168,8 @@ func (p *Playback) Record(ctx context.Context, store *replay.Store, name string,
 		return err
 	}
 	draft := replay.Name{Recording: validName(name, unfinished)}
-	if err := store.Remove(ctx, draft); err != nil && !errors.Is(err, replay.ErrNotFound) {
+	err = store.Remove(ctx, draft)
+	if err != nil && !errors.Is(err, replay.ErrNotFound) {
 		return err
 	}
 	r, err := store.Create(ctx, draft.Recording, p.machine, o)
@@ -175,11 +177,13 @@ func (p *Playback) Record(ctx context.Context, store *replay.Store, name string,
 		return err
 	}
 	err = p.play(ctx, r, progress)
-	if err = cmp.Or(err, r.Close(ctx), ctx.Err()); err == nil {
+	err = cmp.Or(err, r.Close(ctx), ctx.Err())
+	if err == nil {
 		err = store.Move(ctx, draft, replay.Name{Recording: name})
 	}
 	if err != nil {
-		if left := store.Remove(context.WithoutCancel(ctx), draft); left != nil && !errors.Is(left, replay.ErrNotFound) {
+		left := store.Remove(context.WithoutCancel(ctx), draft)
+		if left != nil && !errors.Is(left, replay.ErrNotFound) {
 			err = fmt.Errorf("%w; and %q could not be removed: %w", err, draft, left)
 		}
 	}

@@ -59,7 +59,8 @@ func Survey(paths []string, name string) []Source {
 			sources = append(sources, surveyFolder(path)...)
 		case kind == KindStates:
 			dir := filepath.Dir(path)
-			if loose[dir] = append(loose[dir], filepath.Base(path)); len(loose[dir]) == 1 {
+			loose[dir] = append(loose[dir], filepath.Base(path))
+			if len(loose[dir]) == 1 {
 				sources = append(sources, Source{Path: path, Kind: kind})
 			}
 		default:
@@ -67,7 +68,8 @@ func Survey(paths []string, name string) []Source {
 		}
 	}
 	for i := range sources {
-		if s := &sources[i]; s.Kind == KindStates && s.Sets == nil && s.Err == nil {
+		s := &sources[i]
+		if s.Kind == KindStates && s.Sets == nil && s.Err == nil {
 			dir := filepath.Dir(s.Path)
 			s.Sets = []StateSet{{stem(s.Path), statefile.PlanFiles(dir, loose[dir])}}
 			if len(loose[dir]) > 1 {

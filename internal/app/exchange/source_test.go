@@ -37,14 +37,16 @@ func TestSurveyNamesWhatItFinds(t *testing.T) {
 			paths = append(paths, filepath.Join(dir, path))
 		}
 		for _, s := range Survey(paths, c.name) {
-			if check(t, s.Err); s.Kind != KindStates {
+			check(t, s.Err)
+			if s.Kind != KindStates {
 				got = append(got, fmt.Sprintf("%s %s", s.Kind, s.Name))
 			}
 			for _, set := range s.Sets {
 				got = append(got, fmt.Sprintf("%d states %s", len(set.States), set.Name))
 			}
 		}
-		if diff := cmp.Diff(c.want, strings.Join(got, ", ")); diff != "" {
+		diff := cmp.Diff(c.want, strings.Join(got, ", "))
+		if diff != "" {
 			t.Errorf("%s: %s", c.paths, diff)
 		}
 	}
@@ -60,7 +62,8 @@ func TestAnyFileNamesGiveValidDistinctNames(t *testing.T) {
 		settleNames(sources, "")
 		seen := map[string]bool{}
 		for _, s := range sources {
-			if name, err := replay.ParseName(s.Name); err != nil || name.Branch != "" || seen[s.Name] {
+			name, err := replay.ParseName(s.Name)
+			if err != nil || name.Branch != "" || seen[s.Name] {
 				t.Fatalf("seed %d: %q is taken or invalid: %v", seed, s.Name, err)
 			}
 			seen[s.Name] = true

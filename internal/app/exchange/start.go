@@ -37,7 +37,8 @@ func (e *movieExport) settleStart(ctx context.Context, from replay.Frame) (err e
 		}
 		return err
 	}
-	if e.movie.Start = nil; powerOn {
+	e.movie.Start = nil
+	if powerOn {
 		return nil
 	}
 	if e.Format != movie.Script && !e.Force {
@@ -52,7 +53,8 @@ func (e *movieExport) settleStart(ctx context.Context, from replay.Frame) (err e
 // nothing, an imported movie's own word is taken, and otherwise power-on, with a note.
 func (e *movieExport) isPowerOn(start []byte) bool {
 	want, certain := e.history.Recording().Header.Machine, false
-	if m, err := e.open(); err == nil {
+	m, err := e.open()
+	if err == nil {
 		defer machines.Close(m)
 		if isFirstState(m, start) {
 			return true
@@ -92,7 +94,8 @@ func isFirstState(m emu.Machine, state []byte) bool {
 }
 
 func ramOf(m emu.Machine) (all []byte) {
-	if memory, ok := m.(emu.Memory); ok {
+	memory, ok := m.(emu.Memory)
+	if ok {
 		for _, region := range memory.RAM() {
 			all = append(all, region.Data...)
 		}
@@ -110,7 +113,8 @@ func (e *movieExport) open() (emu.Machine, error) {
 
 // stateAt needs the machine only between keyframes.
 func (e *movieExport) stateAt(ctx context.Context, frame replay.Frame) ([]byte, error) {
-	if state, err := e.history.State(ctx, frame); !errors.Is(err, replay.ErrNotFound) {
+	state, err := e.history.State(ctx, frame)
+	if !errors.Is(err, replay.ErrNotFound) {
 		return state, err
 	}
 	m, err := e.open()
@@ -125,7 +129,8 @@ func (e *movieExport) stateAt(ctx context.Context, frame replay.Frame) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	if at, diverged := p.Diverged(); diverged {
+	at, diverged := p.Diverged()
+	if diverged {
 		return nil, fmt.Errorf("%w at frame %d, on the way to the movie's start", replay.ErrDiverged, at)
 	}
 	return p.State(ctx)

@@ -155,7 +155,8 @@ func ExportStates(ctx context.Context, h *replay.History, span Span, dir string,
 	if err != nil {
 		return 0, err
 	}
-	if _, missing := os.Lstat(dir); missing != nil {
+	_, missing := os.Lstat(dir)
+	if missing != nil {
 		defer func() {
 			if err != nil {
 				_ = os.Remove(dir) // only if it is empty
@@ -214,7 +215,8 @@ func isThere(path string, state []byte, w statefile.Wrapper, overwrite bool) (bo
 	case overwrite:
 		return false, nil
 	case info.Mode().IsRegular():
-		if held, layers, err := statefile.ReadFile(path); err == nil && len(layers) == len(w) && bytes.Equal(held, state) {
+		held, layers, err := statefile.ReadFile(path)
+		if err == nil && len(layers) == len(w) && bytes.Equal(held, state) {
 			return true, nil
 		}
 	}
@@ -237,7 +239,8 @@ func (f stateFile) create(dir string, state []byte) error {
 
 // cannotWrite names the file that the user asked for, not the one being staged.
 func cannotWrite(path string, err error) error {
-	if inPath := (*os.PathError)(nil); errors.As(err, &inPath) {
+	var inPath *os.PathError
+	if errors.As(err, &inPath) {
 		err = inPath.Err
 	}
 	return fmt.Errorf("write %s: %w", path, err)

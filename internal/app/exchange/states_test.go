@@ -118,11 +118,13 @@ func TestStatesComeBackUnderTheirNamesInTheirWrappers(t *testing.T) {
 	check(t, importFolder(t.Context(), s, folder(t, files)))
 	h := history(t, s, "saves")
 	check(t, exportAll(t, h, out, FolderOptions{}))
-	if diff := cmp.Diff(files, contents(t, out)); diff != "" {
+	diff := cmp.Diff(files, contents(t, out))
+	if diff != "" {
 		t.Error(diff)
 	}
 	for frame, n := range []int{0, 4, 1, 2, 3} {
-		if got, err := h.State(t.Context(), replay.Frame(frame)); err != nil || !bytes.Equal(got, state(n)) {
+		got, err := h.State(t.Context(), replay.Frame(frame))
+		if err != nil || !bytes.Equal(got, state(n)) {
 			t.Errorf("frame %d is not state %d unwrapped (%v)", frame, n, err)
 		}
 	}
@@ -132,12 +134,14 @@ func TestPlainNamesTakeNoRoom(t *testing.T) {
 	s, out := newStore(t), t.TempDir()
 	check(t, importFolder(t.Context(), s, folder(t, map[string][]byte{plainName(60): state(1), plainName(120): state(2), plainName(180): state(3)})))
 	h := history(t, s, "saves")
-	if got := h.Attachments(); len(got) != 0 {
+	got := h.Attachments()
+	if len(got) != 0 {
 		t.Errorf("got the attachments %q", got)
 	}
 	_, err := ExportStates(t.Context(), h, Span{61, 120}, out, FolderOptions{})
 	check(t, err)
-	if diff := cmp.Diff(map[string][]byte{"000000000120.state": state(2)}, contents(t, out)); diff != "" {
+	diff := cmp.Diff(map[string][]byte{"000000000120.state": state(2)}, contents(t, out))
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -146,7 +150,8 @@ func TestOneDamagedStateImportsNoFolder(t *testing.T) {
 	cut := wrapped(t, 2, statefile.Layer{Kind: statefile.Gzip})
 	s := newStore(t)
 	err := importFolder(t.Context(), s, folder(t, map[string][]byte{"a/1.state": state(1), "b/2.state": cut[:len(cut)-9]}))
-	if wantError(t, err, "2.state", "cut off"); len(recordings(t, s)) != 0 {
+	wantError(t, err, "2.state", "cut off")
+	if len(recordings(t, s)) != 0 {
 		t.Error("a recording was left")
 	}
 }
@@ -178,12 +183,14 @@ func TestExportKeepsOtherStatesUnlessTold(t *testing.T) {
 	h, theirs := history(t, s, "saves"), map[string][]byte{"b.state": state(9)}
 	out := folder(t, theirs)
 	wantError(t, exportAll(t, h, out, FolderOptions{}), "b.state", "--overwrite")
-	if diff := cmp.Diff(theirs, contents(t, out)); diff != "" {
+	diff := cmp.Diff(theirs, contents(t, out))
+	if diff != "" {
 		t.Error(diff)
 	}
 	check(t, exportAll(t, h, out, FolderOptions{Overwrite: true}))
 	check(t, exportAll(t, h, out, FolderOptions{})) // equal files are not in the way
-	if diff := cmp.Diff(files, contents(t, out)); diff != "" {
+	diff = cmp.Diff(files, contents(t, out))
+	if diff != "" {
 		t.Error(diff)
 	}
 }

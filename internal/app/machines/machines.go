@@ -46,7 +46,8 @@ func (c Choice) Open() (emu.Machine, error) {
 
 // ROMPath returns what a recording should remember of where its game is.
 func (c Choice) ROMPath() string {
-	if abs, err := filepath.Abs(c.ROM); err == nil && c.ROM != "" {
+	abs, err := filepath.Abs(c.ROM)
+	if err == nil && c.ROM != "" {
 		return abs
 	}
 	return c.ROM
@@ -98,7 +99,8 @@ func (c Choice) OpenFor(r replay.RecordingInfo) (emu.Machine, error) {
 
 // Close releases a machine, if it holds anything.
 func Close(m emu.Machine) {
-	if c, ok := m.(io.Closer); ok {
+	c, ok := m.(io.Closer)
+	if ok {
 		c.Close()
 	}
 }

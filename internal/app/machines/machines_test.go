@@ -31,7 +31,8 @@ func TestFlagsOverrideWhatARecordingSays(t *testing.T) {
 	if r.Header.Machine.Options["b"] != "2" {
 		t.Error("the header was changed")
 	}
-	if got, err := (Choice{Core: "/opt/mine.so"}).For(r); err != nil || got.Core != "/opt/mine.so" {
+	got, err = (Choice{Core: "/opt/mine.so"}).For(r)
+	if err != nil || got.Core != "/opt/mine.so" {
 		t.Errorf("the choice is %+v, %v", got, err)
 	}
 }

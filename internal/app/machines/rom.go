@@ -34,7 +34,8 @@ func findROM(chosen string, r replay.RecordingInfo) (string, error) {
 		}
 	}
 	var clues string
-	if _, err := os.Stat(r.ROMPath); err == nil {
+	_, err := os.Stat(r.ROMPath)
+	if err == nil {
 		clues = fmt.Sprintf(": %s is now a different ROM", r.ROMPath)
 	} else if r.ROMPath != "" {
 		clues = fmt.Sprintf(": it is no longer at %s", r.ROMPath)
@@ -56,7 +57,8 @@ func hasHash(path, hash string) bool {
 func candidates(folders []string, was string) []string {
 	var named, alike, others []string
 	for _, folder := range slices.DeleteFunc(folders, func(f string) bool { return f == "" }) {
-		if target, err := filepath.EvalSymlinks(folder); err == nil {
+		target, err := filepath.EvalSymlinks(folder)
+		if err == nil {
 			folder = target
 		}
 		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error { // never fails

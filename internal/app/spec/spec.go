@@ -66,10 +66,12 @@ func ParseWhen(s string) (When, error) {
 		if errors.Is(err, strconv.ErrRange) {
 			return When{}, fmt.Errorf("frame %.40s is past the limit of 64 bits", s)
 		}
-		if w.frames = frames; err == nil {
+		w.frames = frames
+		if err == nil {
 			return w, nil
 		}
-		if w.time, err = time.ParseDuration(distance); err == nil {
+		w.time, err = time.ParseDuration(distance)
+		if err == nil {
 			return w, nil
 		}
 	}

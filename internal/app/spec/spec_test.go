@@ -46,12 +46,14 @@ func TestSizesReadAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]int64{
 		"500MB": 500e6, "1 GiB": 1 << 30, "1.5g": 1.5e9, " 4mb ": 4e6, "4096": 4096, "1,500 kB": 1.5e6, "None": replay.NoCap,
 	} {
-		if got, err := ParseCap(text); got != want || err != nil {
+		got, err := ParseCap(text)
+		if got != want || err != nil {
 			t.Errorf("%q is %d, %v; want %d", text, got, err, want)
 		}
 	}
 	for _, text := range []string{"", "big", "0", "0.1", "-5MB", "1,5GB", "5 parsecs", "9EiB", "1e99"} {
-		if got, err := ParseCap(text); err == nil {
+		got, err := ParseCap(text)
+		if err == nil {
 			t.Errorf("%q is taken for %d", text, got)
 		}
 	}

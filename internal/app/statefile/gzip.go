@@ -51,7 +51,8 @@ func inflate(out io.Writer, data []byte) (Layer, error) {
 	for {
 		z.Multistream(false)
 		// Hiding WriteTo leaves the one way of reading that honours Multistream.
-		if _, err := io.CopyBuffer(out, struct{ io.Reader }{z}, buffer); err != nil || in.Len() == 0 {
+		_, err := io.CopyBuffer(out, struct{ io.Reader }{z}, buffer)
+		if err != nil || in.Len() == 0 {
 			return layer, err
 		}
 		if !bytes.HasPrefix(data[len(data)-in.Len():], []byte(gzipMagic)) {
@@ -70,7 +71,8 @@ type sink struct {
 }
 
 func (s *sink) Write(b []byte) (int, error) {
-	if s.size += len(b); s.size > s.limit {
+	s.size += len(b)
+	if s.size > s.limit {
 		return 0, tooLarge("what the gzip file expands to", s.limit)
 	}
 	if s.size <= s.keep {

@@ -103,7 +103,8 @@ func planFiles(dir string) (p Plan, folders []string, err error) {
 			if err != nil {
 				return p, nil, err
 			}
-			if why := Reject(name, head); why != "" {
+			why := Reject(name, head)
+			if why != "" {
 				p.skip(name, why)
 				continue
 			}

@@ -56,11 +56,13 @@ func TestPlans(t *testing.T) {
 			"ep10/x", "ep10/deep/y", "ep2/30.state", "pics/a.png", ".reel/manifest", "info.yaml=a: b",
 		},
 	} {
-		if p, err := PlanFolder(folderOf(t, files...)); err != nil || describe(p) != want {
+		p, err := PlanFolder(folderOf(t, files...))
+		if err != nil || describe(p) != want {
 			t.Errorf("%v\n got %s\nwant %s", err, describe(p), want)
 		}
 	}
-	if _, err := PlanFolder(filepath.Join(t.TempDir(), "missing")); !errors.Is(err, os.ErrNotExist) {
+	_, err := PlanFolder(filepath.Join(t.TempDir(), "missing"))
+	if !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a missing folder: %v", err)
 	}
 }
@@ -86,10 +88,12 @@ func TestFilesThatAreNotStatesAreSkippedWithAReason(t *testing.T) {
 		if err != nil || len(p.States) != 1 || !p.Numbered || len(p.Skipped) != 1 || !strings.Contains(p.Skipped[0].Why, want) {
 			t.Fatalf("%q: %s, %v", file, describe(p), err)
 		}
-		if _, _, err := ReadFile(filepath.Join(dir, p.Skipped[0].Name)); !errors.Is(err, ErrNotState) {
+		_, _, err = ReadFile(filepath.Join(dir, p.Skipped[0].Name))
+		if !errors.Is(err, ErrNotState) {
 			t.Errorf("reading %q: %v", file, err)
 		}
-		if got, _, err := ReadFile(filepath.Join(dir, p.States[0].Name)); err != nil || !bytes.Equal(got, state) {
+		got, _, err := ReadFile(filepath.Join(dir, p.States[0].Name))
+		if err != nil || !bytes.Equal(got, state) {
 			t.Errorf("reading the state: %v", err)
 		}
 	}

@@ -72,7 +72,8 @@ func ReadInto(buffer []byte, path string) ([]byte, Wrapper, error) {
 	}
 	defer f.Close()
 	data := bytes.NewBuffer(buffer[:0])
-	if info, err := f.Stat(); err == nil {
+	info, err := f.Stat()
+	if err == nil {
 		if info.Size() > MaxSize {
 			return nil, nil, tooLarge(path, MaxSize)
 		}
@@ -81,7 +82,8 @@ func ReadInto(buffer []byte, path string) ([]byte, Wrapper, error) {
 	if _, err := data.ReadFrom(io.LimitReader(f, MaxSize+1)); err != nil {
 		return nil, nil, err
 	}
-	if why := Reject(path, data.Bytes()); why != "" {
+	why := Reject(path, data.Bytes())
+	if why != "" {
 		return nil, nil, fmt.Errorf("%s is %w: it is %s", path, ErrNotState, why)
 	}
 	state, w, err := Unwrap(data.Bytes())

@@ -75,21 +75,24 @@ func TestStatesComeOutAndGoBackInTheSameWrapper(t *testing.T) {
 			t.Fatalf("%q: %d bytes in %q, %v", want, len(got), kinds, err)
 		}
 		var kept Wrapper
-		if text, _ := json.Marshal(w); json.Unmarshal(text, &kept) != nil {
+		text, _ := json.Marshal(w)
+		if json.Unmarshal(text, &kept) != nil {
 			t.Fatalf("%q: bad JSON %s", want, text)
 		}
 		again, err := kept.Wrap(got)
 		if err != nil || !strings.Contains(want, "zip") && !bytes.Equal(again, file) {
 			t.Fatalf("%q: wrapped as %q, %v", want, again, err)
 		}
-		if got, w2, err := Unwrap(again); err != nil || !bytes.Equal(got, state) || !reflect.DeepEqual(w, w2) {
+		got, w2, err := Unwrap(again)
+		if err != nil || !bytes.Equal(got, state) || !reflect.DeepEqual(w, w2) {
 			t.Errorf("%q: came back in %+v, %v; want %+v", want, w2, err, w)
 		}
 	}
 }
 
 func TestAContainersStateIsNotUnwrappedFurther(t *testing.T) {
-	if got, _, err := Unwrap(containerOf(gzipOf(state))); err != nil || !bytes.Equal(got, gzipOf(state)) {
+	got, _, err := Unwrap(containerOf(gzipOf(state)))
+	if err != nil || !bytes.Equal(got, gzipOf(state)) {
 		t.Errorf("got %d bytes, %v", len(got), err)
 	}
 }
@@ -97,7 +100,8 @@ func TestAContainersStateIsNotUnwrappedFurther(t *testing.T) {
 func TestALargeGzipComesOutWhole(t *testing.T) {
 	large := append(make([]byte, 33<<20), 1)
 	file, _ := Wrapper{{Kind: Gzip}}.Wrap(large)
-	if got, _, err := Unwrap(file); err != nil || !bytes.Equal(got, large) {
+	got, _, err := Unwrap(file)
+	if err != nil || !bytes.Equal(got, large) {
 		t.Errorf("got %d bytes, %v", len(got), err)
 	}
 }
@@ -114,7 +118,8 @@ func TestRawStatesThatStartLikeGzipAreKept(t *testing.T) {
 		files = append(files, file)
 	}
 	for i, file := range files {
-		if got, w, err := Unwrap(file); err != nil || !bytes.Equal(got, file) || len(w) > 0 {
+		got, w, err := Unwrap(file)
+		if err != nil || !bytes.Equal(got, file) || len(w) > 0 {
 			t.Errorf("file %d: %d bytes in %v, %v", i, len(got), w, err)
 		}
 	}
@@ -123,7 +128,8 @@ func TestRawStatesThatStartLikeGzipAreKept(t *testing.T) {
 func TestCutOffAndDamagedFilesAreRefused(t *testing.T) {
 	for name, file := range samples() {
 		for n := 10; n < len(file) && name != ""; n++ {
-			if _, _, err := Unwrap(file[:n]); !errors.Is(err, ErrDamaged) {
+			_, _, err := Unwrap(file[:n])
+			if !errors.Is(err, ErrDamaged) {
 				t.Fatalf("%q cut to %d bytes of %d: %v", name, n, len(file), err)
 			}
 		}
@@ -140,7 +146,8 @@ func TestCutOffAndDamagedFilesAreRefused(t *testing.T) {
 		"4 deep":                          gzipOf(gzipOf(gzipOf(gzipOf(gzipOf(state))))),
 		"limit is 1024 MiB":               []byte("#RZIPv\x01#\x00\x00\x02\x00\x01\x00\x00\x40\x00\x00\x00\x00"),
 	} {
-		if _, _, err := Unwrap(file); err == nil || !strings.Contains(err.Error(), want) {
+		_, _, err := Unwrap(file)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -148,7 +155,8 @@ func TestCutOffAndDamagedFilesAreRefused(t *testing.T) {
 
 func TestNothingExpandsPastTheLimit(t *testing.T) {
 	for name, file := range samples() {
-		if _, _, err := unwrap(file, len(state)-1); !errors.Is(err, ErrTooLarge) {
+		_, _, err := unwrap(file, len(state)-1)
+		if !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%q: %v", name, err)
 		}
 	}
@@ -168,7 +176,8 @@ func FuzzUnwrap(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, _, err := Unwrap(again); err != nil || !bytes.Equal(got, state) {
+		got, _, err := Unwrap(again)
+		if err != nil || !bytes.Equal(got, state) {
 			t.Fatalf("after wrapping again: %q, %v; want %q", got, err, state)
 		}
 	})
