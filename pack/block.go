@@ -2,10 +2,12 @@ package pack
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"sort"
 
 	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 const maxMembers = 4096
@@ -122,21 +124,21 @@ func (b *block) loanList() (list []byte) {
 
 // parseBlock decodes a stored block whose checksum has been removed.
 func parseBlock(stored []byte) (*block, error) {
-	f := fields{rest: stored}
-	if codec := f.number(0x7f); !f.bad && codec != codecZstd {
+	f := wire.NewReader(stored)
+	if codec := f.Number(0x7f); f.Err() == nil && codec != codecZstd {
 		return nil, fmt.Errorf("codec %d: %w", codec, ErrNewerFormat)
 	}
 	var sections [5][]byte
 	for i := range sections {
-		if i == len(sections)-1 && len(f.rest) == 0 {
+		if i == len(sections)-1 && !f.More() {
 			break // most blocks have no loans
 		}
 		var err error
-		if sections[i], err = takeSection(&f); err != nil {
+		if sections[i], err = takeSection(f); err != nil {
 			return nil, err
 		}
 	}
-	if err := f.end("block"); err != nil {
+	if err := malformed(f, "block"); err != nil {
 		return nil, err
 	}
 	b := &block{ops: sections[1], bytes: sections[2]}
@@ -152,52 +154,52 @@ func parseBlock(stored []byte) (*block, error) {
 }
 
 func (b *block) parseList(list []byte) error {
-	f := fields{rest: list}
-	members := make([]member, f.number(min(maxMembers, len(list))))
+	f := wire.NewReader(list)
+	members := make([]member, f.Number(min(maxMembers, len(list))))
 	ordinal := none
 	for i := range members {
-		ordinal += 1 + f.number(maxObjects-ordinal-1)
+		ordinal += 1 + f.Number(maxObjects-ordinal-1)
 		members[i].ordinal = ordinal
 	}
 	for i := range members {
 		m := &members[i]
-		v := f.number(m.ordinal<<1 | 1)
+		v := f.Number(m.ordinal<<1 | 1)
 		m.base, m.moves = m.ordinal-v>>1, v&1 != 0
 		if m.base == m.ordinal {
 			m.base = none
 		}
 	}
 	for i := range members {
-		members[i].size = f.number(MaxBody)
+		members[i].size = f.Number(MaxBody)
 	}
 	var ends streamEnds
 	for i := range members {
-		ends.links += f.number(len(list) - ends.links)
+		ends.links += f.Number(len(list) - ends.links)
 		members[i].ends.links = ends.links
 	}
 	for i := range members {
-		ends.ops += f.number(len(b.ops) - ends.ops)
+		ends.ops += f.Number(len(b.ops) - ends.ops)
 		members[i].ends.ops = ends.ops
 	}
 	for i := range members {
-		ends.bytes += f.number(len(b.bytes) - ends.bytes)
+		ends.bytes += f.Number(len(b.bytes) - ends.bytes)
 		members[i].ends.bytes = ends.bytes
 	}
-	b.members, b.links = members, f.bytes(ends.links)
-	return f.end("list of members")
+	b.members, b.links = members, f.Take(ends.links)
+	return malformed(f, "list of members")
 }
 
 func (b *block) parseLoanList(list []byte) error {
 	if len(list) == 0 {
 		return nil
 	}
-	f, end := fields{rest: list}, 0
+	f, end := wire.NewReader(list), 0
 	for i := range b.members {
-		end += f.number(len(list) - end)
+		end += f.Number(len(list) - end)
 		b.members[i].ends.loans = end
 	}
-	b.loans = f.bytes(end)
-	return f.end("list of loans")
+	b.loans = f.Take(end)
+	return malformed(f, "list of loans")
 }
 
 // A Link is an object's reference to another, as its pack holds it.
@@ -224,19 +226,21 @@ func appendLinks(dst []byte, ordinal int, links []ID, ordinals map[ID]int) []byt
 
 func parseLinks(encoded []byte, ordinal int) ([]Link, error) {
 	var links []Link
-	f := fields{rest: encoded}
-	for target := ordinal; len(f.rest) > 0 && len(links) < MaxLinks; {
+	f := wire.NewReader(encoded)
+	for target := ordinal; f.More() && len(links) < MaxLinks; {
 		link := Link{Ordinal: none}
-		if v := f.number(2*maxObjects) - 1; v < 0 {
-			copy(link.ID[:], f.bytes(idSize))
-		} else if target += v>>1 ^ -(v & 1); target >= 0 && target < ordinal {
-			link.Ordinal = target
+		if v := f.Number(2*maxObjects) - 1; v < 0 {
+			copy(link.ID[:], f.Take(idSize))
 		} else {
-			f.fail()
+			target += v>>1 ^ -(v & 1)
+			link.Ordinal = target
+			if target < 0 || target >= ordinal {
+				f.Fail(errors.New("a link leads to no earlier object"))
+			}
 		}
 		links = append(links, link)
 	}
-	if err := f.end("links"); err != nil {
+	if err := malformed(f, "links"); err != nil {
 		return nil, err
 	}
 	return links, nil

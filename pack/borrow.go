@@ -23,8 +23,8 @@ const (
 	maxLandmarks    = 1 << 17
 )
 
-// A stock remembers where the Writer has stored bytes that may be lent.
-type stock map[uint32]location
+// A lendable remembers where the Writer has stored bytes that may be lent.
+type lendable map[uint32]location
 
 // A location is an offset in the new bytes that are stored with an object.
 type location struct{ ordinal, offset int32 }
@@ -50,9 +50,9 @@ func landmarks(b []byte) iter.Seq2[int, uint32] {
 }
 
 // add offers the bytes that are stored with an object.
-func (s *stock) add(ordinal int, stored []byte) {
+func (s *lendable) add(ordinal int, stored []byte) {
 	if *s == nil || len(*s) > maxLandmarks {
-		*s = stock{}
+		*s = lendable{}
 	}
 	for offset, h := range landmarks(stored) {
 		if len(*s) > 2*maxLandmarks {
@@ -70,11 +70,11 @@ type lead struct {
 
 // leads looks up the new bytes of the object at an ordinal.
 func (w *Writer) leads(fresh []byte, ordinal int, spare bool) (leads []lead) {
-	if len(fresh) < minBorrower || len(w.stock) == 0 {
+	if len(fresh) < minBorrower || len(w.lendable) == 0 {
 		return nil
 	}
 	for at, h := range landmarks(fresh) {
-		if l, ok := w.stock[h]; ok && int(l.ordinal) < ordinal && w.canBe(int(l.ordinal), spare) {
+		if l, ok := w.lendable[h]; ok && int(l.ordinal) < ordinal && w.canBe(int(l.ordinal), spare) {
 			leads = append(leads, lead{at, l})
 		}
 	}
@@ -106,10 +106,10 @@ func (w *Writer) offers(leads []lead) (offers []offer) {
 // chain reads anyway, and the most rewarding others that its budget allows.
 func (w *Writer) lendersFor(p plan, leads []lead) []*draft {
 	limit := p.budget
-	if p.lane.tier == trunk {
+	if p.series.tier == trunk {
 		limit = trunkBudget(p.budget)
 	}
-	lenders, own, open := slices.Clone(p.lenders), weigh(p.delta), w.openIn(p.lane)
+	lenders, own, open := slices.Clone(p.lenders), weigh(p.delta), w.openIn(p.series)
 	if open != nil {
 		own += open.weight
 	}
@@ -162,10 +162,10 @@ func (w *Writer) takeLoans(p *plan) (err error) {
 	if p.base != none {
 		p.lenders = w.entries[p.base].lenders
 	}
-	if p.lane.tier != trunk && p.lane.tier != leaf {
+	if p.series.tier != trunk && p.series.tier != leaf {
 		return nil
 	}
-	leads := w.leads(p.delta.Bytes, len(w.entries), p.lane.spare)
+	leads := w.leads(p.delta.Bytes, len(w.entries), p.series.spare)
 	if len(leads) == 0 {
 		return nil
 	}

@@ -65,18 +65,21 @@ func (c *chains) base(s slot, p *patcher) ([]byte, error) {
 		largest int
 	)
 	for ordinal := s.member().base; ordinal != none; ordinal = s.member().base {
-		if body, found = c.cache.takeBody(c.owner, ordinal); found {
+		body, found = c.cache.takeBody(c.owner, ordinal)
+		if found {
 			break
 		}
 		var near bool
-		if s, near = s.find(ordinal); !near {
+		s, near = s.find(ordinal)
+		if !near {
 			var err error
 			if s, err = c.slot(ordinal); err != nil {
 				return nil, fmt.Errorf("its base, number %d: %w", ordinal, err)
 			}
 			held += int64(s.footprint())
 		}
-		if steps = append(steps, s); len(steps) > maxChain || held > maxChainBytes {
+		steps = append(steps, s)
+		if len(steps) > maxChain || held > maxChainBytes {
 			return nil, corrupt("a chain of over %d deltas or %d bytes", maxChain, int64(maxChainBytes))
 		}
 		largest = max(largest, s.member().size)

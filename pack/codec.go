@@ -7,6 +7,8 @@ import (
 	"weak"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 // codecZstd is the only codec so far: each section is a zstd frame, or is left
@@ -51,7 +53,8 @@ func (c *compressor) appendSections(dst []byte, sections ...[]byte) ([]byte, err
 				}
 				defer c.release(enc)
 			}
-			if frame = enc.EncodeAll(raw, frame[:0]); len(frame) < len(raw) {
+			frame = enc.EncodeAll(raw, frame[:0])
+			if len(frame) < len(raw) {
 				stored = frame
 			}
 		}
@@ -93,11 +96,11 @@ var decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 })
 
 // takeSection undoes one section of appendSections.
-func takeSection(f *fields) ([]byte, error) {
-	size := f.number(maxSection)
-	stored := f.bytes(f.number(size))
+func takeSection(f *wire.Reader) ([]byte, error) {
+	size := f.Number(maxSection)
+	stored := f.Take(f.Number(size))
 	switch {
-	case f.bad || size/maxExpansion > len(stored):
+	case f.Err() != nil || size/maxExpansion > len(stored):
 		return nil, corrupt("malformed section")
 	case len(stored) == size:
 		return stored, nil

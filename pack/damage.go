@@ -80,11 +80,12 @@ func (r *Reader) Verify(ctx context.Context) ([]Damage, error) {
 	const cacheSize = 12 << 20
 	v := verifier{blocks: map[extent]bool{}}
 	var err error
-	v.Reader, err = NewReader(r.file, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})
+	v.Reader, err = Open(ctx, r.file, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})
 	if err != nil {
 		err = v.note(none, ID{}, err)
 		return v.found, err
 	}
+	v.Reader = v.WithContext(ctx)
 	if err := v.index(ctx); err != nil {
 		return v.found, err
 	}

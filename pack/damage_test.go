@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 // recording builds a small pack with every kind of part: a start state,
@@ -213,10 +215,11 @@ func TestSectionsCannotOutgrowTheirClaim(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := fields{rest: honest}
-	f.number(maxSection)
+	f := wire.NewReader(honest)
+	f.Number(maxSection)
+	rest := f.Rest()
 	for _, claim := range []int{1000, 1<<20 - 1, 1<<20 + 1, maxSection, maxSection + 1} {
-		if _, err := takeSection(&fields{rest: append(appendNumbers(nil, claim), f.rest...)}); !errors.Is(err, ErrCorrupt) {
+		if _, err := takeSection(wire.NewReader(append(appendNumbers(nil, claim), rest...))); !errors.Is(err, ErrCorrupt) {
 			t.Errorf("a claim of %d bytes: %v", claim, err)
 		}
 	}

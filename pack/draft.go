@@ -14,7 +14,7 @@ const (
 
 // A draft is a block as its Writer sees it: open to more members, then sealed.
 type draft struct {
-	lane   lane
+	series series
 	open   *block // nil once sealed
 	where  extent // once sealed
 	weight int    // the cost of reading it, see weigh
@@ -42,7 +42,7 @@ const (
 	blockWeight  = 16 << 10
 )
 
-func (d *draft) sealedLeaf() bool { return d.open == nil && d.lane.tier >= leaf }
+func (d *draft) sealedLeaf() bool { return d.open == nil && d.series.tier >= leaf }
 
 // cost is the most that reading d will ever weigh.
 func (d *draft) cost() int {
@@ -66,9 +66,9 @@ func (d *draft) estimate(sealed, sealedWeight int) int {
 	return share(d.triedSize, 0, d.weight, d.triedWeight)
 }
 
-func (w *Writer) openIn(l lane) *draft {
+func (w *Writer) openIn(l series) *draft {
 	for _, d := range w.open {
-		if d.lane == l {
+		if d.series == l {
 			return d
 		}
 	}
@@ -77,8 +77,8 @@ func (w *Writer) openIn(l lane) *draft {
 
 // draftFor returns the open block that is to take an object, sealing and opening as needed.
 func (w *Writer) draftFor(p plan, weight int) (*draft, error) {
-	d := w.openIn(p.lane)
-	room, join := w.room(p.lane, p.base, weight, p.budget)
+	d := w.openIn(p.series)
+	allowance, join := w.blockAllowance(p.series, p.base, weight, p.budget)
 	if !join {
 		if d == nil && len(w.open) == maxOpenBlocks {
 			d = w.open[0]
@@ -87,11 +87,11 @@ func (w *Writer) draftFor(p plan, weight int) (*draft, error) {
 			if err := w.seal(d); err != nil {
 				return nil, err
 			}
-			room, _ = w.room(p.lane, p.base, weight, p.budget)
+			allowance, _ = w.blockAllowance(p.series, p.base, weight, p.budget)
 		}
-		d = &draft{lane: p.lane, open: new(block), limit: room}
+		d = &draft{series: p.series, open: new(block), limit: allowance}
 	}
-	d.limit = min(d.limit, room)
+	d.limit = min(d.limit, allowance)
 	w.unlist(d)
 	w.open = append(w.open, d)
 	return d, nil
@@ -116,7 +116,7 @@ func (w *Writer) compressor() *compressor {
 
 func (w *Writer) seal(d *draft) error {
 	b := d.open
-	if w.options.Best && d.lane.tier == leaf {
+	if w.options.Best && d.series.tier == leaf {
 		var err error
 		if b, err = w.tabulate(b); err != nil {
 			return err
@@ -138,7 +138,7 @@ func (w *Writer) seal(d *draft) error {
 	}
 	// What compresses well is quick to decompress.
 	d.weight = min(d.weight, d.weight/4+d.where.size*5/2+2*len(b.ops)+4*len(b.loans)+memberWeight*len(b.members))
-	if d.lane.tier != loose {
+	if d.series.tier != loose {
 		w.chains.cache.put(partKey{w.chains.owner, d.where}, d.open)
 	}
 	d.open = nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 func wantRefusal(t *testing.T, err error) {
@@ -126,7 +128,7 @@ func FuzzSection(f *testing.F) {
 	}
 	f.Add(section)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		raw, err := takeSection(&fields{rest: b})
+		raw, err := takeSection(wire.NewReader(b))
 		if wantRefusal(t, err); len(raw) > (len(b)+1)*maxExpansion {
 			t.Fatalf("%d bytes from %d", len(raw), len(b))
 		}

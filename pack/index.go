@@ -2,9 +2,12 @@ package pack
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"math/bits"
+
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 const (
@@ -80,19 +83,19 @@ func parseDirectory(b []byte, offset int) (directory, error) {
 	if _, err := checked(b); err != nil {
 		return directory{}, fmt.Errorf("directory: %w", err)
 	}
-	f := fields{rest: b[:len(b)-footerSize]}
-	switch v := b[len(f.rest)+4]; {
+	f := wire.NewReader(b[:len(b)-footerSize])
+	switch v := b[f.Len()+4]; {
 	case v > version:
 		return directory{}, fmt.Errorf("%w: version %d, and this program reads up to %d", ErrNewerFormat, v, version)
 	case v < version:
 		return directory{}, corrupt("version %d", v)
 	}
-	d := directory{count: f.number(min(maxObjects, offset/idSize)), blocksEnd: f.number(offset)}
+	d := directory{count: f.Number(min(maxObjects, offset/idSize)), blocksEnd: f.Number(offset)}
 	at := d.blocksEnd + d.count*idSize + pages(d.count, idsPerPage)*checksumSize
 	bounds := func(n int) []int {
 		list := append(make([]int, 0, n+1), at)
 		for range n {
-			at += f.number(offset - at)
+			at += f.Number(offset - at)
 			list = append(list, at)
 		}
 		return list
@@ -100,9 +103,9 @@ func parseDirectory(b []byte, offset int) (directory, error) {
 	d.places = bounds(pages(d.count, placesPerPage))
 	d.buckets = bounds(shapeBuckets(d.count).buckets)
 	if at != offset {
-		f.fail()
+		f.Fail(errors.New("its parts do not add up to the file"))
 	}
-	return d, f.end("directory")
+	return d, malformed(f, "directory")
 }
 
 // A rawPage is a page of IDs or a bucket, without its checksum.

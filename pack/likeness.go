@@ -211,7 +211,7 @@ func (w *Writer) rivals(list []int, f *features, spare bool) []rival {
 		}
 	}
 	// A twin's successor is probably the twin of this one.
-	if before := &w.entries[list[0]]; before.block.lane.tier == twig {
+	if before := &w.entries[list[0]]; before.block.series.tier == twig {
 		if ordinal, ok := l.after[int32(before.base)]; ok {
 			vote(int(ordinal), twinVotes)
 		}

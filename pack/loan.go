@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 // A loan is a stretch of a delta's new bytes that is stored with an earlier
@@ -37,9 +38,9 @@ func appendLoans(dst []byte, ordinal int, loans []loan) []byte {
 }
 
 // takeLoan decodes the loan that follows last.
-func takeLoan(f *fields, ordinal int, last loan) loan {
-	l := loan{after: f.number(MaxBody), size: f.number(MaxBody), lender: ordinal - 1 - f.number(ordinal-1)}
-	step := f.number(math.MaxInt)
+func takeLoan(f *wire.Reader, ordinal int, last loan) loan {
+	l := loan{after: f.Number(MaxBody), size: f.Number(MaxBody), lender: ordinal - 1 - f.Number(ordinal-1)}
+	step := f.Number(math.MaxInt)
 	l.offset = last.offset + last.size + l.after + (step>>1 ^ -(step & 1))
 	return l
 }
@@ -56,13 +57,14 @@ type redeemer struct {
 // delta returns the whole delta of s, which is valid until the next call.
 func (r *redeemer) delta(s slot) (delta.Delta, error) {
 	d, m := s.storedDelta(), s.member()
-	f := fields{rest: s.loans[s.starts().loans:m.ends.loans]}
-	if len(f.rest) == 0 {
+	f := wire.NewReader(s.loans[s.starts().loans:m.ends.loans])
+	if !f.More() {
 		return d, nil
 	}
 	own, whole := d.Bytes, r.bytes[:0]
-	for l := (loan{}); len(f.rest) > 0; {
-		if l = takeLoan(&f, m.ordinal, l); f.bad || l.after > len(own) || l.size > m.size-len(whole)-l.after {
+	for l := (loan{}); f.More(); {
+		l = takeLoan(f, m.ordinal, l)
+		if f.Err() != nil || l.after > len(own) || l.size > m.size-len(whole)-l.after {
 			return d, corrupt("malformed loan")
 		}
 		lent, err := r.lent(l.lender)
@@ -91,7 +93,8 @@ func (r *redeemer) lent(ordinal int) ([]byte, error) {
 		return nil, err
 	}
 	r.lenders = append(r.lenders, s.block)
-	if r.held += int64(s.footprint()); len(r.lenders) > maxLenders || r.held > maxChainBytes {
+	r.held += int64(s.footprint())
+	if len(r.lenders) > maxLenders || r.held > maxChainBytes {
 		return nil, corrupt("a chain that borrows from over %d blocks or %d bytes", maxLenders, int64(maxChainBytes))
 	}
 	return s.storedDelta().Bytes, nil

@@ -3,6 +3,8 @@ package pack
 import (
 	"slices"
 	"sort"
+
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 // A run is a series of consecutive objects that are alike to the index. It
@@ -82,19 +84,19 @@ func (p placePage) appendTo(b []byte) []byte {
 func parsePlaces(b []byte, count, blocksEnd int) (placePage, error) {
 	var p placePage
 	var blocks []extent
-	f := fields{rest: b}
-	for end := 0; end < count && !f.bad; {
-		end += 1 + f.number(count-end-1)
-		v := f.number(len(blocks)<<2 | 3)
-		r := run{end: end, traits: traits{Kind(f.number(0xff)), v&1 != 0, v&2 != 0}, stored: f.number(blocksEnd)}
+	f := wire.NewReader(b)
+	for end := 0; end < count && f.Err() == nil; {
+		end += 1 + f.Number(count-end-1)
+		v := f.Number(len(blocks)<<2 | 3)
+		r := run{end: end, traits: traits{Kind(f.Number(0xff)), v&1 != 0, v&2 != 0}, stored: f.Number(blocksEnd)}
 		if back := v >> 2; back > 0 {
 			r.block = blocks[len(blocks)-back]
 		} else {
-			r.block.offset = f.number(blocksEnd)
-			r.block.size = f.number(blocksEnd - r.block.offset)
+			r.block.offset = f.Number(blocksEnd)
+			r.block.size = f.Number(blocksEnd - r.block.offset)
 			blocks = append(blocks, r.block)
 		}
 		p = append(p, r)
 	}
-	return p, f.end("page of places")
+	return p, malformed(f, "page of places")
 }

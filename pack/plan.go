@@ -8,7 +8,7 @@ import (
 type lineage struct {
 	base    int
 	via     int      // the nearest ancestor in another block, or none
-	family  int      // see lane
+	family  int      // see series
 	depth   int      // the number of its ancestors
 	content int      // see contentOf; measured at large changes only
 	lenders []*draft // the blocks that it and they borrow from; shared, so never changed
@@ -21,7 +21,7 @@ func (l lineage) pace() int { return int(min(l.steps[0], l.steps[1], l.steps[2])
 // A plan says how to store one object.
 type plan struct {
 	lineage
-	lane   lane
+	series series
 	delta  delta.Delta
 	loans  []loan
 	budget int // the most that its chain's blocks may weigh
@@ -41,12 +41,12 @@ const (
 	detourPaces = 5
 )
 
-// plan chooses an object's base and lane. The delta is valid until the next call.
+// plan chooses an object's base and series. The delta is valid until the next call.
 func (w *Writer) plan(body []byte, t traits, like []ID) (plan, error) {
 	ordinal := len(w.entries)
-	p := plan{lineage: lineage{base: none, family: ordinal}, lane: lane{spare: t.spare}}
+	p := plan{lineage: lineage{base: none, family: ordinal}, series: series{spare: t.spare}}
 	if t.structural() || !t.spare && len(body) < minStateSize && len(like) == 0 {
-		p.delta, p.lane.slight = literal(body), t.structural() && len(body) < slightSize
+		p.delta, p.series.slight = literal(body), t.structural() && len(body) < slightSize
 		return p, nil
 	}
 	sketch := sketchOf(body)
@@ -55,7 +55,7 @@ func (w *Writer) plan(body []byte, t traits, like []ID) (plan, error) {
 		return p, err
 	}
 	s.delta = w.best
-	w.likeness.added(ordinal, &sketch, s.lane.tier <= trunk)
+	w.likeness.added(ordinal, &sketch, s.series.tier <= trunk)
 	return s.plan, nil
 }
 
@@ -92,22 +92,23 @@ func (s *search) try(base int) (weight int, err error) {
 // keep adopts the delta last tried.
 func (s *search) keep(base int, t tier) {
 	s.best, s.trial = s.trial, s.best
-	s.base, s.lane = base, s.laneOf(t)
-	if s.depth = 0; base != none {
+	s.base, s.series = base, s.seriesOf(t)
+	s.depth = 0
+	if base != none {
 		s.depth = s.entries[base].depth + 1
 	}
 }
 
-func (s *search) laneOf(t tier) lane {
+func (s *search) seriesOf(t tier) series {
 	if t == loose {
-		return lane{spare: s.lane.spare}
+		return series{spare: s.series.spare}
 	}
-	return lane{tier: t, spare: s.lane.spare, family: s.family}
+	return series{tier: t, spare: s.series.spare, family: s.family}
 }
 
 func (s *search) fits(t tier, base, weight int) bool {
-	room, _ := s.room(s.laneOf(t), base, weight+memberWeight, s.budget)
-	return room > 0
+	allowance, _ := s.blockAllowance(s.seriesOf(t), base, weight+memberWeight, s.budget)
+	return allowance > 0
 }
 
 // run plans from candidate bases, of which the first is taken as the state before.
@@ -124,11 +125,11 @@ func (s *search) run(candidates []int) error {
 	s.follow(before, step)
 	s.keep(before, leaf)
 	// A run that parts from its twin should not go on needing the twin's blocks.
-	s.placed = s.entries[before].block.lane.tier != twig && s.fits(leaf, before, step)
+	s.placed = s.entries[before].block.series.tier != twig && s.fits(leaf, before, step)
 	s.nearest = before
 
 	features := featuresOf(s.best, s.target)
-	if err := s.compare(s.rivals(candidates, &features, s.lane.spare), step); err != nil || s.lane.tier == twig {
+	if err := s.compare(s.rivals(candidates, &features, s.series.spare), step); err != nil || s.series.tier == twig {
 		return err
 	}
 	s.likeness.changed(len(s.entries), before, &features)
@@ -147,10 +148,10 @@ func (s *search) run(candidates []int) error {
 	case s.placed && weight < max(novelWeight, novelPaces*s.pace()):
 		return nil
 	case !s.placed && weight < tinyWeight && s.fits(twig, before, weight):
-		s.lane = s.laneOf(twig)
+		s.series = s.seriesOf(twig)
 		return nil
 	}
-	return s.branch()
+	return s.backToTrunk()
 }
 
 // compare tries other bases than the state before, whose delta weighed step.
@@ -198,7 +199,7 @@ func (s *search) follow(before, step int) {
 	s.steps = [3]int32{int32(min(step, maxBudget)), e.steps[0], e.steps[1]}
 	s.content = e.content
 	s.budget = budgetFor(s.content, s.pace())
-	if s.lane.spare && !e.spare && e.block.open != nil {
+	if s.series.spare && !e.spare && e.block.open != nil {
 		// A start state's block must leave room for the keyframes that follow from it.
 		e.block.limit = min(e.block.limit, max(e.block.weight, s.budget/4))
 	}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,8 @@ type ReaderOptions struct {
 // wrap [ErrCorrupt] when the file is at fault, and otherwise what the
 // io.ReaderAt returned.
 type Reader struct {
-	file   io.ReaderAt
+	ctx    context.Context
+	file   Source
 	size   int
 	name   string
 	tail   []byte
@@ -38,12 +40,29 @@ type Reader struct {
 	chains chains
 }
 
+// A Source is a pack's file, for reads that a context can cancel.
+type Source interface {
+	// ReadAt is as in [io.ReaderAt].
+	ReadAt(ctx context.Context, p []byte, offset int64) (int, error)
+}
+
+type plainSource struct{ file io.ReaderAt }
+
+func (s plainSource) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
+	return s.file.ReadAt(p, offset)
+}
+
 // NewReader opens the pack of the given size in r, reading only its end.
 func NewReader(r io.ReaderAt, size int64, o ReaderOptions) (*Reader, error) {
+	return Open(context.Background(), plainSource{r}, size, o)
+}
+
+// Open is NewReader for a Source. The context bounds Open alone: see [Reader.WithContext].
+func Open(ctx context.Context, file Source, size int64, o ReaderOptions) (*Reader, error) {
 	if o.Cache == nil {
 		o.Cache = newPrivateCache(privateCacheSize)
 	}
-	p := &Reader{file: r, size: int(size), name: o.Name}
+	p := &Reader{ctx: ctx, file: file, size: int(size), name: o.Name}
 	p.chains = chains{o.Cache, newOwner(), p.slot}
 	if size < 0 || size > maxFile {
 		return nil, p.named(corrupt("a size of %d bytes", size))
@@ -51,7 +70,15 @@ func NewReader(r io.ReaderAt, size int64, o ReaderOptions) (*Reader, error) {
 	if err := p.open(); err != nil {
 		return nil, p.named(err)
 	}
-	return p, nil
+	return p.WithContext(context.Background()), nil
+}
+
+// WithContext returns a Reader of the same pack, with the same cache, whose
+// reads of its Source stop when ctx ends.
+func (r *Reader) WithContext(ctx context.Context) *Reader {
+	bound := *r
+	bound.ctx, bound.chains.slot = ctx, bound.slot
+	return &bound
 }
 
 func (r *Reader) open() (err error) {
@@ -92,7 +119,7 @@ func (r *Reader) readAt(e extent) ([]byte, error) {
 		return slices.Clone(r.tail[from:][:e.size]), nil
 	}
 	b := make([]byte, e.size)
-	n, err := r.file.ReadAt(b, int64(e.offset))
+	n, err := r.file.ReadAt(r.ctx, b, int64(e.offset))
 	switch {
 	case n == len(b):
 		return b, nil

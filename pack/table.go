@@ -1,5 +1,7 @@
 package pack
 
+import "github.com/reel/reel/internal/storage/wire"
+
 // A table holds a block's busy bytes: the offsets that change in many of its
 // members, with one row of values for each member. Taking them out of the
 // deltas saves saying again and again where they are, and lets a read skip
@@ -75,25 +77,26 @@ func parseTable(section []byte, members int) (table, error) {
 	if len(section) == 0 {
 		return table{}, nil
 	}
-	f := fields{rest: section}
-	t := table{byColumn: f.number(1) == 1}
-	t.spans = make([]span, f.number(min(maxSpans, len(section)/2)))
+	f := wire.NewReader(section)
+	t := table{byColumn: f.Number(1) == 1}
+	t.spans = make([]span, f.Number(min(maxSpans, len(section)/2)))
 	end := 0
 	for i := range t.spans {
-		start := end + f.number(MaxBody-end)
-		end = start + f.number(MaxBody-start)
+		start := end + f.Number(MaxBody-end)
+		end = start + f.Number(MaxBody-start)
 		t.spans[i] = span{start, end}
 		t.width += end - start
 	}
-	if f.bad || t.width == 0 || int64(t.width)*int64(members) != int64(len(f.rest)) {
+	if f.Err() != nil || t.width == 0 || int64(t.width)*int64(members) != int64(f.Len()) {
 		return table{}, corrupt("malformed table")
 	}
-	t.rows = f.rest
+	values := f.Rest()
+	t.rows = values
 	if t.byColumn {
-		t.rows = make([]byte, len(f.rest))
+		t.rows = make([]byte, len(values))
 		for column := range t.width {
 			var value byte
-			for i, difference := range f.rest[column*members:][:members] {
+			for i, difference := range values[column*members:][:members] {
 				value += difference
 				t.rows[i*t.width+column] = value
 			}

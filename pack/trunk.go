@@ -14,9 +14,9 @@ func contentOf(body []byte) (n int) {
 	return n
 }
 
-// branch goes back to the trunk, because the leaf is full, or because the
+// backToTrunk takes a base from the trunk, because the leaf is full, or because the
 // change is large and so should be stored once for all later leaves.
-func (s *search) branch() error {
+func (s *search) backToTrunk() error {
 	s.content = contentOf(s.target)
 	s.budget = budgetFor(s.content, s.pace())
 	anchor, tried, err := s.tryAnchors()
@@ -42,11 +42,11 @@ func (s *search) branch() error {
 // tryAnchors leaves as the last tried a delta from the trunk: from where the
 // nearest state left it, or from an earlier visit to the same scene.
 func (s *search) tryAnchors() (anchor, weight int, err error) {
-	for anchor = s.nearest; s.entries[anchor].block.lane.tier > trunk; {
+	for anchor = s.nearest; s.entries[anchor].block.series.tier > trunk; {
 		anchor = s.entries[anchor].via
 	}
 	weight, err = s.try(anchor)
-	visit, _ := s.nearestIn(s.sketch, s.lane.spare, s.likeness.anchors)
+	visit, _ := s.nearestIn(s.sketch, s.series.spare, s.likeness.anchors)
 	if err != nil || visit == none || visit == anchor {
 		return anchor, weight, err
 	}

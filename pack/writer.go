@@ -38,7 +38,7 @@ type Writer struct {
 	open         []*draft // least recently used first
 	chains       chains
 	likeness     likeness
-	stock        stock
+	lendable     lendable
 	err          error // once set, every Add and Finish returns it
 
 	// Reused from one Add to the next.
@@ -114,8 +114,8 @@ func (w *Writer) add(o Object, h Hint) error {
 	}
 	d.open.add(ordinal, p.base, w.links, p.delta, p.loans)
 	// Only states have content. Leaves lend nothing, since a table may yet rewrite them.
-	if p.lane.tier <= trunk && p.content > 0 {
-		w.stock.add(ordinal, p.delta.Bytes)
+	if p.series.tier <= trunk && p.content > 0 {
+		w.lendable.add(ordinal, p.delta.Bytes)
 	}
 	d.weight += weight
 	w.added += int64(len(o.Body))
@@ -161,7 +161,8 @@ func (w *Writer) slot(ordinal int) (slot, error) {
 	b := d.open
 	if b == nil {
 		key := partKey{w.chains.owner, d.where}
-		if b, _ = w.chains.cache.get(key).(*block); b == nil {
+		b, _ = w.chains.cache.get(key).(*block)
+		if b == nil {
 			var err error
 			if b, err = parseBlock(w.data[d.where.offset : d.where.end()-checksumSize]); err != nil {
 				return slot{}, err

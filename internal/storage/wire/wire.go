@@ -57,6 +57,9 @@ func (r *Reader) Int(limit int64) int64 {
 	return int64(n)
 }
 
+// Number is Int for sizes and positions in memory.
+func (r *Reader) Number(limit int) int { return int(r.Int(int64(limit))) }
+
 // Int64 reads any number that AppendInt can write.
 func (r *Reader) Int64() int64 { return r.Int(math.MaxInt64) }
 
@@ -88,6 +91,9 @@ func (r *Reader) Text() string { return string(r.Bytes()) }
 
 // Rest reads all that is left.
 func (r *Reader) Rest() []byte { return r.Take(len(r.rest)) }
+
+// Len returns how many bytes are left.
+func (r *Reader) Len() int { return len(r.rest) }
 
 // More reports whether anything is left to read.
 func (r *Reader) More() bool { return len(r.rest) > 0 }

@@ -5,6 +5,13 @@ import "math"
 // A read decodes every block that its chain of deltas passes through. To bound
 // that without storing a whole state in each block, chains are laid out as a
 // tree: a slowly growing trunk, with one leaf block at the end of a chain.
+//
+// For example, with 100 states to a leaf:
+//
+//	trunk   0 ───────── 101 ───────── 202
+//	leaves  └ 1 … 100    └ 102 … 201   └ 203 …
+//
+// State 150 is read from the trunk's block and from the second leaf alone.
 type tier uint8
 
 const (
@@ -14,8 +21,9 @@ const (
 	twig              // near copies of a state in any other tier
 )
 
-// A lane is a series of blocks, of which one at most is open.
-type lane struct {
+// A series is the blocks that hold one sort of object, such as the leaves of one
+// game's keyframes. One of them at most is open.
+type series struct {
 	tier   tier
 	spare  bool
 	slight bool // for the nodes of trees, so that walking one reads no bulk
@@ -50,7 +58,9 @@ func budgetFor(content, pace int) int {
 // trunkBudget is the part of a budget that may go before the leaf.
 func trunkBudget(budget int) int { return budget / 3 * 2 }
 
-// chainCost is the most that the blocks on the chain of an object will weigh, but for one.
+// chainCost is the most that reading an object will ever weigh: the weight of each
+// block that holds it, one of its bases or one of their lenders. The block except
+// is left out, so that the caller can work out how large that one may grow.
 func (w *Writer) chainCost(ordinal int, except *draft) int {
 	if ordinal == none {
 		return 0
@@ -83,10 +93,10 @@ func (w *Writer) onChain(ordinal int, d *draft) bool {
 	return ordinal != none
 }
 
-// room returns the most that a block may weigh if it is to take a delta from
-// base, and whether the lane's open block can be that block. No room at all
-// means that the delta cannot go in that lane.
-func (w *Writer) room(l lane, base, weight, budget int) (room int, join bool) {
+// blockAllowance returns the most that a block may weigh if it is to take a delta from
+// base, and whether the series's open block can be that block. An allowance of 0
+// means that the delta cannot go in that series.
+func (w *Writer) blockAllowance(l series, base, weight, budget int) (allowance int, join bool) {
 	if base != none && w.entries[base].depth >= int(l.tier)*depthPerTier {
 		return 0, false
 	}
@@ -108,8 +118,9 @@ func (w *Writer) room(l lane, base, weight, budget int) (room int, join bool) {
 	d := w.openIn(l)
 	others := w.chainCost(base, d)
 	if d != nil {
-		if room = min(within(others), d.limit); d.weight+weight <= room {
-			return room, true
+		allowance = min(within(others), d.limit)
+		if d.weight+weight <= allowance {
+			return allowance, true
 		}
 		if others != w.chainCost(base, nil) {
 			others += d.weight + blockWeight

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 const checksumSize = 4
@@ -42,40 +44,10 @@ func bit(set bool) int {
 	return 0
 }
 
-// fields takes bounded values off the front of untrusted bytes. After the
-// first fault it returns zeros, so that a parser checks once, with end.
-type fields struct {
-	rest []byte
-	bad  bool
-}
-
-// number takes a varint from 0 to limit.
-func (f *fields) number(limit int) int {
-	v, n := binary.Uvarint(f.rest)
-	if n <= 0 || limit < 0 || v > uint64(limit) {
-		f.fail()
-		return 0
-	}
-	f.rest = f.rest[n:]
-	return int(v)
-}
-
-func (f *fields) bytes(n int) []byte {
-	if n > len(f.rest) {
-		f.fail()
-		return nil
-	}
-	b := f.rest[:n:n]
-	f.rest = f.rest[n:]
-	return b
-}
-
-func (f *fields) fail() { f.rest, f.bad = nil, true }
-
-// end reports whether every field of the named thing was sound, with none left over.
-func (f *fields) end(what string) error {
-	if f.bad || len(f.rest) != 0 {
-		return corrupt("malformed %s", what)
+// malformed returns an error unless all of the named thing has been read, and was sound.
+func malformed(r *wire.Reader, what string) error {
+	if err := r.Done(); err != nil {
+		return corrupt("malformed %s: %v", what, err)
 	}
 	return nil
 }
