@@ -30,7 +30,8 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 		again = false
 		done, all := int64(0), total(v.packs).size
 		for _, p := range v.packs {
-			if done += p.size; checked[p.name] {
+			done += p.size
+			if checked[p.name] {
 				continue
 			}
 			checked[p.name] = true
@@ -60,7 +61,7 @@ func (h *handle) check(ctx context.Context) ([]Damage, error) {
 	file := backend.Packs + h.name
 	// A reader of its own, so that nothing is answered from the cache.
 	var damage []pack.Damage
-	r, err := pack.NewReader(h.contents(), h.size, pack.ReaderOptions{Name: file})
+	r, err := pack.Open(ctx, h.contents(ctx), h.size, pack.ReaderOptions{Name: file})
 	if err == nil {
 		damage, err = r.Verify(ctx)
 	}

@@ -172,7 +172,8 @@ func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packI
 		if err != nil {
 			return nil, err
 		}
-		if stepBytes = size * 2; b.Cap > 0 {
+		stepBytes = size * 2
+		if b.Cap > 0 {
 			stepBytes = max(b.Pack(), (b.Packs()-size)*3/4)
 		}
 	} else {
@@ -191,7 +192,8 @@ func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packI
 	for len(chosen) > 0 {
 		n, bytes := 1, chosen[0].size-m.dead(chosen[0])
 		for ; n < len(chosen); n++ {
-			if bytes += chosen[n].size - m.dead(chosen[n]); bytes > stepBytes {
+			bytes += chosen[n].size - m.dead(chosen[n])
+			if bytes > stepBytes {
 				break
 			}
 		}

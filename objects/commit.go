@@ -22,7 +22,7 @@ func (tx *Tx) Commit(ctx context.Context, edit func(root ID) (ID, error)) error 
 		return tx.lost
 	}
 	// Under a lock edit runs once, so its objects can share a pack with the rest.
-	_, local := tx.store.backend.(backend.Local)
+	local := tx.store.local != nil
 	if tx.writer != nil && (!local || len(tx.written) > 0 || tx.writer.Reaches(sharedPackBytes)) {
 		if err := tx.flush(ctx); err != nil {
 			return err
@@ -44,14 +44,15 @@ func (tx *Tx) Commit(ctx context.Context, edit func(root ID) (ID, error)) error 
 			if err := tx.write(ctx, *refused); err != nil {
 				return err
 			}
-			if limit = tx.store.budget().Collector(); tx.pastCap(ctx, limit) {
+			limit = tx.store.budget().Collector()
+			if tx.pastCap(ctx, limit) {
 				limit = 0
 			}
 			continue
 		}
 		if tx.options.Frees && local && !reserveSpent && errors.Is(err, backend.ErrDiskFull) {
 			reserveSpent = true
-			if err := tx.store.backend.(backend.Local).SetReserve(ctx, 0, 0); err != nil {
+			if err := tx.store.local.SetReserve(ctx, 0, 0); err != nil {
 				return err
 			}
 			continue
@@ -73,7 +74,7 @@ func (tx *Tx) try(ctx context.Context, edit func(root ID) (ID, error), limit int
 	tx.editing = true
 	defer func() { tx.editing = false }()
 	err = tx.store.swap(ctx, func(v *view, next *manifest) (err error) {
-		if err := tx.recheck(v); err != nil {
+		if err := tx.recheck(ctx, v); err != nil {
 			return err
 		}
 		if next.root, err = edit(v.root); err != nil {
@@ -109,7 +110,7 @@ func (tx *Tx) try(ctx context.Context, edit func(root ID) (ID, error), limit int
 
 // recheck makes sure that v still has all that the transaction did not write
 // because it was stored, and all that the transaction listed early.
-func (tx *Tx) recheck(v *view) error {
+func (tx *Tx) recheck(ctx context.Context, v *view) error {
 	for _, p := range tx.written[:tx.listed] {
 		if v.entry(p.name) == nil {
 			return errStale
@@ -120,7 +121,7 @@ func (tx *Tx) recheck(v *view) error {
 			continue
 		}
 		for _, id := range ids {
-			err := v.search(id, func(place) error { return nil })
+			err := v.search(ctx, id, func(place) error { return nil })
 			if errors.Is(err, pack.ErrCorrupt) {
 				return errStale
 			} else if err != nil {

@@ -2,6 +2,7 @@ package objects_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -45,5 +46,23 @@ func TestALostObjectIsReportedWhileOthersKeepWriting(t *testing.T) {
 	})
 	if err := s.Collect(ctx, objects.CollectOptions{}); !errors.Is(err, objects.ErrMissing) {
 		t.Errorf("a collection got %v", err)
+	}
+}
+
+func TestALostObjectIsKnownWhateverTheErrorSaysAroundIt(t *testing.T) {
+	ctx, at := t.Context(), objects.FS(faultfs.New())
+	s, other := open(t, at), open(t, at)
+	tries := 0
+	err := s.Read(ctx, func(objects.ID) error {
+		tries++
+		if tries > 10 {
+			return errors.New("it does not give up")
+		}
+		check(t, other.SetCap(ctx, 8<<20))
+		_, err := s.Get(ctx, leaf(2).ID())
+		return fmt.Errorf("try %d: %w", tries, err)
+	})
+	if !errors.Is(err, objects.ErrMissing) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -16,9 +16,12 @@ const (
 	maxOpenFiles = 128
 )
 
+var errClosed = errors.New("the store is closed")
+
 // openFiles reads packs through files that it opens on demand.
 type openFiles struct {
 	backend backend.Backend
+	local   bool
 	ctx     context.Context // ends with the Store
 	cancel  context.CancelFunc
 
@@ -32,12 +35,15 @@ type openFile struct {
 	users int // reads under way, plus one while it is in the map
 }
 
-func newOpenFiles(b backend.Backend) *openFiles {
+func newOpenFiles(b backend.Backend, local bool) *openFiles {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &openFiles{backend: b, ctx: ctx, cancel: cancel, files: map[string]*openFile{}}
+	return &openFiles{backend: b, local: local, ctx: ctx, cancel: cancel, files: map[string]*openFile{}}
 }
 
-func (o *openFiles) readAt(name string, p []byte, offset int64) (int, error) {
+func (o *openFiles) readAt(ctx context.Context, name string, p []byte, offset int64) (int, error) {
+	if !o.local {
+		return o.readDistant(ctx, name, p, offset)
+	}
 	f, err := o.acquire(name)
 	if err != nil {
 		return 0, err
@@ -49,11 +55,28 @@ func (o *openFiles) readAt(name string, p []byte, offset int64) (int, error) {
 	return n, err
 }
 
+// readDistant makes a read that ends with ctx or with the Store. Across a
+// network there is no open file to share, since each read is a request of its own.
+func (o *openFiles) readDistant(ctx context.Context, name string, p []byte, offset int64) (int, error) {
+	if o.ctx.Err() != nil {
+		return 0, errClosed
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(o.ctx, cancel)()
+	f, err := o.backend.Open(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return f.ReadAt(p, offset)
+}
+
 func (o *openFiles) acquire(name string) (*openFile, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.ctx.Err() != nil {
-		return nil, errors.New("the store is closed")
+		return nil, errClosed
 	}
 	f := o.files[name]
 	if f == nil {
@@ -75,7 +98,8 @@ func (o *openFiles) acquire(name string) (*openFile, error) {
 }
 
 func (f *openFile) release() {
-	if f.users--; f.users == 0 {
+	f.users--
+	if f.users == 0 {
 		_ = f.Close() // nothing was written
 	}
 }

@@ -23,7 +23,9 @@ const (
 	recentSwaps = 128
 )
 
-// A manifest is the one mutable file of a store.
+// A manifest is the one mutable file of a store. It lists the packs and names
+// the root, the object from which all that is in use can be reached. Replacing it
+// with its successor is a swap, and a swap that moves the root is a commit.
 type manifest struct {
 	generation int64 // counts swaps
 	sweeps     int64 // counts the swaps that dropped objects

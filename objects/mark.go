@@ -54,7 +54,8 @@ func newMarks(v *view) *marks {
 func (m *marks) of(at place) *packMarks {
 	p := m.packs[at.name]
 	if p == nil {
-		if p = new(packMarks); m.groups {
+		p = new(packMarks)
+		if m.groups {
 			p.owners = make([]owner, at.reader.Len())
 		} else {
 			p.marked = make([]byte, at.reader.Len()/8+1)
@@ -100,7 +101,7 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 	if id.IsZero() {
 		return nil
 	}
-	start, err := m.resolve(id)
+	start, err := m.resolve(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,8 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 		if err != nil {
 			return err
 		}
-		if p.setOwner(at.ordinal, several); was == 0 {
+		p.setOwner(at.ordinal, several)
+		if was == 0 {
 			p.setOwner(at.ordinal, group)
 			p.count++
 			p.live += info.Stored
@@ -131,7 +133,7 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 			changed(was, info.Stored)
 		}
 		if info.HasLinks {
-			if stack, err = m.pushLinks(stack, at); err != nil {
+			if stack, err = m.pushLinks(ctx, stack, at); err != nil {
 				return err
 			}
 		}
@@ -139,7 +141,7 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 	return nil
 }
 
-func (m *marks) pushLinks(stack []place, at place) ([]place, error) {
+func (m *marks) pushLinks(ctx context.Context, stack []place, at place) ([]place, error) {
 	links, err := at.reader.Links(at.ordinal)
 	if err != nil {
 		return nil, err
@@ -153,7 +155,7 @@ func (m *marks) pushLinks(stack []place, at place) ([]place, error) {
 			}
 		}
 		if !link.ID.IsZero() || link.Ordinal < 0 {
-			if next, err = m.resolve(link.ID); err != nil {
+			if next, err = m.resolve(ctx, link.ID); err != nil {
 				return nil, err
 			}
 		}
@@ -164,10 +166,11 @@ func (m *marks) pushLinks(stack []place, at place) ([]place, error) {
 
 // resolve picks the copy of an object to keep: one in a sound pack if there is
 // one, so that a repaired object outlives its damaged twin.
-func (m *marks) resolve(id ID) (place, error) {
+func (m *marks) resolve(ctx context.Context, id ID) (place, error) {
 	var chosen place
-	err := m.view.search(id, func(at place) error {
-		if chosen = at; m.view.entry(at.name).damaged {
+	err := m.view.search(ctx, id, func(at place) error {
+		chosen = at
+		if m.view.entry(at.name).damaged {
 			return errNext
 		}
 		return nil

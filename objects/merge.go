@@ -46,14 +46,14 @@ const (
 // there is nothing to do, and safe beside all other work.
 func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 	_, err := s.retry(ctx, leisurelyTries, func(v *view) error {
-		packs := s.mergeable(v, effort)
+		packs := s.mergeable(ctx, v, effort)
 		if len(packs) == 0 {
 			return nil
 		}
 		if err := s.removeOrphans(ctx); err != nil {
 			return err
 		}
-		for ; len(packs) > 0; packs = s.mergeable(v, effort) {
+		for ; len(packs) > 0; packs = s.mergeable(ctx, v, effort) {
 			m, err := s.markIfCheap(ctx, v, packs)
 			if err != nil {
 				return err
@@ -66,7 +66,8 @@ func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 			} else if damaged == "" && err != nil {
 				return err
 			}
-			if v = s.view(); len(s.mergeable(v, effort)) >= len(packs) {
+			v = s.view()
+			if len(s.mergeable(ctx, v, effort)) >= len(packs) {
 				break // no progress, or others write as fast as this merges
 			}
 		}
@@ -76,9 +77,9 @@ func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 }
 
 // mergeable returns the packs to merge next, if any.
-func (s *Store) mergeable(v *view, effort MergeEffort) []packInfo {
+func (s *Store) mergeable(ctx context.Context, v *view, effort MergeEffort) []packInfo {
 	least, limit := remoteMergeCount, s.budget().Pack()
-	if _, local := s.backend.(backend.Local); local {
+	if s.local != nil {
 		least = localMergeCount
 	}
 	if effort == LeanMerge {
@@ -86,7 +87,7 @@ func (s *Store) mergeable(v *view, effort MergeEffort) []packInfo {
 	}
 	packs := smallest(v.packs, limit)
 	if effort == QuickMerge && len(packs) >= overdue*least {
-		packs = smallest(withoutBulk(v), limit)
+		packs = smallest(withoutBulk(ctx, v), limit)
 	}
 	if effort == QuickMerge && len(packs) < overdue*least {
 		packs = smallest(v.packs, min(limit, quickMergeBytes))
@@ -100,10 +101,10 @@ func (s *Store) mergeable(v *view, effort MergeEffort) []packInfo {
 // withoutBulk leaves out the large packs of spare objects that a LeanMerge left.
 // Those hold states, which may decode to a thousand times their stored size,
 // so no caller should wait for them however overdue they are.
-func withoutBulk(v *view) (packs []packInfo) {
+func withoutBulk(ctx context.Context, v *view) (packs []packInfo) {
 	for i, p := range v.packs {
 		if p.size > quickMergeBytes/2 {
-			if r, err := v.handles[i].open(); err == nil {
+			if r, err := v.handles[i].open(ctx); err == nil {
 				if typical, err := r.Stat(r.Len() / 2); err == nil && typical.Spare {
 					continue
 				}
@@ -138,7 +139,7 @@ func smallest(packs []packInfo, limit int64) []packInfo {
 func (s *Store) markIfCheap(ctx context.Context, v *view, merging []packInfo) (*marks, error) {
 	all, merged := total(v.packs), total(merging)
 	cheap := all.objects <= cheapMarkObjects || all.size <= cheapMarkRatio*merged.size
-	if _, local := s.backend.(backend.Local); !local || !cheap {
+	if s.local == nil || !cheap {
 		return nil, nil
 	}
 	m, err := markAll(ctx, v)

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"context"
 	"encoding/binary"
 	"slices"
 )
@@ -14,12 +15,12 @@ type ownPack struct {
 
 func keyOf(id ID) uint64 { return binary.LittleEndian.Uint64(id[:]) }
 
-func (tx *Tx) findOwn(id ID) (place, bool, error) {
+func (tx *Tx) findOwn(ctx context.Context, id ID) (place, bool, error) {
 	for _, p := range tx.own {
 		if _, may := slices.BinarySearch(p.keys, keyOf(id)); !may {
 			continue
 		}
-		if at, ok, err := p.find(id); ok || err != nil {
+		if at, ok, err := p.find(ctx, id); ok || err != nil {
 			return at, ok, err
 		}
 	}

@@ -57,7 +57,8 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 		if slices.ContainsFunc(packs, func(q packInfo) bool { return q.name == p.name }) {
 			h := &handle{store: s, name: p.name, size: p.size, cache: cache, whole: whole}
 			r.sources, names = append(r.sources, &source{handle: h}), append(names, p.name)
-			if size += p.size; p.best {
+			size += p.size
+			if p.best {
 				inBest += p.size
 			}
 		}
@@ -174,7 +175,7 @@ func (r *rewrite) copyRest(ctx context.Context) error {
 			if r.unwanted(src) {
 				continue
 			}
-			reader, err := src.open()
+			reader, err := src.open(ctx)
 			if err != nil {
 				return &sourceError{src.name, err}
 			}
@@ -206,12 +207,12 @@ func (r *rewrite) wants(src *source, at place) bool {
 }
 
 // find returns a wanted copy of an object, or no source.
-func (r *rewrite) find(id ID) (*source, place, error) {
+func (r *rewrite) find(ctx context.Context, id ID) (*source, place, error) {
 	for _, src := range r.sources {
 		if r.unwanted(src) {
 			continue
 		}
-		at, ok, err := src.find(id)
+		at, ok, err := src.find(ctx, id)
 		if err != nil {
 			return nil, at, &sourceError{src.name, err}
 		}
@@ -226,7 +227,7 @@ func (r *rewrite) find(id ID) (*source, place, error) {
 // objects thus end up side by side, and a page that links to many of them is
 // read with few pages of IDs.
 func (r *rewrite) copyBelow(ctx context.Context, id ID) error {
-	src, at, err := r.find(id)
+	src, at, err := r.find(ctx, id)
 	if src == nil {
 		return err
 	}
@@ -245,7 +246,7 @@ func (r *rewrite) copyChildren(ctx context.Context, src *source, at place, o pac
 	for i, link := range links {
 		from, child := src, place{at.handle, at.reader, link.Ordinal}
 		if link.Ordinal < 0 {
-			from, child, err = r.find(link.ID)
+			from, child, err = r.find(ctx, link.ID)
 		}
 		if from != nil && r.wants(from, child) {
 			err = r.copy(ctx, from, child, before, depth+1)
@@ -314,7 +315,8 @@ func (r *rewrite) flush(ctx context.Context) error {
 		return nil
 	}
 	d, err := finish(r.writer)
-	if r.writer, d.best = nil, r.best; err != nil {
+	r.writer, d.best = nil, r.best
+	if err != nil {
 		return err
 	}
 	reader, err := pack.NewReader(bytes.NewReader(d.data), int64(len(d.data)), pack.ReaderOptions{Name: "a new pack"})

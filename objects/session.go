@@ -22,7 +22,8 @@ const abandonedAfter = 24 * time.Hour
 
 // A session writes packs that the manifest does not list yet. They carry its
 // name, and are safe from collectors while it is claimed: by a lease where the
-// backend has them, and else by an entry in the manifest.
+// backend has them, and else by an entry in the manifest. For example, the
+// session 5e0c… writes packs/5e0c…-1.pack and packs/5e0c…-2.pack.
 type session struct {
 	store   *Store
 	name    string
@@ -41,8 +42,8 @@ func (w *session) claim(ctx context.Context) (err error) {
 	if w.claimed {
 		return nil
 	}
-	if live, ok := w.store.backend.(backend.Live); ok {
-		w.release, err = live.Lease(ctx, sessionLease(w.name))
+	if w.store.live != nil {
+		w.release, err = w.store.live.Lease(ctx, sessionLease(w.name))
 	} else {
 		err = w.store.swap(ctx, func(_ *view, next *manifest) error {
 			next.pending = append(next.pending, pendingWriter{w.name, time.Now().Unix()})
@@ -88,7 +89,8 @@ func (w *session) put(ctx context.Context, d draft, limit int64) (packInfo, erro
 func (w *session) putUrgently(ctx context.Context, d draft, mustFit bool) (p packInfo, err error) {
 	limit := w.store.budget().Collector()
 	err = w.store.withReserve(ctx, func() error {
-		if p, err = w.put(ctx, d, limit); !backend.IsOverLimit(err) || !mustFit {
+		p, err = w.put(ctx, d, limit)
+		if !backend.IsOverLimit(err) || !mustFit {
 			return err
 		}
 		settled, listErr := w.settledSize(ctx)
@@ -183,8 +185,8 @@ func (s *Store) removeOrphans(ctx context.Context) error {
 			continue
 		}
 		alive := slices.ContainsFunc(v.pending, func(w pendingWriter) bool { return w.session == sessionOf(name) && !abandoned(w) })
-		if live, ok := s.backend.(backend.Live); ok {
-			if alive, err = live.Leased(ctx, sessionLease(sessionOf(name))); err != nil {
+		if s.live != nil {
+			if alive, err = s.live.Leased(ctx, sessionLease(sessionOf(name))); err != nil {
 				return err
 			}
 		}

@@ -64,12 +64,11 @@ func (s *Store) budget() budget.Budget { return budget.Of(s.view().cap, s.backen
 // keepReserve sets aside the space that rm and gc need on a full disk. A store
 // at its cap goes without until a collection has made room.
 func (s *Store) keepReserve(ctx context.Context) error {
-	local, ok := s.backend.(backend.Local)
-	if !ok {
+	if s.local == nil {
 		return nil
 	}
 	b := s.budget()
-	err := local.SetReserve(ctx, b.Reserve(), b.Packs())
+	err := s.local.SetReserve(ctx, b.Reserve(), b.Packs())
 	if backend.IsOverLimit(err) {
 		return nil
 	}
@@ -80,8 +79,9 @@ func (s *Store) keepReserve(ctx context.Context) error {
 // it gives up the reserve and runs the write again.
 func (s *Store) withReserve(ctx context.Context, write func() error) error {
 	err := write()
-	if local, ok := s.backend.(backend.Local); ok && errors.Is(err, backend.ErrDiskFull) {
-		if err = local.SetReserve(ctx, 0, 0); err == nil {
+	if s.local != nil && errors.Is(err, backend.ErrDiskFull) {
+		err = s.local.SetReserve(ctx, 0, 0)
+		if err == nil {
 			err = write()
 		}
 	}

@@ -62,8 +62,12 @@ const cacheBytes = 32 << 20
 type Store struct {
 	at      Location
 	backend backend.Backend
-	files   *openFiles
-	cache   *pack.Cache
+	// The same backend as what it may also be, or nil.
+	live  backend.Live
+	local backend.Local
+
+	files *openFiles
+	cache *pack.Cache
 
 	mu      sync.Mutex
 	current *view
@@ -75,7 +79,10 @@ func Open(ctx context.Context, at Location, o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{at: at, backend: b, files: newOpenFiles(b), cache: pack.NewCache(cacheBytes)}
+	s := &Store{at: at, backend: b, cache: pack.NewCache(cacheBytes)}
+	s.live, _ = b.(backend.Live)
+	s.local, _ = b.(backend.Local)
+	s.files = newOpenFiles(b, s.local != nil)
 	_, err = s.reload(ctx)
 	if errors.Is(err, ErrNoStore) {
 		err = s.create(ctx, o, err)
@@ -116,7 +123,8 @@ func (s *Store) create(ctx context.Context, o Options, absent error) error {
 			return fmt.Errorf("create a store at %s: %w", s.at, err)
 		}
 	}
-	if _, err = s.reload(ctx); errors.Is(err, ErrNoStore) {
+	_, err = s.reload(ctx)
+	if errors.Is(err, ErrNoStore) {
 		return fmt.Errorf("%w: %s has packs but no manifest; restore that file from a backup", pack.ErrCorrupt, s.at)
 	}
 	return err
@@ -145,20 +153,6 @@ func (s *Store) Read(ctx context.Context, read func(root ID) error) error {
 		v, err = latest, ctx.Err()
 	}
 	return err
-}
-
-// misses counts the ways in which tries at some work have failed with ErrMissing.
-type misses map[string]int
-
-// mayPass reports whether err is a miss that a collection could explain. What is
-// missing under one root after another is lost, and in a store that others keep
-// writing to nothing else would end the tries.
-func (m misses) mayPass(err error) bool {
-	if !errors.Is(err, ErrMissing) {
-		return false
-	}
-	m[err.Error()]++
-	return m[err.Error()] < 3
 }
 
 // Get returns the object that was written under id, or an error that names
@@ -192,7 +186,7 @@ func (s *Store) lookUp(ctx context.Context, id ID, use func(place) error) error 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		err := v.search(id, use)
+		err := v.search(ctx, id, use)
 		if !errors.Is(err, pack.ErrCorrupt) {
 			return err
 		}
@@ -246,7 +240,6 @@ func (s *Store) adopt(data []byte) (*view, error) {
 // swap replaces the manifest with what edit makes of a copy of it. Edit may
 // run again after a lost race, but takes effect once. The result is durable.
 func (s *Store) swap(ctx context.Context, edit func(v *view, next *manifest) error) error {
-	_, local := s.backend.(backend.Local)
 	nonce := randomName()
 	var written []byte
 	err := s.backend.Update(ctx, func(old []byte) ([]byte, error) {
@@ -262,7 +255,7 @@ func (s *Store) swap(ctx context.Context, edit func(v *view, next *manifest) err
 			return nil, nil
 		}
 		next := v.successor()
-		if !local {
+		if s.local == nil {
 			next.remember(nonce)
 		}
 		if err := edit(v, next); err != nil {

@@ -45,6 +45,7 @@ const (
 // reachable from the root which Commit's edit is given. To link to something
 // read earlier, check in edit that the ref which led to it has not moved.
 type Tx struct {
+	ctx       context.Context // of Update, for Has
 	store     *Store
 	options   TxOptions
 	session   *session
@@ -76,7 +77,7 @@ func (s *Store) Update(ctx context.Context, o TxOptions, write func(*Tx) error) 
 	}
 	for try, missed := 0, (misses{}); ; try++ {
 		began := s.view().generation
-		tx := &Tx{store: s, options: o, session: s.newSession(), found: map[string][]ID{}, reuse: try < 2}
+		tx := &Tx{ctx: ctx, store: s, options: o, session: s.newSession(), found: map[string][]ID{}, reuse: try < 2}
 		tx.options.Resumable = o.Resumable && tx.reuse
 		err := write(tx)
 		tx.session.close(ctx)
@@ -104,7 +105,7 @@ func (tx *Tx) Get(ctx context.Context, id ID) (pack.Object, error) {
 	if tx.writer != nil && tx.writer.Has(id) {
 		return tx.writer.Get(id)
 	}
-	if at, ok, err := tx.findOwn(id); err != nil {
+	if at, ok, err := tx.findOwn(ctx, id); err != nil {
 		return pack.Object{}, err
 	} else if ok {
 		return at.reader.Read(at.ordinal, nil)
@@ -114,21 +115,21 @@ func (tx *Tx) Get(ctx context.Context, id ID) (pack.Object, error) {
 
 // Has reports whether Put would find the object stored, and if so lets the
 // transaction link to it. That says nothing of the object's own links. Spare is
-// as in [pack.Hint].
+// as in [pack.Hint]. The context of [Store.Update] bounds it.
 func (tx *Tx) Has(id ID, spare bool) (bool, error) {
-	return tx.has(id, spare, nil)
+	return tx.has(tx.ctx, id, spare, nil)
 }
 
 // has compares a stored copy with o, if there is one to compare with.
-func (tx *Tx) has(id ID, spare bool, o *pack.Object) (bool, error) {
+func (tx *Tx) has(ctx context.Context, id ID, spare bool, o *pack.Object) (bool, error) {
 	if tx.writer != nil && tx.writer.Has(id) {
 		return true, nil
 	}
-	if _, ok, err := tx.findOwn(id); ok || err != nil || !tx.reuse || tx.editing {
+	if _, ok, err := tx.findOwn(ctx, id); ok || err != nil || !tx.reuse || tx.editing {
 		return ok, err
 	}
 	v := tx.store.view()
-	_, local := tx.store.backend.(backend.Local)
+	local := tx.store.local != nil
 	for i := len(v.packs) - 1; i >= 0; i-- {
 		// Across a network a search costs more than most objects do. It is
 		// worth it for what a cut transfer left, and for what the caller asks about.
@@ -136,7 +137,7 @@ func (tx *Tx) has(id ID, spare bool, o *pack.Object) (bool, error) {
 		if p.damaged || sessionOf(p.name) == tx.session.name || !local && p.heldUntil == 0 && (spare || o != nil) {
 			continue
 		}
-		at, ok, err := v.handles[i].find(id)
+		at, ok, err := v.handles[i].find(ctx, id)
 		if ok && err == nil && local {
 			ok, err = tx.usable(at, spare, o)
 		}
@@ -170,7 +171,7 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 	if h.ID.IsZero() {
 		h.ID = o.ID()
 	}
-	if ok, err := tx.has(h.ID, h.Spare, &o); ok || err != nil {
+	if ok, err := tx.has(ctx, h.ID, h.Spare, &o); ok || err != nil {
 		return h.ID, err
 	}
 	if tx.writer == nil {
@@ -214,7 +215,8 @@ func (tx *Tx) finish() (draft, error) {
 	d, err := finish(tx.writer)
 	d.keys = tx.keys
 	slices.Sort(d.keys)
-	if tx.writer, tx.keys = nil, nil; err != nil {
+	tx.writer, tx.keys = nil, nil
+	if err != nil {
 		tx.lost = err
 	}
 	return d, err

@@ -3,9 +3,8 @@ package objects
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"sync"
@@ -34,8 +33,7 @@ type handle struct {
 	// better done in one request.
 	whole bool
 
-	mu     sync.Mutex
-	reader *pack.Reader
+	reader atomic.Pointer[pack.Reader]
 }
 
 // A place is one copy of an object.
@@ -55,7 +53,8 @@ func (s *Store) newView(m *manifest) *view {
 	}
 	v := &view{manifest: m, handles: make([]*handle, len(m.packs))}
 	for i, p := range m.packs {
-		if v.handles[i] = known[p.name]; v.handles[i] == nil {
+		v.handles[i] = known[p.name]
+		if v.handles[i] == nil {
 			v.handles[i] = &handle{store: s, name: p.name, size: p.size}
 		}
 	}
@@ -81,44 +80,58 @@ func (v *view) detached() *view {
 
 // ReadAt reports a pack that is gone as damage. Whoever gets that error reads
 // the manifest again to learn whether the pack was merely collected.
-func (h *handle) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := h.store.files.readAt(backend.Packs+h.name, p, offset)
+func (h *handle) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) {
+	n, err := h.store.files.readAt(ctx, backend.Packs+h.name, p, offset)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w: the file %s%s is %w", pack.ErrCorrupt, backend.Packs, h.name, ErrMissing)
+		err = &missingError{what: absence{file: backend.Packs + h.name}}
 	}
 	return n, err
 }
 
-func (h *handle) open() (*pack.Reader, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.reader == nil {
-		r, err := pack.NewReader(h.contents(), h.size, pack.ReaderOptions{Name: backend.Packs + h.name, Cache: cmp.Or(h.cache, h.store.cache)})
+// open returns the pack's reader, whose reads across a network end with ctx. It
+// holds no lock while it reads, so one stalled caller stalls no other.
+func (h *handle) open(ctx context.Context) (*pack.Reader, error) {
+	if h.reader.Load() == nil {
+		o := pack.ReaderOptions{Name: backend.Packs + h.name, Cache: cmp.Or(h.cache, h.store.cache)}
+		r, err := pack.Open(ctx, h.contents(ctx), h.size, o)
 		if err != nil {
 			return nil, err
 		}
-		h.reader = r
+		h.reader.CompareAndSwap(nil, r)
 	}
-	return h.reader, nil
+	if h.store.local != nil {
+		return h.reader.Load(), nil
+	}
+	return h.reader.Load().WithContext(ctx), nil
 }
 
 // wholeBytes bounds the packs that are held in memory at once.
 const wholeBytes = 64 << 20
 
-func (h *handle) contents() io.ReaderAt {
-	if _, local := h.store.backend.(backend.Local); local || !h.whole || h.size > wholeBytes {
+func (h *handle) contents(ctx context.Context) pack.Source {
+	if h.store.local != nil || !h.whole || h.size > wholeBytes {
 		return h
 	}
 	data := make([]byte, h.size)
-	if n, _ := h.ReadAt(data, 0); n < len(data) {
+	if n, _ := h.ReadAt(ctx, data, 0); n < len(data) {
 		return h // to meet the error again, at the part that it affects
 	}
-	return bytes.NewReader(data)
+	return downloaded{h, data}
+}
+
+// downloaded is a pack whose bytes are in memory.
+type downloaded struct {
+	*handle
+	data []byte
+}
+
+func (d downloaded) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
+	return bytes.NewReader(d.data).ReadAt(p, offset)
 }
 
 // find returns the pack's copy of an object, if it has one.
-func (h *handle) find(id ID) (at place, ok bool, err error) {
-	r, err := h.open()
+func (h *handle) find(ctx context.Context, id ID) (at place, ok bool, err error) {
+	r, err := h.open(ctx)
 	if err != nil {
 		return place{}, false, err
 	}
@@ -131,13 +144,13 @@ const probeWidth = 8
 
 // probe brings into the cache what finding an object in each of the packs
 // takes, so that a search pays for one round trip and not for one a pack.
-func (s *Store) probe(packs []*handle, id ID) {
-	if _, local := s.backend.(backend.Local); local || len(packs) < 2 {
+func (s *Store) probe(ctx context.Context, packs []*handle, id ID) {
+	if s.local != nil || len(packs) < 2 {
 		return
 	}
 	var probes sync.WaitGroup
 	for _, h := range packs {
-		probes.Go(func() { _, _, _ = h.find(id) }) // the search meets any error again
+		probes.Go(func() { _, _, _ = h.find(ctx, id) }) // the search meets any error again
 	}
 	probes.Wait()
 }
@@ -147,16 +160,17 @@ var errNext = errors.New("try the next copy")
 
 // search offers each copy of an object to use, until one is neither damaged
 // nor declined with errNext. Damage matters only if no copy serves.
-func (v *view) search(id ID, use func(place) error) error {
+func (v *view) search(ctx context.Context, id ID, use func(place) error) error {
 	var damage error
 	order := *v.order.Load()
 	for i, h := range order {
 		if i%probeWidth == 1 {
-			h.store.probe(order[i:min(i+probeWidth, len(order))], id)
+			h.store.probe(ctx, order[i:min(i+probeWidth, len(order))], id)
 		}
-		at, ok, err := h.find(id)
+		at, ok, err := h.find(ctx, id)
 		if err == nil && ok {
-			if err = use(at); err == nil {
+			err = use(at)
+			if err == nil {
 				if i > 0 {
 					next := slices.Concat(order[i:i+1], order[:i], order[i+1:])
 					v.order.Store(&next)
@@ -172,21 +186,5 @@ func (v *view) search(id ID, use func(place) error) error {
 			damage = err
 		}
 	}
-	if damage != nil {
-		return &unreadableError{id, damage}
-	}
-	return fmt.Errorf("%w: object %s is %w", pack.ErrCorrupt, id, ErrMissing)
+	return &missingError{absence{object: id}, damage}
 }
-
-// unreadableError says that an object is, or may be, in a damaged pack. It
-// counts as ErrMissing too: the object may instead have been collected.
-type unreadableError struct {
-	id     ID
-	damage error
-}
-
-func (e *unreadableError) Error() string {
-	return fmt.Sprintf("cannot read object %.16s: %v", e.id.String(), e.damage)
-}
-
-func (e *unreadableError) Unwrap() []error { return []error{e.damage, ErrMissing} }

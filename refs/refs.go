@@ -85,7 +85,8 @@ func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Se
 						return false
 					}
 				case matches:
-					if last = r.Name; !yield(r, nil) {
+					last = r.Name
+					if !yield(r, nil) {
 						return false
 					}
 				}

@@ -47,12 +47,16 @@ func appendOps(dst, base, target []byte) (ops []byte, moves bool) {
 	limit := math.MaxInt // of new bytes, for moves to be worth having
 	var fresh int
 	if len(base) == len(target) {
-		if dst, fresh, _ = fixed.scan(dst, limit); fresh <= max(len(target)/16, 4*keySize) {
+		dst, fresh, _ = fixed.scan(dst, limit)
+		if fresh <= max(len(target)/16, 4*keySize) {
 			return dst, false
 		}
 		limit = fresh / 2
-	} else if dst, fresh, _ = fixed.scan(dst, len(target)/64); fresh <= len(target)/64 {
-		return dst, false
+	} else {
+		dst, fresh, _ = fixed.scan(dst, len(target)/64)
+		if fresh <= len(target)/64 {
+			return dst, false
+		}
 	}
 
 	memory := tables.Get().(*[1 << tableBits]int32)
@@ -60,7 +64,8 @@ func appendOps(dst, base, target []byte) (ops []byte, moves bool) {
 	// A small base gets a small table, since clearing it would be most of the work.
 	moving := differ{base: base, target: target, table: memory[:1<<min(tableBits, bits.Len(uint(len(base))))]}
 	moving.index()
-	if dst, fresh, moves = moving.scan(dst[:at], limit); fresh <= limit {
+	dst, fresh, moves = moving.scan(dst[:at], limit)
+	if fresh <= limit {
 		return dst, moves
 	}
 	dst, _, _ = fixed.scan(dst[:at], math.MaxInt)
@@ -71,7 +76,8 @@ func appendOps(dst, base, target []byte) (ops []byte, moves bool) {
 func (d *differ) scan(dst []byte, limit int) (ops []byte, fresh int, moves bool) {
 	for pos := 0; fresh <= limit; {
 		keep := d.same(pos, d.shift)
-		if pos += keep; pos == len(d.target) {
+		pos += keep
+		if pos == len(d.target) {
 			break
 		}
 		end, next := d.runEnd(pos, limit-fresh)
@@ -138,7 +144,8 @@ func (d *differ) gains(pos, shift, want int) bool {
 		if t != d.baseWord(pos, shift) {
 			return false
 		}
-		if want -= nonzeroBytes(t ^ d.baseWord(pos, d.shift)); want <= 0 {
+		want -= nonzeroBytes(t ^ d.baseWord(pos, d.shift))
+		if want <= 0 {
 			return true
 		}
 	}
@@ -175,7 +182,8 @@ func (d *differ) same(pos, shift int) int {
 	}
 	for {
 		more := CommonPrefix(d.target[pos+n:], zeros[:])
-		if n += more; more < len(zeros) {
+		n += more
+		if more < len(zeros) {
 			return n
 		}
 	}

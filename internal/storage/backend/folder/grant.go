@@ -57,7 +57,8 @@ func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) 
 		if err != nil {
 			return err
 		}
-		if f = created; limit <= 0 {
+		f = created
+		if limit <= 0 {
 			return nil
 		}
 		return f.Truncate(int64(len(data)))
@@ -67,7 +68,10 @@ func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) 
 	}
 	if err != nil {
 		_ = f.Close()
-	} else if err = finish(f, data); err == nil {
+	} else {
+		err = finish(f, data)
+	}
+	if err == nil {
 		err = s.syncFolder(filepath.Dir(s.path(name)))
 	}
 	if err != nil {

@@ -80,7 +80,8 @@ func (l *kernelLocks) lock(ctx context.Context, id lockID) (func(), error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err = queue.Lock(); err == nil {
+		err = queue.Lock()
+		if err == nil {
 			err = lock.Lock()
 			_ = queue.Unlock()
 		}
@@ -112,12 +113,16 @@ func (l *kernelLocks) lease(ctx context.Context, name string) (func(), error) {
 			return nil, err
 		}
 		if ok {
-			if ok, err = stillNamed(f); ok {
+			ok, err = stillNamed(f)
+			if ok {
 				return func() { discard(f) }, nil
 			}
 			_ = f.Unlock()
-		} else if ok, err = l.leased(name); ok {
-			return nil, backend.ErrBusy
+		} else {
+			ok, err = l.leased(name)
+			if ok {
+				return nil, backend.ErrBusy
+			}
 		}
 		if err != nil {
 			return nil, err

@@ -80,7 +80,8 @@ func (s *store) Tail(ctx context.Context, name string, offset int64) ([]byte, er
 		return data, err
 	}
 	// The writer may not have synced yet. Syncing after the read covers all of it.
-	if err = syncReadOnly(f); err == nil {
+	err = syncReadOnly(f)
+	if err == nil {
 		err = s.syncFolder(filepath.Dir(s.path(name)))
 	}
 	if err != nil && !cannotSync(err) && !isDiskFull(err) {
