@@ -25,6 +25,16 @@ func (s *Store) MarkInexact(ctx context.Context, m emu.Info) error {
 	return s.SetSetting(ctx, verdictKey(m), inexactVerdict)
 }
 
+// MarkedInexact reports whether [Store.MarkInexact] has marked a machine.
+func (s *Store) MarkedInexact(ctx context.Context, m emu.Info) (bool, error) {
+	key := verdictKey(m)
+	verdicts, err := s.Settings(ctx, key)
+	if err != nil {
+		return false, fmt.Errorf("look up whether the machine replays exactly: %w", err)
+	}
+	return verdicts[key] == inexactVerdict, nil
+}
+
 // describeMachine returns what a new recording's header says of m: the given
 // description or else m's own, and Inexact if the store has marked either.
 func (s *Store) describeMachine(ctx context.Context, m emu.Machine, given *emu.Info) (emu.Info, error) {
@@ -33,12 +43,12 @@ func (s *Store) describeMachine(ctx context.Context, m emu.Machine, given *emu.I
 	if given != nil {
 		info = *given
 	}
-	for _, key := range []string{verdictKey(own), verdictKey(info)} {
-		verdicts, err := s.Settings(ctx, key)
+	for _, described := range []emu.Info{own, info} {
+		marked, err := s.MarkedInexact(ctx, described)
 		if err != nil {
-			return info, fmt.Errorf("look up whether the machine replays exactly: %w", err)
+			return info, err
 		}
-		info.Inexact = info.Inexact || verdicts[key] == inexactVerdict
+		info.Inexact = info.Inexact || marked
 	}
 	return info, nil
 }
