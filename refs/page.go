@@ -63,16 +63,25 @@ func decodePage(o pack.Object) (page, error) {
 func readPage(ctx context.Context, g Getter, id objects.ID, level int) (page, error) {
 	o, err := g.Get(ctx, id)
 	if err != nil {
-		return page{}, fmt.Errorf("read the list of names: %w", err)
+		err = fmt.Errorf("read the list of names: %w", err)
+		if errors.Is(err, pack.ErrCorrupt) {
+			err = &PageError{Err: err}
+		}
+		return page{}, err
 	}
 	p, err := decodePage(o)
 	if err == nil && level != anyLevel && p.level != level {
 		err = fmt.Errorf("it is at level %d and claims %d", level, p.level)
 	}
 	if err != nil {
-		return page{}, fmt.Errorf("%w: ref page %s: %w", pack.ErrCorrupt, id, err)
+		return page{}, &PageError{Err: fmt.Errorf("%w: ref page %s: %w", pack.ErrCorrupt, id, err)}
 	}
 	return p, nil
+}
+
+// spans reports whether the page starts with first, and ends earlier than before, if that is set.
+func (p page) spans(first, before string) bool {
+	return p.refs[0].Name == first && (before == "" || p.refs[len(p.refs)-1].Name < before)
 }
 
 // locate returns the last entry that is not after name, or else the first.

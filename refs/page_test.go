@@ -51,3 +51,32 @@ func TestPagesThatAreLinkedManyTimesOverAreRefused(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestALostPageCostsOnlyItsOwnNames(t *testing.T) {
+	g, top := &pages{objects: map[objects.ID]pack.Object{}}, page{level: 1}
+	for _, first := range []string{"a", "b", "c"} {
+		o := page{0, []Ref{{first + "1", objects.ID{1}}, {first + "2", objects.ID{1}}}}.encode()
+		top.refs = append(top.refs, Ref{first + "1", o.ID()})
+		if first != "b" {
+			g.objects[o.ID()] = o
+		}
+	}
+	root := top.encode().ID()
+	g.objects[root] = top.encode()
+	var got []string
+	var lost *PageError
+	for ref, err := range ListAll(t.Context(), g, root, "") {
+		if errors.As(err, &lost) {
+			ref.Name = lost.From + " to " + lost.Before
+		}
+		got = append(got, ref.Name)
+	}
+	if !slices.Equal(got, []string{"a1", "a2", "b1 to c1", "c1", "c2"}) {
+		t.Fatalf("got %q", got)
+	}
+	for prefix, want := range map[string]bool{"": true, "a": false, "b": true, "b7": true, "c": true, "c1": false} {
+		if lost.MayHold(prefix) != want {
+			t.Errorf("for the prefix %q MayHold is %v", prefix, !want)
+		}
+	}
+}

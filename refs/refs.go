@@ -60,32 +60,66 @@ func Get(ctx context.Context, g Getter, root objects.ID, name string) (objects.I
 	return objects.ID{}, nil
 }
 
-// List yields the refs under root whose names start with prefix, in order.
+// List yields the refs under root whose names start with prefix, in order. It
+// ends with the first error.
 func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
 	return func(yield func(Ref, error) bool) {
-		var last string
-		var walk func(from Ref, level int) bool
-		walk = func(from Ref, level int) bool {
+		for ref, err := range ListAll(ctx, g, root, prefix) {
+			if !yield(ref, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// A PageError is a page of names that is damaged or missing. The names on it
+// are From or later, and earlier than Before. An empty bound is no bound.
+type PageError struct {
+	From, Before string
+	Err          error
+}
+
+func (e *PageError) Error() string { return e.Err.Error() }
+func (e *PageError) Unwrap() error { return e.Err }
+
+// MayHold reports whether a name that starts with prefix may be on the page.
+func (e *PageError) MayHold(prefix string) bool {
+	return (e.From <= prefix || strings.HasPrefix(e.From, prefix)) && (e.Before == "" || prefix < e.Before)
+}
+
+// ListAll is [List] for a store that may be damaged. For a page that cannot be
+// read it yields a [*PageError], and goes on with the next. Any other error ends it.
+func ListAll(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
+	return func(yield func(Ref, error) bool) {
+		// walk lists a page whose names must be from.Name or later, and earlier than before.
+		var walk func(from Ref, before string, level int) bool
+		walk = func(from Ref, before string, level int) bool {
 			p, err := readPage(ctx, g, from.ID, level)
-			if err == nil && (p.refs[0].Name <= last || level != anyLevel && p.refs[0].Name != from.Name) {
+			if err == nil && level != anyLevel && !p.spans(from.Name, before) {
 				// Without this, pages linked many times over could list without end.
-				err = fmt.Errorf("%w: ref page %s is out of order", pack.ErrCorrupt, from.ID)
+				err = &PageError{Err: fmt.Errorf("%w: ref page %s is out of order", pack.ErrCorrupt, from.ID)}
+			}
+			var lost *PageError
+			if errors.As(err, &lost) {
+				lost.From, lost.Before = from.Name, before
 			}
 			if err != nil {
-				yield(Ref{}, err)
-				return false
+				return yield(Ref{}, err) && lost != nil
 			}
-			for _, r := range p.refs[p.locate(prefix):] {
+			for i := p.locate(prefix); i < len(p.refs); i++ {
+				r, next := p.refs[i], before
+				if i+1 < len(p.refs) {
+					next = p.refs[i+1].Name
+				}
 				matches := strings.HasPrefix(r.Name, prefix)
 				switch {
 				case !matches && r.Name > prefix:
 					return false
 				case p.level > 0:
-					if !walk(r, p.level-1) {
+					if !walk(r, next, p.level-1) {
 						return false
 					}
 				case matches:
-					last = r.Name
 					if !yield(r, nil) {
 						return false
 					}
@@ -94,7 +128,7 @@ func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Se
 			return true
 		}
 		if !root.IsZero() {
-			walk(Ref{ID: root}, anyLevel)
+			walk(Ref{ID: root}, "", anyLevel)
 		}
 	}
 }
