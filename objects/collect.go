@@ -108,7 +108,7 @@ func (s *Store) sweep(ctx context.Context, v *view, o CollectOptions) error {
 		}
 		step := steps[0]
 		steps = steps[1:]
-		err := s.rewrite(ctx, s.view(), m, step, o.Repack, o.Order)
+		err := s.withReserve(ctx, 0, func() error { return s.rewrite(ctx, s.view(), m, step, o.Repack, o.Order) })
 		damaged, markErr := s.noteDamage(ctx, err)
 		switch {
 		case markErr != nil:

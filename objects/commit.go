@@ -32,7 +32,7 @@ func (tx *Tx) Commit(ctx context.Context, edit func(root ID) (ID, error)) error 
 		return err
 	}
 	limit := tx.store.budget().Packs()
-	for reserveSpent := false; ; {
+	for {
 		refused, err := tx.try(ctx, edit, limit)
 		if refused != nil && (!backend.IsOverLimit(err) || tx.options.MakeRoom == nil) {
 			tx.lost = err
@@ -47,13 +47,6 @@ func (tx *Tx) Commit(ctx context.Context, edit func(root ID) (ID, error)) error 
 			limit = tx.store.budget().Collector()
 			if tx.pastCap(ctx, limit) {
 				limit = 0
-			}
-			continue
-		}
-		if tx.options.Frees && local && !reserveSpent && errors.Is(err, backend.ErrDiskFull) {
-			reserveSpent = true
-			if err := tx.store.local.SetReserve(ctx, 0, 0); err != nil {
-				return err
 			}
 			continue
 		}

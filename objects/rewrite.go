@@ -93,7 +93,7 @@ func (r *rewrite) commit(ctx context.Context) error {
 			err = r.catchUp(ctx, v)
 		}
 		if err == nil {
-			err = r.store.withReserve(ctx, func() error { return r.swap(ctx) })
+			err = r.swap(ctx)
 		}
 		if !errors.Is(err, errRevived) {
 			return err

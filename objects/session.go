@@ -88,20 +88,17 @@ func (w *session) put(ctx context.Context, d draft, limit int64) (packInfo, erro
 // days of a larger one.
 func (w *session) putUrgently(ctx context.Context, d draft, mustFit bool) (p packInfo, err error) {
 	limit := w.store.budget().Collector()
-	err = w.store.withReserve(ctx, func() error {
-		p, err = w.put(ctx, d, limit)
-		if !backend.IsOverLimit(err) || !mustFit {
-			return err
-		}
-		settled, listErr := w.settledSize(ctx)
-		if listErr != nil {
-			return listErr
-		}
-		if settled+int64(len(d.data)) > limit {
-			p, err = w.put(ctx, d, 0)
-		}
-		return err
-	})
+	p, err = w.put(ctx, d, limit)
+	if !backend.IsOverLimit(err) || !mustFit {
+		return p, err
+	}
+	settled, listErr := w.settledSize(ctx)
+	if listErr != nil {
+		return p, listErr
+	}
+	if settled+int64(len(d.data)) > limit {
+		return w.put(ctx, d, 0)
+	}
 	return p, err
 }
 

@@ -2,10 +2,8 @@ package objects
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/pack"
 )
@@ -37,14 +35,14 @@ func (s *Store) SetCap(ctx context.Context, bytes int64) error {
 	if bytes <= 0 && bytes != NoCap {
 		return fmt.Errorf("a cap must be more than 0 bytes, not %d", bytes)
 	}
-	err := s.withReserve(ctx, func() error {
+	err := s.withReserve(ctx, s.reserveFloor(), func() error {
 		return s.swap(ctx, func(_ *view, next *manifest) error {
 			next.cap = max(bytes, 0)
 			return nil
 		})
 	})
 	if err == nil {
-		_ = s.keepReserve(ctx) // the next ordinary write insists on it
+		_ = s.KeepReserve(ctx, bytes) // the next ordinary write insists on it
 	}
 	return err
 }
@@ -60,30 +58,3 @@ func (s *Store) Size(ctx context.Context) (int64, error) {
 }
 
 func (s *Store) budget() budget.Budget { return budget.Of(s.view().cap, s.backend) }
-
-// keepReserve sets aside the space that rm and gc need on a full disk. A store
-// at its cap goes without until a collection has made room.
-func (s *Store) keepReserve(ctx context.Context) error {
-	if s.local == nil {
-		return nil
-	}
-	b := s.budget()
-	err := s.local.SetReserve(ctx, b.Reserve(), b.Packs())
-	if backend.IsOverLimit(err) {
-		return nil
-	}
-	return err
-}
-
-// withReserve runs a write that leads to more free space. If the disk is full
-// it gives up the reserve and runs the write again.
-func (s *Store) withReserve(ctx context.Context, write func() error) error {
-	err := write()
-	if s.local != nil && errors.Is(err, backend.ErrDiskFull) {
-		err = s.local.SetReserve(ctx, 0, 0)
-		if err == nil {
-			err = write()
-		}
-	}
-	return err
-}

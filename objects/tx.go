@@ -22,6 +22,9 @@ type TxOptions struct {
 	// Frees marks a small write that leads to more free space, such as the
 	// removal of a ref. It works at the cap and on a full disk.
 	Frees bool
+	// Urgent marks a small write that frees nothing, such as a change of a setting.
+	// It works as with Frees, but leaves half of the reserve for writes that do.
+	Urgent bool
 	// Resumable lists each pack as soon as it is finished, and makes packs
 	// small. If the transaction fails, the next one finds their objects stored.
 	Resumable bool
@@ -64,17 +67,27 @@ type Tx struct {
 }
 
 // Update calls write with a new transaction, and discards what it did not
-// commit. If a collection removed something that the transaction relied on,
-// write runs again with another.
+// commit. If a collection removed something that the transaction relied on, or
+// the reserve was given up for it, write runs again with another.
 func (s *Store) Update(ctx context.Context, o TxOptions, write func(*Tx) error) error {
 	if _, err := s.reload(ctx); err != nil {
 		return err
 	}
-	if !o.Frees {
-		if err := s.keepReserve(ctx); err != nil {
-			return fmt.Errorf("write to %s: %w", s.at, err)
-		}
+	run := func() error { return s.transact(ctx, o, write) }
+	switch {
+	case o.Frees:
+		return s.withReserve(ctx, 0, run)
+	case o.Urgent:
+		return s.withReserve(ctx, s.reserveFloor(), run)
 	}
+	if err := s.keepReserve(ctx, s.budget()); err != nil {
+		return fmt.Errorf("write to %s: %w", s.at, err)
+	}
+	return run()
+}
+
+// transact runs write until no collection gets in its way.
+func (s *Store) transact(ctx context.Context, o TxOptions, write func(*Tx) error) error {
 	for try, missed := 0, (misses{}); ; try++ {
 		began := s.view().generation
 		tx := &Tx{ctx: ctx, store: s, options: o, session: s.newSession(), found: map[string][]ID{}, reuse: try < 2}
@@ -82,7 +95,7 @@ func (s *Store) Update(ctx context.Context, o TxOptions, write func(*Tx) error) 
 		err := write(tx)
 		tx.session.close(ctx)
 		overtaken := errors.Is(err, errStale) || missed.mayPass(err) && s.view().generation != began
-		crowded := o.Frees && backend.IsOverLimit(err) // by a collector's step, which will end
+		crowded := (o.Frees || o.Urgent) && backend.IsOverLimit(err) // by a collector's step, which will end
 		if !overtaken && !crowded || tx.committed || try == maxTries {
 			return err
 		}
@@ -243,7 +256,7 @@ func (tx *Tx) write(ctx context.Context, d draft) (err error) {
 }
 
 func (tx *Tx) put(ctx context.Context, d draft, limit int64) (packInfo, error) {
-	if tx.options.Frees {
+	if tx.options.Frees || tx.options.Urgent {
 		return tx.session.putUrgently(ctx, d, true)
 	}
 	return tx.session.put(ctx, d, limit)

@@ -89,6 +89,12 @@ func requireNone(ctx context.Context, g refs.Getter, root objects.ID, prefix str
 
 // updateEvenIfFull commits a small change that must work at the cap and on a full disk.
 func (s *Store) updateEvenIfFull(ctx context.Context, e edit) error {
+	return s.update(ctx, objects.TxOptions{Urgent: true}, e)
+}
+
+// updateToFree is updateEvenIfFull for a change that leads to free space, and so
+// may use all of the reserve.
+func (s *Store) updateToFree(ctx context.Context, e edit) error {
 	return s.update(ctx, objects.TxOptions{Frees: true}, e)
 }
 

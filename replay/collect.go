@@ -69,7 +69,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		return report, err
 	}
 	// The reserve comes back after a full disk, and counts toward the cap.
-	if err := s.keepReserve(ctx, b); err != nil {
+	if err := s.objects.KeepReserve(ctx, b.Cap); err != nil {
 		return report, err
 	}
 	if g.cap > 0 {
@@ -88,18 +88,6 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 }
 
 func (s *Store) budget() budget.Budget { return budget.Of(s.Cap(), s.backend) }
-
-// keepReserve gives the reserve the size that a budget asks for, if there is room.
-func (s *Store) keepReserve(ctx context.Context, b budget.Budget) error {
-	if s.local == nil {
-		return nil
-	}
-	err := s.local.SetReserve(ctx, b.Reserve(), s.budget().Packs())
-	if backend.IsOverLimit(err) || errors.Is(err, ErrDiskFull) {
-		return nil
-	}
-	return err
-}
 
 // collectAll removes all garbage, that of recordings with tiers of their own included.
 func (s *Store) collectAll(ctx context.Context, repack bool) (actions []Action, err error) {

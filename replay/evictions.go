@@ -49,7 +49,7 @@ func readEvictions(ctx context.Context, g refs.Getter, root objects.ID) ([]Evict
 // else removes it, and a link that cannot be followed stops all collection.
 func (s *Store) dropLostEvictions(ctx context.Context) error {
 	var damage error
-	err := s.updateEvenIfFull(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
+	err := s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
 		_, id, err := readEvictions(ctx, tx, root)
 		damage = nil
 		if !id.IsZero() && errors.Is(err, ErrCorrupt) {

@@ -41,7 +41,7 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 	if _, err := name.resolve(); err != nil {
 		return err
 	}
-	return s.updateEvenIfFull(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+	return s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		t, err := readTree(ctx, tx, root, name.Recording)
 		if errors.Is(err, ErrCorrupt) && name.Branch == "" {
 			return s.removeDamaged(ctx, tx, root, c, name.Recording)

@@ -51,6 +51,9 @@ var (
 	ErrNoLog = errors.New("imported states have no log")
 	// ErrDiskFull means that the device refused a write.
 	ErrDiskFull = backend.ErrDiskFull
+	// ErrNoReserve comes with ErrDiskFull when the store has no space set aside
+	// with which to remove or collect anything.
+	ErrNoReserve = objects.ErrNoReserve
 	// ErrOverCap means that a transfer does not fit under the receiver's cap.
 	ErrOverCap = errors.New("does not fit under the cap")
 )

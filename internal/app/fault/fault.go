@@ -70,8 +70,10 @@ func Advice(err error) string {
 	case errors.As(err, new(sortedError)): // its maker has said
 	case errors.Is(err, replay.ErrCorrupt):
 		return "; fsck says what the damage costs"
+	case errors.Is(err, replay.ErrNoReserve):
+		return "; delete some other file on that disk first"
 	case errors.Is(err, replay.ErrDiskFull):
-		return "; free some space, for which rm and gc still work"
+		return "; free some space on that disk, or with rm and gc if du shows a reserve"
 	case errors.Is(err, replay.ErrNotFound):
 		return "; ls lists what there is, and gc --history what was evicted"
 	}

@@ -129,8 +129,8 @@ type Local interface {
 
 	// SetReserve makes the file named "reserve" take size bytes of real disk
 	// space, under the same limit as Put. Size 0 gives the space up, and works
-	// on a full disk. It is cheap when the size is already right. A failure
-	// leaves no more reserve than there was.
+	// on a full disk. It is cheap when the size is already right. With
+	// ErrDiskFull it leaves as much reserve as there was room for.
 	SetReserve(ctx context.Context, size, limit int64) error
 
 	// Capacity returns the size of the device, or 0 if it is not known.

@@ -139,7 +139,7 @@ func TestAFullDisk(t *testing.T) {
 	bt.Is(t, b.Put(ctx, "packs/c", bt.Noise(9), 1000), backend.ErrDiskFull)
 	bt.Is(t, b.Update(ctx, bt.Set("a new one")), backend.ErrDiskFull)
 	bt.Is(t, b.SetReserve(ctx, 30, 0), backend.ErrDiskFull)
-	bt.WantFiles(t, b, "", "[{manifest 3} {packs/a 75} {reserve 20}]")
+	bt.WantFiles(t, b, "", "[{manifest 3} {packs/a 75} {reserve 22}]")
 
 	bt.Must(t, b.SetReserve(ctx, 0, 0))
 	bt.Must(t, b.Update(ctx, bt.Set("a new one")))

@@ -179,7 +179,7 @@ func (s *store) reserved() (int64, error) {
 }
 
 // resizeReserve grows the reserve by writing, never by leaving a hole, and
-// with noise, which a file system cannot compress away.
+// with noise, which a file system cannot compress away. What fits on a full disk stays.
 func (s *store) resizeReserve(have, size int64) error {
 	f, err := s.fs.OpenFile(s.path(reserveFile), os.O_WRONLY|os.O_CREATE, fileMode)
 	if err != nil {
@@ -194,9 +194,6 @@ func (s *store) resizeReserve(have, size int64) error {
 		block = block[:min(size-at, int64(len(block)))]
 		_, _ = noise.Read(block)
 		_, err = f.WriteAt(block, at)
-	}
-	if err != nil && (have == 0 || f.Truncate(have) != nil) {
-		_ = s.fs.Remove(s.path(reserveFile))
 	}
 	return err
 }
