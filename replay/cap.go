@@ -21,6 +21,7 @@ type capPolicy struct {
 
 	mu      sync.Mutex
 	overrun overrun
+	told    map[string]bool // the damage that has been warned of, by its subject
 }
 
 // The sizes that a store may reach by writing a journal, and by writing a pack.
@@ -50,7 +51,7 @@ func (cp *capPolicy) writeOptions(recording string) objects.TxOptions {
 
 // makeRoom collects until need more bytes fit under a limit, sparing one
 // recording. It returns the size that the store may then reach. That is past
-// the cap only if what is protected leaves no choice.
+// the cap only if what is protected, or damage, leaves no choice.
 func (cp *capPolicy) makeRoom(ctx context.Context, spare string, need int64, limitOf func(budget.Budget) int64) (int64, error) {
 	for {
 		b := cp.store.budget()
@@ -70,7 +71,11 @@ func (cp *capPolicy) makeRoom(ctx context.Context, spare string, need int64, lim
 		}
 		out, err := cp.enforce(ctx, sizeGoal{size: max(1, min(b.Target(), limitOf(b)-need)), cap: b.Cap, evict: true, beingWritten: spare}, false)
 		release()
+		cp.warnLeftAlone(out.leftAlone)
 		switch {
+		case errors.Is(err, ErrCorrupt):
+			cp.warnCannotCollect(err)
+			return cp.startOverrun(b, out.size+need), nil
 		case err != nil:
 			return 0, fmt.Errorf("make room under the cap of %s: %w", sizeText(b.Cap), err)
 		case out.size+need <= limitOf(b) || out.size <= b.Target() && need <= limitOf(b)-b.Target():
@@ -91,18 +96,28 @@ func (cp *capPolicy) overrunLimit(b budget.Budget) int64 {
 	return cp.overrun.limit
 }
 
+// allowOverrun starts an overrun because all that is left is protected.
 func (cp *capPolicy) allowOverrun(b budget.Budget, size int64) int64 {
+	limit := cp.startOverrun(b, size)
 	cp.mu.Lock()
-	limit := size + size/32
-	if size <= b.Collector() {
-		limit = min(limit, b.Collector())
-	}
 	tell := size > b.Cap && !cp.overrun.warned
-	cp.overrun = overrun{limit: limit, cap: b.Cap, until: time.Now().Add(time.Minute), warned: cp.overrun.warned || tell}
+	cp.overrun.warned = cp.overrun.warned || tell
 	cp.mu.Unlock()
 	if tell {
 		cp.warnOverCap(size, b.Cap)
 	}
+	return limit
+}
+
+// startOverrun returns the size that a store of this size may reach for a while.
+func (cp *capPolicy) startOverrun(b budget.Budget, size int64) int64 {
+	limit := size + size/32
+	if size <= b.Collector() {
+		limit = min(limit, b.Collector())
+	}
+	cp.mu.Lock()
+	defer cp.mu.Unlock()
+	cp.overrun = overrun{limit: limit, cap: b.Cap, until: time.Now().Add(time.Minute), warned: cp.overrun.warned}
 	return limit
 }
 
@@ -120,7 +135,11 @@ func (cp *capPolicy) tidy(ctx context.Context, recording string, effort objects.
 }
 
 func (cp *capPolicy) warnIfTidyFailed(ctx context.Context, err error) {
-	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrDiskFull) {
+	switch {
+	case err == nil || ctx.Err() != nil || errors.Is(err, ErrDiskFull):
+	case errors.Is(err, ErrCorrupt):
+		cp.warnCannotCollect(err)
+	default:
 		cp.store.warn("could not merge or collect in %s: %v", cp.store.at, err)
 	}
 }
@@ -131,10 +150,12 @@ func (cp *capPolicy) mergeAndEnforce(ctx context.Context, g sizeGoal, trigger in
 	var garbage int64
 	var err error
 	if g.beingWritten != "" {
-		garbage, err = cp.thinToOwnTiers(ctx, g.beingWritten)
-		if err != nil && !errors.Is(err, ErrNotFound) {
+		var damage LeftOut
+		garbage, err = cp.thinToOwnTiers(ctx, g.beingWritten, &damage)
+		if err != nil {
 			return err
 		}
+		cp.warnLeftAlone(damage)
 	}
 	release, got, err := cp.tryCollectorLease(ctx)
 	if err != nil || !got {
@@ -160,6 +181,10 @@ func (cp *capPolicy) mergeAndEnforce(ctx context.Context, g sizeGoal, trigger in
 		return err
 	}
 	out, err := cp.enforce(ctx, g, false)
+	cp.warnLeftAlone(out.leftAlone)
+	if errors.Is(err, ErrCorrupt) {
+		cp.startOverrun(b, out.size)
+	}
 	if err == nil && g.evict && out.size > trigger {
 		cp.allowOverrun(b, out.size)
 	}

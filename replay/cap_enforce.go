@@ -14,11 +14,14 @@ type outcome struct {
 	actions []Action
 	size    int64
 	garbage int64 // within size, which could not be collected
+	// leftAlone has the damaged recordings, which were neither thinned nor evicted.
+	leftAlone LeftOut
 }
 
 // enforce brings the store down to a goal, or as near as it may. Estimates are
 // rough, so it goes in rounds: collect, weigh, apply the first remedy that has
-// anything to give. Exactly plans no more than the excess in a round.
+// anything to give. Exactly plans no more than the excess in a round. If damage
+// makes collecting impossible, it fails with ErrCorrupt before it gives anything up.
 func (cp *capPolicy) enforce(ctx context.Context, g sizeGoal, exactly bool) (out outcome, err error) {
 	for conflicts := 0; conflicts < maxConflicts; {
 		out.size, err = cp.store.objects.Size(ctx)
@@ -76,9 +79,13 @@ func (cp *capPolicy) planRound(ctx context.Context, g sizeGoal, exactly bool, ou
 				break
 			}
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		out.leftAlone = p.damage
+		return lookAgain(p.damage)
 	})
-	return plan, err
+	return plan, ignoreLookAgain(err)
 }
 
 // add notes an action, as part of the same one from an earlier round if there is one.

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -56,11 +57,13 @@ type planner struct {
 	garbage int64
 	excess  int64                   // how much more has to go
 	planned map[*tree]map[slot]bool // by an earlier stage
+	checker *damageChecker
+	damage  LeftOut // of the recordings that are spared for it
 }
 
 // newPlanner weighs the store. Size is what its files take.
 func (cp *capPolicy) newPlanner(ctx context.Context, root objects.ID, g sizeGoal, size int64) (*planner, error) {
-	trees, err := readTrees(ctx, cp.store.objects, root, "", nil)
+	v, err := cp.store.survey(ctx, cp.store.objects, root, "")
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +73,9 @@ func (cp *capPolicy) newPlanner(ctx context.Context, root objects.ID, g sizeGoal
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{store: cp.store, goal: g, trees: trees, live: map[*tree]bool{}, frees: map[*tree]int64{}, planned: map[*tree]map[slot]bool{}}
-	for _, t := range trees {
+	p := &planner{store: cp.store, goal: g, trees: v.trees, live: map[*tree]bool{}, frees: map[*tree]int64{}, planned: map[*tree]map[slot]bool{}}
+	p.checker, p.damage = cp.newDamageChecker(), v.damage
+	for _, t := range p.trees {
 		p.live[t] = t.name == g.beingWritten || slices.ContainsFunc(t.branches, func(b *branch) bool { return len(j.Of(b.Identity)) > 0 })
 	}
 	slices.SortStableFunc(p.trees, func(a, b *tree) int { return cmp.Compare(a.written(), b.written()) })
@@ -96,7 +100,7 @@ func filter(trees []*tree, keep func(*tree) bool) []*tree {
 }
 
 func (p *planner) evictable(t *tree) bool {
-	return p.goal.evict && !t.Pinned && !p.live[t] && t.name != p.goal.untouched
+	return p.goal.evict && !t.Pinned && !t.partial && !p.live[t] && t.name != p.goal.untouched
 }
 
 // stages returns the cap's remedies in their order. Each plans actions until the
@@ -133,8 +137,18 @@ func (p *planner) thin(ctx context.Context, reason string, tiersFor func(*tree) 
 			continue
 		}
 		surplus, err := p.store.capPolicy.surplus(ctx, p.store.objects, t, tiers)
+		if err != nil && !errors.Is(err, ErrCorrupt) {
+			return nil, err
+		}
+		if err == nil && len(surplus) == 0 {
+			continue
+		}
+		sound, err := p.checker.isSound(ctx, t, &p.damage)
 		if err != nil {
 			return nil, err
+		}
+		if !sound {
+			continue
 		}
 		action := plannedAction{Action: Action{Kind: ActionThin, Recording: t.name, Reason: p.because(reason)}, tree: t}
 		if p.planned[t] == nil {
@@ -167,16 +181,24 @@ func (p *planner) thin(ctx context.Context, reason string, tiersFor func(*tree) 
 	return plan, nil
 }
 
-func (p *planner) evict(context.Context) ([]plannedAction, error) {
+func (p *planner) evict(ctx context.Context) ([]plannedAction, error) {
 	var plan []plannedAction
 	for _, t := range p.trees {
-		if p.excess > 0 && p.evictable(t) {
-			bytes := p.frees[t]
-			p.excess -= bytes
-			plan = append(plan, plannedAction{tree: t, Action: Action{
-				Kind: ActionEvict, Recording: t.name, Bytes: bytes, Reason: p.because("the least recently written"),
-			}})
+		if p.excess <= 0 || !p.evictable(t) {
+			continue
 		}
+		sound, err := p.checker.isSound(ctx, t, &p.damage)
+		if err != nil {
+			return nil, err
+		}
+		if !sound {
+			continue
+		}
+		bytes := p.frees[t]
+		p.excess -= bytes
+		plan = append(plan, plannedAction{tree: t, Action: Action{
+			Kind: ActionEvict, Recording: t.name, Bytes: bytes, Reason: p.because("the least recently written"),
+		}})
 	}
 	return plan, nil
 }

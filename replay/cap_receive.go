@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/reel/reel/objects"
@@ -33,8 +34,14 @@ func (cp *capPolicy) prepareToReceive(ctx context.Context, need int64, untouched
 	}
 	defer release()
 	b := cp.store.budget()
-	if b.Cap > 0 && need < b.Cap {
-		_, err = cp.enforce(ctx, sizeGoal{size: max(1, b.Packs()-need), cap: b.Cap, untouched: untouched}, false)
+	if b.Cap == 0 || need >= b.Cap {
+		return nil
+	}
+	out, err := cp.enforce(ctx, sizeGoal{size: max(1, b.Packs()-need), cap: b.Cap, untouched: untouched}, false)
+	cp.warnLeftAlone(out.leftAlone)
+	if errors.Is(err, ErrCorrupt) {
+		cp.warnCannotCollect(err)
+		return nil
 	}
 	return err
 }

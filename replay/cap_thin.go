@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/reel/reel/replay/internal/schema"
 )
 
-func (t *tree) thinnable() bool { return !t.Pinned && t.header.rebuildable() }
+func (t *tree) thinnable() bool { return !t.Pinned && !t.partial && t.header.rebuildable() }
 
 // surplus returns the keyframes and saves that tiers keep in none of a
 // recording's branches, oldest first. The start state is never among them.
@@ -104,10 +105,12 @@ func (cp *capPolicy) thin(ctx context.Context, tx *objects.Tx, c *change, t *tre
 	return nil
 }
 
-// thinToOwnTiers thins a recording that asked for tiers, and returns about how
-// many bytes that left to collect.
-func (cp *capPolicy) thinToOwnTiers(ctx context.Context, recording string) (garbage int64, err error) {
+// thinToOwnTiers thins a recording that asked for tiers, if it is still there, and
+// returns about how many bytes that left to collect. A damaged one it adds to damage.
+func (cp *capPolicy) thinToOwnTiers(ctx context.Context, recording string, damage *LeftOut) (garbage int64, err error) {
+	var found LeftOut
 	err = cp.store.update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+		garbage, found = 0, nil
 		r, err := findRecording(ctx, tx, root, recording)
 		if err != nil || r.Tiers == nil {
 			return err
@@ -117,9 +120,12 @@ func (cp *capPolicy) thinToOwnTiers(ctx context.Context, recording string) (garb
 			return err
 		}
 		drop, err := cp.surplus(ctx, tx, t, tiersOf(t.Tiers))
-		garbage = 0
-		if err != nil {
+		if err != nil || len(drop) == 0 {
 			return err
+		}
+		sound, err := cp.newDamageChecker().isSound(ctx, t, &found)
+		if err != nil || !sound {
+			return cmp.Or(err, lookAgain(found))
 		}
 		for _, k := range drop {
 			info, _ := cp.store.objects.Stat(ctx, k.ID) // one that is lost frees nothing
@@ -127,5 +133,9 @@ func (cp *capPolicy) thinToOwnTiers(ctx context.Context, recording string) (garb
 		}
 		return cp.thin(ctx, tx, c, t, drop)
 	})
-	return garbage, err
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	*damage = append(*damage, found...)
+	return garbage, damage.note(cp.store, Name{Recording: recording}, ignoreLookAgain(err))
 }

@@ -48,19 +48,24 @@ func (s *Store) commit(ctx context.Context, tx *objects.Tx, e edit) error {
 			return e(tx, root, &c)
 		})
 		if err == nil && len(c.updates) > 0 {
-			err = tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
-				for i := 0; root != seen && i < len(c.rechecks); i++ {
-					if err := c.rechecks[i](root); err != nil {
-						return root, err
-					}
-				}
-				return c.apply(ctx, tx, root)
-			})
+			err = c.commit(ctx, tx, seen)
 		}
 		if !errors.Is(err, refs.ErrConflict) || try == maxConflicts {
 			return err
 		}
 	}
+}
+
+// commit commits a change that was worked out against the root seen.
+func (c *change) commit(ctx context.Context, tx *objects.Tx, seen objects.ID) error {
+	return tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
+		for i := 0; root != seen && i < len(c.rechecks); i++ {
+			if err := c.rechecks[i](root); err != nil {
+				return root, err
+			}
+		}
+		return c.apply(ctx, tx, root)
+	})
 }
 
 func (c *change) apply(ctx context.Context, tx *objects.Tx, root objects.ID) (objects.ID, error) {

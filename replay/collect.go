@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reel/reel/internal/storage/backend"
@@ -34,12 +34,17 @@ type CollectReport struct {
 	// OverCap says that what is pinned, being written or cannot be rebuilt
 	// exceeds the cap by itself.
 	OverCap bool
+	// LeftOut is the damage that the collection met. It leaves damaged packs as
+	// they are, and neither thins nor evicts a damaged recording.
+	LeftOut LeftOut
 }
 
 // Collect frees what nothing reaches and then enforces the cap: it thins
 // keyframes, then evicts idle recordings, then thins those being written, and
 // stops as soon as the store fits. Recorders do the same as they write, so
 // nobody has to call it. It is safe beside all other use, and on a full disk.
+//
+// If damage hides what is still in use, it changes nothing and fails with ErrCorrupt.
 func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectReport, err error) {
 	b := s.budget()
 	if o.Cap > 0 {
@@ -56,7 +61,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if o.DryRun {
 		return s.dryRun(ctx, g, b, report)
 	}
-	if err := s.sealAbandonedJournals(ctx); err != nil {
+	if err := s.prepareToCollect(ctx); err != nil {
 		return report, err
 	}
 	release, _, err := s.capPolicy.awaitCollectorLease(ctx, func() bool { return false })
@@ -64,7 +69,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		return report, err
 	}
 	defer release()
-	report.Actions, err = s.collectAll(ctx, o.Repack)
+	report.Actions, err = s.collectAll(ctx, o.Repack, &report.LeftOut)
 	if err != nil {
 		return report, err
 	}
@@ -75,6 +80,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if g.cap > 0 {
 		outcome, err := s.capPolicy.enforce(ctx, g, true)
 		report.Actions = append(report.Actions, outcome.actions...)
+		report.LeftOut.addNew(outcome.leftAlone)
 		if err != nil {
 			return report, err
 		}
@@ -89,32 +95,64 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 
 func (s *Store) budget() budget.Budget { return budget.Of(s.Cap(), s.backend) }
 
-// collectAll removes all garbage, that of recordings with tiers of their own included.
-func (s *Store) collectAll(ctx context.Context, repack bool) (actions []Action, err error) {
-	var trees []*tree
-	err = s.objects.Read(ctx, func(root objects.ID) (err error) {
-		trees, err = readTrees(ctx, s.objects, root, "", nil)
+// prepareToCollect clears away a lost list of evictions, and seals the journals of
+// dead writers.
+func (s *Store) prepareToCollect(ctx context.Context) error {
+	err := s.dropLostEvictions(ctx)
+	if err != nil && !errors.Is(err, ErrCorrupt) { // a lost page of names is reported later
 		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot tell what is still in use, so nothing is collected: %w", err)
 	}
-	if err := s.dropLostEvictions(ctx); err != nil {
+	j, err := s.listJournals(ctx)
+	if err != nil || len(j) == 0 {
+		return err
+	}
+	if err := s.requireCollectable(ctx); err != nil {
+		return err
+	}
+	return s.sealAbandonedJournals(ctx)
+}
+
+// requireCollectable fails as a collection would, and rewrites no pack. It comes
+// before each change that a collection which cannot be done must not make.
+func (s *Store) requireCollectable(ctx context.Context) error {
+	return s.objects.Collect(ctx, objects.CollectOptions{Until: math.MaxInt64})
+}
+
+// collectAll removes all garbage, that of recordings with tiers of their own
+// included. It adds to damage what it has to leave alone.
+func (s *Store) collectAll(ctx context.Context, repack bool, damage *LeftOut) (actions []Action, err error) {
+	var trees []*tree
+	err = s.objects.Read(ctx, func(root objects.ID) error {
+		v, err := s.survey(ctx, s.objects, root, "")
+		if err != nil {
+			return err
+		}
+		trees, *damage = v.wholeTrees(), v.damage
+		return lookAgain(v.damage)
+	})
+	if err := ignoreLookAgain(err); err != nil {
 		return nil, err
 	}
-	for _, t := range trees {
-		if t.Tiers != nil {
-			_, err := s.capPolicy.thinToOwnTiers(ctx, t.name)
-			if err != nil && !errors.Is(err, ErrNotFound) {
-				return nil, err
-			}
+	tiered := filter(trees, func(t *tree) bool { return t.Tiers != nil })
+	if len(tiered) > 0 {
+		if err := s.requireCollectable(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range tiered {
+		if _, err := s.capPolicy.thinToOwnTiers(ctx, t.name, damage); err != nil {
+			return nil, err
 		}
 	}
 	before, err := s.objects.Size(ctx)
 	if err != nil {
 		return nil, err
 	}
-	o := objects.CollectOptions{Repack: repack, Waste: 0.001, Skipped: func(err error) { s.warn("%v", err) }}
+	o := objects.CollectOptions{Repack: repack, Waste: 0.001, Skipped: func(err error) {
+		if damage.note(s, Name{}, err) != nil {
+			s.warn("%v", err)
+		}
+	}}
 	if repack {
 		o.Order = repackOrder(trees)
 	}
@@ -184,8 +222,9 @@ func (s *Store) dryRun(ctx context.Context, g sizeGoal, b budget.Budget, report 
 		if p.garbage > 0 {
 			report.Actions = []Action{garbageAction(p.garbage)}
 		}
+		report.LeftOut = p.damage
 		if g.cap == 0 {
-			return nil
+			return lookAgain(p.damage)
 		}
 		for _, stage := range p.stages() {
 			plan, err := stage(ctx)
@@ -199,7 +238,8 @@ func (s *Store) dryRun(ctx context.Context, g sizeGoal, b budget.Budget, report 
 			}
 		}
 		report.After, report.OverCap = max(0, g.size+p.excess), p.excess > 0
-		return nil
+		report.LeftOut = p.damage
+		return lookAgain(p.damage)
 	})
-	return report, err
+	return report, ignoreLookAgain(err)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/reel/reel/internal/storage/backend/bundle"
 	"github.com/reel/reel/objects"
@@ -14,6 +15,9 @@ import (
 // Export writes what o selects as one .reel file. The file is a small read-only
 // store: open it at [objects.Bundle] to play it, or to [Sync] from it. It is put
 // together in the system's folder for temporary files.
+//
+// Damaged branches are left out as by [Sync]. If the error is a [LeftOut], w has a
+// whole file of all the others.
 func (s *Store) Export(ctx context.Context, w io.Writer, o SyncOptions) (err error) {
 	dir, err := os.MkdirTemp("", "reel-bundle-")
 	if err != nil {
@@ -26,11 +30,20 @@ func (s *Store) Export(ctx context.Context, w io.Writer, o SyncOptions) (err err
 	}
 	defer func() { err = errors.Join(err, staged.Close()) }()
 	o.KeepBoth = true
-	if _, err := Sync(ctx, staged, s, o); err != nil {
+	o.Repair = false
+	report, err := Sync(ctx, staged, s, o)
+	var damage LeftOut
+	if err != nil && !errors.As(err, &damage) {
 		return err
+	}
+	if len(damage) > 0 && !slices.ContainsFunc(report.Branches, func(b SyncedBranch) bool { return b.Result != SyncDamaged }) {
+		return damage[0]
 	}
 	if _, err := staged.Collect(ctx, CollectOptions{Repack: true}); err != nil {
 		return err
 	}
-	return bundle.Write(ctx, w, staged.backend)
+	if err := bundle.Write(ctx, w, staged.backend); err != nil {
+		return err
+	}
+	return damage.Err()
 }

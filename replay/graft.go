@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/reel/reel/objects"
@@ -28,6 +29,8 @@ type graft struct {
 	thin bool
 	// copied, if set, is told how many more frames are done.
 	copied func(frames Frame)
+	// skipped, if set, is told of each damaged item that costs no frame, which is then left out.
+	skipped func(branch Name, r *role, frame Frame, err error)
 }
 
 // onto changes b, whose own links must be safe for the transaction to use.
@@ -107,17 +110,21 @@ func (g graft) items(ctx context.Context, b *branch, r *role) error {
 		if g.thin && r.thinned || k.frame > g.end {
 			break
 		}
-		if err == nil && k.frame == g.cut {
-			if has && last == frametable.At(k.frame, k.id) {
-				continue
-			}
-			keep = g.cut - 1
+		if err == nil && k.frame == g.cut && has && last == frametable.At(k.frame, k.id) {
+			continue
 		}
 		if err == nil {
 			k.id, buf, err = g.copy(ctx, r, k, last.ID, buf)
 		}
+		if g.skipped != nil && errors.Is(err, ErrCorrupt) && !r.losesFrames(&g.source.header.Header) {
+			g.skipped(g.source.branch.name, r, k.frame, err)
+			continue
+		}
 		if err != nil {
 			return fmt.Errorf("copy frame %d of %s: %w", k.frame, g.source.branch.name, err)
+		}
+		if k.frame == g.cut {
+			keep = g.cut - 1
 		}
 		last = frametable.At(k.frame, k.id)
 		added = append(added, last)
@@ -141,7 +148,6 @@ func (g graft) items(ctx context.Context, b *branch, r *role) error {
 
 // copy makes sure that the transaction has an item.
 func (g graft) copy(ctx context.Context, r *role, k frameItem, like objects.ID, buf []byte) (objects.ID, []byte, error) {
-
 	if !k.id.IsZero() {
 		ok, err := g.tx.Has(k.id, r.spare)
 		if ok || err != nil {

@@ -89,15 +89,34 @@ func (h *History) lastChunkUpTo(ctx context.Context, end Frame) (objects.ID, err
 	if end == 0 {
 		return objects.ID{}, nil
 	}
-	whole, err := h.chunkAt(ctx, end)
+	cut, err := h.chunkEndingAt(ctx, end)
 	if err != nil {
 		return objects.ID{}, err
 	}
-	cut := &chunk{Before: whole.Before, First: whole.First}
-	for frame := whole.First; frame <= end; frame++ {
-		cut.Add(whole.Row(frame))
-	}
 	return cut.Encode().ID(), nil
+}
+
+// chunkEndingAt returns what the last chunk would be if the log ended at a frame, from 1 to Len.
+func (h *History) chunkEndingAt(ctx context.Context, end Frame) (*chunk, error) {
+	cut := &chunk{First: 1}
+	if h.branch.End > 0 {
+		whole, err := h.chunkAt(ctx, min(end, h.branch.End))
+		if err != nil {
+			return nil, err
+		}
+		cut = &chunk{Before: whole.Before, First: whole.First}
+	}
+	for frame := cut.First; frame <= end; frame++ {
+		if cut.Full() {
+			cut = &chunk{Before: cut.Encode().ID(), First: frame}
+		}
+		row, err := h.row(ctx, frame)
+		if err != nil {
+			return nil, err
+		}
+		cut.Add(row)
+	}
+	return cut, nil
 }
 
 // replacedError is for work that began in one future of the branch, and cannot go on in another.

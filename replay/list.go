@@ -2,7 +2,7 @@ package replay
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -35,43 +35,55 @@ type Listing struct {
 }
 
 // List returns the named recording, or every recording if the name is empty,
-// sorted by name. From a list of all, one whose description is damaged is left
-// out with a warning.
+// sorted by name. From a list of all, one with a damaged description is left out
+// with a warning.
 func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
+	listings, damage, err := s.ListSound(ctx, recording)
+	if err != nil {
+		return nil, err
+	}
+	if recording != "" && len(damage) > 0 {
+		return nil, damage[0]
+	}
+	damaged := map[string]bool{}
+	for _, d := range damage {
+		damaged[d.Name.Recording] = true
+		s.warnOfDamage(fmt.Errorf("a damaged recording is left out: %w", d))
+	}
+	return slices.DeleteFunc(listings, func(l Listing) bool { return damaged[l.Name] }), nil
+}
+
+// ListSound is [Store.List] for a caller that wants to know what is left out: the
+// recordings and branches whose descriptions are damaged, and lost pages of names.
+// A damaged branch hides no other. It reads no log, so only [Store.Fsck] can tell
+// that the rest is whole.
+func (s *Store) ListSound(ctx context.Context, recording string) (listings []Listing, damage LeftOut, err error) {
 	if recording != "" {
 		if err := schema.CheckName("recording", recording); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	var listings []Listing
-	var damage []error
-	err := s.readWithJournals(ctx, func(root objects.ID, j journals) error {
-		var skipped []error
-		trees, err := readTrees(ctx, s.objects, root, recording, func(_ string, err error) error {
-			if recording != "" || !errors.Is(err, ErrCorrupt) {
-				return err
-			}
-			skipped = append(skipped, err)
-			return nil
-		})
-		listings = make([]Listing, len(trees))
-		for i := 0; err == nil && i < len(trees); i++ {
-			listings[i], err = s.listingOf(ctx, trees[i], j)
-		}
-		damage = nil
+	err = s.readWithJournals(ctx, func(root objects.ID, j journals) error {
+		v, err := s.survey(ctx, s.objects, root, recording)
 		if err != nil {
 			return err
 		}
-		damage = skipped
-		return errors.Join(damage...) // to look again if a collection took them
+		listings, damage = make([]Listing, 0, len(v.trees)), v.damage
+		for _, t := range v.trees {
+			l, err := s.listingOf(ctx, t, j)
+			if err != nil {
+				return err
+			}
+			if len(l.Branches) > 0 || !t.partial {
+				listings = append(listings, l)
+			}
+		}
+		return lookAgain(damage)
 	})
-	if err != nil && (damage == nil || !errors.Is(err, ErrCorrupt)) {
-		return nil, err
+	if err := ignoreLookAgain(err); err != nil {
+		return nil, nil, err
 	}
-	for _, err := range damage {
-		s.warn("a damaged recording is left out: %v", err)
-	}
-	return listings, nil
+	return listings, damage, nil
 }
 
 func (s *Store) listingOf(ctx context.Context, t *tree, j journals) (Listing, error) {

@@ -98,13 +98,18 @@ func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.
 			readable = append(readable, b)
 		}
 	}
-	for ref, err := range refs.List(ctx, tx, root, schema.IdentityRefs) {
+	var unread error // a page that may hold the recording's second ref
+	for ref, err := range refs.ListAll(ctx, tx, root, schema.IdentityRefs) {
 		if err != nil {
-			return err
-		}
-		if ref.ID == own {
+			unread = err
+		} else if ref.ID == own {
 			c.set(ref.Name, ref.ID, objects.ID{})
+			unread = nil
+			break
 		}
+	}
+	if unread != nil {
+		return unread
 	}
 	c.emptied = []string{recording}
 	return s.requireIdle(ctx, false, readable...)

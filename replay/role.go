@@ -29,6 +29,8 @@ type role struct {
 	sync func(p *pairing, ctx context.Context, from *History, to *branch, r *role) error
 	// check, if set, returns what is damaged behind one link.
 	check func(f *inspection, ctx context.Context, h *History, r *role, link string) ([]Problem, error)
+	// mend, if set, replaces what is damaged behind one link from another store.
+	mend func(m *mender, ctx context.Context, h *History, r *role, link string) error
 
 	// The rest is for a role whose link is a table.
 
@@ -68,6 +70,7 @@ func init() {
 	chunkRole = &role{
 		link: schema.LinkChunks, what: "the log", kind: schema.KindChunk, leafBits: 15,
 		graft:       graft.log,
+		mend:        (*mender).mendLog,
 		check:       (*inspection).checkTable,
 		checkSlot:   (*inspection).checkChunkSlot,
 		losesFrames: func(*Header) bool { return true },
@@ -80,6 +83,7 @@ func init() {
 	saveRole = &role{
 		link: schema.LinkSaves, what: "a bot's save", kind: schema.KindBlob, leafBits: 15,
 		thinned: true, replaceable: true,
+		mend:        (*mender).mendItems,
 		graft:       graft.items,
 		check:       (*inspection).checkTable,
 		checkSlot:   (*inspection).checkItemSlot,
@@ -90,6 +94,7 @@ func init() {
 	keyframeRole = &role{
 		link: schema.LinkKeyframes, what: "a keyframe", kind: schema.KindState, leafBits: 11,
 		thinned: true, spare: true, counted: true,
+		mend:        (*mender).mendItems,
 		graft:       graft.items,
 		check:       (*inspection).checkTable,
 		checkSlot:   (*inspection).checkItemSlot,
@@ -101,6 +106,7 @@ func init() {
 		link: schema.LinkAttachment, what: "the attachment", kind: schema.KindBlob,
 		sync:  (*pairing).copyAttachments,
 		check: (*inspection).checkAttachment,
+		mend:  (*mender).mendAttachment,
 	}
 	roles = []*role{chunkRole, lastChunkRole, saveRole, keyframeRole, attachmentRole}
 	for _, r := range slices.Backward(roles) {

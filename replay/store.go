@@ -70,6 +70,9 @@ type Options struct {
 	// Warn is told what users should know although the work goes on: a damaged
 	// keyframe, a long wait, a cap that cannot be held.
 	Warn func(message string)
+	// Damaged, if set, is told in place of Warn of what syncs, listings and the cap
+	// leave out or cannot do because of damage. Each error wraps ErrCorrupt.
+	Damaged func(error)
 	// Evicted is told of each recording that this Store deletes to hold the cap.
 	Evicted func(Eviction)
 	// Now is the clock that dates recordings. It is time.Now if nil.

@@ -23,6 +23,9 @@ type SyncOptions struct {
 	// a fork of it. Without it such a branch is refused, unless the source holds
 	// the destination's future too. Pulls set it, and pushes do not.
 	KeepBoth bool
+	// Repair first replaces what is damaged in the destination with the source's
+	// copy. That reads all of the destination, or of the recordings in Names.
+	Repair bool
 	// Progress is told how many frames, and how many bytes, have been copied.
 	Progress func(frames Frame, bytes int64)
 }
@@ -38,18 +41,23 @@ const (
 	SyncKeptBoth SyncResult = "kept"     // it had another future there, and is now a fork of that
 	SyncDiverged SyncResult = "diverged" // it has another future there, and was refused
 	SyncBusy     SyncResult = "busy"     // it is being recorded there, and was left out
+	SyncDamaged  SyncResult = "damaged"  // it is damaged on one side, and was left out or not mended
+	SyncRepaired SyncResult = "repaired" // it was damaged there, and is now whole
 )
 
 // A SyncedBranch is a branch that a sync looked at.
 type SyncedBranch struct {
 	// From and To are its names in the source and in the destination. They differ
-	// after a move, or where its name was taken by another.
+	// after a move, or where its name was taken by another. For a damaged recording
+	// From may have no Branch, and To may be zero.
 	From, To Name
 	Result   SyncResult
 	// Frames counts those that were copied.
 	Frames Frame
 	// Shared is the last frame that two futures have in common.
 	Shared Frame
+	// Damage is the cause of SyncDamaged.
+	Damage *DamageError
 }
 
 // A SyncReport says what a sync did.
@@ -67,6 +75,10 @@ type SyncReport struct {
 // does not send finished packs again. History is never overwritten: if some
 // branches are refused, the rest are copied and the error is ErrConflict or ErrBusy.
 //
+// Damage on either side holds back only the branches that it affects. The rest are
+// copied, and the error has a [LeftOut]. A damaged keyframe or save that costs no
+// frame is left out alone, with a warning.
+//
 // The destination may collect and thin to make room, and evicts nothing; what
 // still does not fit fails with ErrOverCap.
 func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, error) {
@@ -83,42 +95,77 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	if err != nil {
 		return SyncReport{}, err
 	}
-	var report SyncReport
+	var mended repairReport
+	if o.Repair {
+		mended, err = repairFrom(ctx, dst, src, o)
+		if err != nil {
+			return SyncReport{Bytes: mended.bytes}, err
+		}
+	}
+	report := SyncReport{Bytes: mended.bytes}
+	var t *transfer
 	var current *objects.Tx
-	readSrc := src.preferLocal(dst, src.objects)
 	options := objects.TxOptions{Resumable: true, MakeRoom: dst.capPolicy.makeRoomWithoutEvicting("", "the transfer", func() int64 { return current.Written() })}
-	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
+	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) (err error) {
 		current = tx
 		defer func() { report.Bytes += tx.Written() }()
-		// Either side may seal a journal or collect under the transfer. It is then
-		// worked out again, and finds in tx what it has copied already.
-		return src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {
-			trees, err := src.selectTrees(ctx, readSrc, srcRoot, o.Names)
-			if err != nil {
-				return err
-			}
-			return dst.commit(ctx, tx, func(tx *objects.Tx, root objects.ID, c *change) error {
-				t := &transfer{
-					dst: dst, src: src, readDst: dst.preferLocal(src, tx), readSrc: readSrc,
-					tx: tx, root: root, change: c, options: o, srcJournals: srcJournals, taken: map[string]bool{},
-				}
-				err := t.copyAll(ctx, trees)
-				report.Branches = t.results
-				return err
-			})
+		t, err = commitTransfer(ctx, dst, src, tx, o, func(t *transfer, chosen []*selection, unreadable LeftOut) error {
+			t.leaveOutUnreadable(unreadable)
+			return t.copyAll(ctx, chosen)
 		})
+		return err
 	})
 	if err != nil {
 		if errors.Is(err, ErrOverCap) {
 			// What did arrive would only be in the way.
 			dst.capPolicy.warnIfTidyFailed(ctx, dst.objects.Collect(ctx, objects.CollectOptions{Waste: 0.9, Unfinished: true}))
 		}
-		return SyncReport{Bytes: report.Bytes}, err
+		return report, err
 	}
+	t.warnOfSkipped()
 	if report.Bytes > 0 {
 		dst.capPolicy.warnIfTidyFailed(ctx, dst.capPolicy.prepareToReceive(ctx, 0, ""))
 	}
-	return report, report.refusal()
+	var damage LeftOut
+	report.Branches, damage = mended.join(t.results, t.damage)
+	return report, errors.Join(report.refusal(), damage.Err())
+}
+
+// commitTransfer has plan work out a transfer from what o selects, and commits it.
+// Either side may seal a journal or collect under the transfer. It is then worked
+// out again, and finds in tx what it has copied already.
+func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o SyncOptions, plan func(t *transfer, chosen []*selection, unreadable LeftOut) error) (*transfer, error) {
+	readSrc := src.preferLocal(dst, src.objects)
+	for try := 0; ; try++ {
+		var t *transfer
+		err := src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {
+			chosen, unreadable, err := src.selectTrees(ctx, readSrc, srcRoot, o.Names)
+			if err != nil {
+				return err
+			}
+			return dst.objects.Read(ctx, func(root objects.ID) error {
+				dstJournals, err := dst.listJournals(ctx)
+				if err != nil {
+					return err
+				}
+				t = &transfer{
+					dst: dst, src: src, readDst: dst.preferLocal(src, tx), readSrc: readSrc, tx: tx, root: root, change: &change{},
+					options: o, srcJournals: srcJournals, dstJournals: dstJournals, taken: map[string]bool{},
+				}
+				if err := plan(t, chosen, unreadable); err != nil {
+					return err
+				}
+				return lookAgain(t.damage, t.skipped)
+			})
+		})
+		err = ignoreLookAgain(err)
+		if err == nil && len(t.change.updates) > 0 {
+			err = dst.blame("", t.change.commit(ctx, tx, t.root))
+		}
+		if !errors.Is(err, refs.ErrConflict) || try == maxConflicts {
+			return t, err
+		}
+	}
 }
 
 // A selection is a recording of the source, and which of its branches to copy.
@@ -127,36 +174,66 @@ type selection struct {
 	only []string // nil for all
 }
 
-func (s *Store) selectTrees(ctx context.Context, g refs.Getter, root objects.ID, names []Name) ([]*selection, error) {
-	var chosen []*selection
+// chosen returns the branches to copy, parents first.
+func (sel *selection) chosen() []*branch {
+	return slices.DeleteFunc(parentsFirst(sel.branches), func(b *branch) bool { return sel.only != nil && !slices.Contains(sel.only, b.name.Branch) })
+}
+
+// selectTrees returns what names select, and what of that cannot be read.
+func (s *Store) selectTrees(ctx context.Context, g refs.Getter, root objects.ID, names []Name) (chosen []*selection, unreadable LeftOut, err error) {
 	if len(names) == 0 {
-		trees, err := readTrees(ctx, g, root, "", nil)
-		for _, t := range trees {
-			chosen = append(chosen, &selection{tree: t})
-		}
-		return chosen, err
+		names = []Name{{}}
 	}
-	byName := map[string]*selection{}
+	var recordings []string
+	wanted := map[string][]string{} // the branches of each, where "" is all of them
 	for _, name := range names {
-		sel := byName[name.Recording]
-		if sel == nil {
-			t, err := readTree(ctx, g, root, name.Recording)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", s.at, err)
-			}
-			sel = &selection{tree: t, only: []string{}}
-			byName[name.Recording], chosen = sel, append(chosen, sel)
+		if wanted[name.Recording] == nil {
+			recordings = append(recordings, name.Recording)
 		}
-		switch {
-		case name.Branch == "":
-			sel.only = nil
-		case !slices.ContainsFunc(sel.branches, func(b *branch) bool { return b.name == name }):
-			return nil, fmt.Errorf("%s: branch %q: %w", s.at, name, ErrNotFound)
-		case sel.only != nil:
-			sel.only = append(sel.only, name.Branch)
+		wanted[name.Recording] = append(wanted[name.Recording], name.Branch)
+	}
+	for _, recording := range recordings {
+		v, err := s.survey(ctx, g, root, recording)
+		if err == nil {
+			err = v.requireBranches(recording, wanted[recording])
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", s.at, err)
+		}
+		if err := refuseIllegalNames(v.damage); err != nil {
+			return nil, nil, err
+		}
+		only := wanted[recording]
+		if slices.Contains(only, "") {
+			only = nil
+		}
+		for _, t := range v.trees {
+			if len(t.branches) > 0 || !t.partial {
+				chosen = append(chosen, &selection{t, only})
+			}
+		}
+		for _, d := range v.damage {
+			if only == nil || d.Name.Branch == "" || slices.Contains(only, d.Name.Branch) {
+				unreadable = append(unreadable, d)
+			}
 		}
 	}
-	return chosen, nil
+	return chosen, unreadable, nil
+}
+
+// requireBranches fails with ErrNotFound if the one recording that was surveyed
+// lacks one of the branches, unless damage may hide it.
+func (v *survey) requireBranches(recording string, branches []string) error {
+	for _, wanted := range branches {
+		name := Name{recording, wanted}
+		if wanted == "" || slices.ContainsFunc(v.damage, func(d *DamageError) bool { return d.Name == name || d.Name.Branch == "" }) {
+			continue
+		}
+		if !slices.ContainsFunc(v.trees[0].branches, func(b *branch) bool { return b.name == name }) {
+			return fmt.Errorf("branch %q: %w", name, ErrNotFound)
+		}
+	}
+	return nil
 }
 
 // refusal returns the error for the branches that were left out, if any were.

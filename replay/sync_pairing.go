@@ -21,6 +21,8 @@ type pairing struct {
 	*transfer
 	from *selection
 	to   *tree
+	// readTo reads what to links to.
+	readTo refs.Getter
 
 	sources  map[schema.Identity]*branch
 	futures  map[schema.Identity][]*branch // of the destination, by family
@@ -38,6 +40,7 @@ func newPairing(t *transfer, from *selection, to *tree) *pairing {
 		transfer: t, from: from, to: to, sources: map[schema.Identity]*branch{}, futures: map[schema.Identity][]*branch{}, present: map[schema.Identity]*branch{},
 		children: map[schema.Identity]*branch{}, matched: map[schema.Identity]*branch{}, names: map[string]bool{}, incoming: map[string]bool{},
 	}
+	p.readTo = blamingGetter{t.readDst, t.dst, to.name}
 	for _, b := range to.branches {
 		p.addToDestination(b)
 	}
@@ -53,16 +56,14 @@ func (p *pairing) addToDestination(b *branch) {
 }
 
 func (p *pairing) run(ctx context.Context) error {
-	for _, b := range parentsFirst(p.from.branches) {
-		if p.from.only != nil && !slices.Contains(p.from.only, b.name.Branch) {
-			continue
-		}
+	for _, b := range p.from.chosen() {
 		result, err := p.syncBranch(ctx, b)
-		if err != nil {
+		if err == nil {
+			result.From = b.name
+			p.results = append(p.results, result)
+		} else if err := p.leaveOut(b.name, err, b); err != nil {
 			return err
 		}
-		result.From = b.name
-		p.results = append(p.results, result)
 	}
 	named := map[*branch]bool{}
 	for _, b := range p.written {
@@ -117,7 +118,7 @@ func (p *pairing) source(ctx context.Context, b *branch) (*History, error) {
 }
 
 func (p *pairing) destination(ctx context.Context, b *branch) (*History, error) {
-	h := p.dst.historyOf(p.readDst, p.to.recording, p.to.header, b)
+	h := p.dst.historyOf(p.readTo, p.to.recording, p.to.header, b)
 	err := h.overlay(ctx, p.dstJournals, nil)
 	if errors.Is(err, journal.ErrSealed) {
 		err = refs.ErrConflict // the branch has moved
@@ -239,9 +240,12 @@ func (p *pairing) create(ctx context.Context, from *History, rival *branch, shar
 	if p.descends(d.Parent, d.Identity) { // the two stores disagree on which is the fork
 		d.Parent, d.Fork = schema.Identity{}, 0
 	}
+	if err := p.fill(ctx, from, d, cut); err != nil {
+		return result, err
+	}
 	p.addToDestination(d)
 	p.matched[b.Identity] = d
-	return result, p.fill(ctx, from, d, cut)
+	return result, nil
 }
 
 // descends reports whether, in the destination, a branch is another or one of its
@@ -278,7 +282,7 @@ func (p *pairing) graftBase(ctx context.Context, from *History, relatives ...*br
 		if r == nil || p.to.header.NoLog {
 			continue
 		}
-		n, err := from.sharedWith(ctx, p.dst.historyOf(p.readDst, p.to.recording, p.to.header, r))
+		n, err := from.sharedWith(ctx, p.dst.historyOf(p.readTo, p.to.recording, p.to.header, r))
 		if err != nil {
 			return nil, 0, err
 		}
@@ -292,6 +296,10 @@ func (p *pairing) graftBase(ctx context.Context, from *History, relatives ...*br
 	}
 	start := frametable.At(Frame(0), p.to.header.start)
 	for k, err := range from.itemsFrom(ctx, keyframeRole, 0) {
+		_, lostPage := frametable.DamagedFrom[Frame](err)
+		if lostPage && p.to.header.rebuildable() {
+			break // the graft meets it too, and says so
+		}
 		if err == nil && (k.id != start.ID || k.frame > 0 && !p.to.header.NoLog) {
 			err = fmt.Errorf("%w: %s does not begin with its start state", ErrCorrupt, from.branch.name)
 		}
@@ -305,11 +313,18 @@ func (p *pairing) graftBase(ctx context.Context, from *History, relatives ...*br
 	return d, start.Frame, err
 }
 
-// fill gives d the source's frames after cut, and all that is noted about them.
-func (p *pairing) fill(ctx context.Context, from *History, d *branch, cut Frame) error {
+// fill gives d the source's frames after cut, and all that is noted about them. If
+// it fails, d is as it was.
+func (p *pairing) fill(ctx context.Context, from *History, d *branch, cut Frame) (err error) {
+	before, skipped := d.clone(), len(p.skipped)
+	defer func() {
+		if err != nil {
+			*d, p.skipped = *before, p.skipped[:skipped]
+		}
+	}()
 	b := from.branch
 	thin := p.options.Thin && p.to.header.rebuildable()
-	g := graft{store: p.dst, tx: p.tx, get: p.readDst, source: from, cut: cut, end: from.end, thin: thin, copied: p.copied}
+	g := graft{store: p.dst, tx: p.tx, get: p.readTo, source: from, cut: cut, end: from.end, thin: thin, copied: p.copied, skipped: p.skipItem}
 	if err := g.onto(ctx, d); err != nil {
 		return err
 	}

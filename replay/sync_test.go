@@ -257,7 +257,17 @@ func TestADamagedSourceIsRefused(t *testing.T) {
 	}
 	// The objects come first. A reader gets past most damage to the index after them.
 	for at := 20; at < len(data)/2; at += len(data) / 16 {
-		refused(flipped(t, fsys, path, at), path)
+		damaged := flipped(t, fsys, path, at)
+		problems := must(fixtureOn(t, damaged).Fsck(t.Context(), nil))(t).Problems
+		if slices.ContainsFunc(problems, func(p replay.Problem) bool { return p.Lost || p.What != "" && p.What != "a keyframe" }) {
+			refused(damaged, path)
+			continue
+		}
+		// What costs no frame is left out alone.
+		c := newFixture(t)
+		c.machine = heavy(64)
+		c.pull(fixtureOn(t, damaged))
+		c.hasFutures(sums)
 	}
 	missing := fsys.Clone()
 	check(t, missing.Remove(path))

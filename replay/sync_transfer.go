@@ -25,38 +25,61 @@ type transfer struct {
 
 	change  *change
 	results []SyncedBranch
+	damage  LeftOut // that kept branches from being copied
+	skipped LeftOut // items that the copied branches go without
 }
 
-func (t *transfer) copyAll(ctx context.Context, selections []*selection) (err error) {
-	t.dstJournals, err = t.dst.listJournals(ctx)
-	if err != nil {
-		return err
-	}
+func (t *transfer) copyAll(ctx context.Context, selections []*selection) error {
 	known := map[schema.Identity]*tree{}
+	var paired []*selection
 	for _, sel := range selections {
 		_, twice := known[sel.Identity]
 		if twice {
-			return fmt.Errorf("%w: %s holds two recordings with one identity", ErrCorrupt, t.src.at)
+			return t.src.blame("", fmt.Errorf("%w: it holds two recordings with one identity", ErrCorrupt))
 		}
-		known[sel.Identity], err = t.counterpart(ctx, sel.tree)
-		if err != nil {
+		to, err := t.counterpart(ctx, sel.tree)
+		known[sel.Identity], t.taken[sel.name] = to, to == nil
+		if err == nil {
+			paired = append(paired, sel)
+		} else if err := t.leaveOut(Name{Recording: sel.name}, err, sel.chosen()...); err != nil {
 			return err
 		}
-		t.taken[sel.name] = known[sel.Identity] == nil
 	}
-	for _, sel := range selections {
-		to := known[sel.Identity]
-		if to == nil {
-			to, err = t.create(ctx, sel.tree)
-			if err != nil {
-				return err
-			}
+	for _, sel := range paired {
+		results, skipped := len(t.results), len(t.skipped)
+		err := t.copyRecording(ctx, sel, known[sel.Identity])
+		if err == nil {
+			continue
 		}
-		if err := newPairing(t, sel, to).run(ctx); err != nil {
+		t.results, t.skipped = t.results[:results], t.skipped[:skipped]
+		if err := t.leaveOut(Name{Recording: sel.name}, err, sel.chosen()...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// copyRecording copies the chosen branches into to, or if that is nil into a new
+// recording. If it fails or writes no branch, the change is as it was.
+func (t *transfer) copyRecording(ctx context.Context, from *selection, to *tree) (err error) {
+	before, written := *t.change, false
+	defer func() {
+		if err != nil || !written {
+			*t.change = before
+		}
+	}()
+	if to == nil {
+		to, err = t.create(ctx, from.tree)
+		if err != nil {
+			return err
+		}
+	}
+	p := newPairing(t, from, to)
+	if err := p.run(ctx); err != nil {
+		return err
+	}
+	written = len(p.written) > 0
+	return t.requireReadablePages(ctx, t.change.updates[len(before.updates):])
 }
 
 // counterpart returns the destination's tree for a recording, or nil if it has none.
@@ -64,13 +87,17 @@ func (t *transfer) counterpart(ctx context.Context, from *tree) (*tree, error) {
 	prefix := schema.IdentityRef(from.Identity)
 	for ref, err := range refs.List(ctx, t.tx, t.root, prefix) {
 		if err != nil {
-			return nil, err
+			return nil, t.dst.blame("", err)
 		}
-		to, err := readTree(ctx, t.readDst, t.root, ref.Name[len(prefix):])
-		if err == nil && to.HeaderID != from.HeaderID {
-			err = fmt.Errorf("%w: %s has the identity of %s and another header", ErrCorrupt, from.name, to.name)
+		name := ref.Name[len(prefix):]
+		to, err := readTree(ctx, t.readDst, t.root, name)
+		if err != nil {
+			return nil, t.dst.blame(name, err)
 		}
-		return to, err
+		if to.HeaderID != from.HeaderID {
+			return nil, fmt.Errorf("%w: %s has the identity of %s and another header", ErrCorrupt, from.name, to.name)
+		}
+		return to, nil
 	}
 	return nil, nil
 }
@@ -82,7 +109,7 @@ func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
 	}
 	name, err := freeName(from.name, func(name string) (bool, error) {
 		id, err := refs.Get(ctx, t.tx, t.root, schema.RecordingRef(name))
-		return !id.IsZero() || name != from.name && t.taken[name], err
+		return !id.IsZero() || name != from.name && t.taken[name], t.dst.blame("", err)
 	})
 	if err != nil {
 		return nil, err

@@ -2,9 +2,6 @@ package replay
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
@@ -17,74 +14,28 @@ type tree struct {
 	*recording
 	header   *header
 	branches []*branch
+	// partial says that damage hides some branches, or may. Only a [survey] has such trees.
+	partial bool
 }
 
 // readTrees reads the named recording, or all of them if the name is empty. If
 // damaged is set, it is told of each recording that cannot be read, which is
 // then left out.
 func readTrees(ctx context.Context, g refs.Getter, root objects.ID, name string, damaged func(name string, err error) error) ([]*tree, error) {
-	prefix := ""
-	if name != "" {
-		prefix = schema.RecordingRef(name)
-	}
-	var trees []*tree
-	var skipped string
-	headers := map[objects.ID]*header{}
-	for ref, err := range refs.List(ctx, g, root, prefix) {
-		if err != nil {
-			return nil, err
-		}
-		recording, _, _ := strings.Cut(ref.Name, "/")
-		if schema.IsStoreRef(ref.Name) || skipped != "" && recording == skipped {
-			continue
-		}
-		trees, err = addRef(ctx, g, trees, headers, ref)
-		if err == nil {
-			continue
-		}
-		if damaged != nil {
-			err = damaged(recording, err)
-		}
-		if err != nil {
-			return nil, err
-		}
-		skipped = recording
-		trees = slices.DeleteFunc(trees, func(t *tree) bool { return t.name == recording })
-	}
-	if name != "" && len(trees) == 0 && skipped == "" {
-		return nil, fmt.Errorf("recording %q: %w", name, ErrNotFound)
-	}
-	// As refs, "run-2/" comes before "run/".
-	slices.SortFunc(trees, func(a, b *tree) int { return strings.Compare(a.name, b.name) })
-	return trees, nil
-}
-
-// addRef adds the next recording, or a branch of the last one.
-func addRef(ctx context.Context, g refs.Getter, trees []*tree, headers map[objects.ID]*header, ref refs.Ref) ([]*tree, error) {
-	recording, isRecording := strings.CutSuffix(ref.Name, "/")
-	name, err := ParseName(recording)
-	if err != nil || isRecording != (name.Branch == "") || !isRecording && (len(trees) == 0 || trees[len(trees)-1].name != name.Recording) {
-		return trees, fmt.Errorf("%w: the store holds the name %.160q, which is not that of a recording or of a branch in one", ErrCorrupt, ref.Name)
-	}
-	if !isRecording {
-		b, err := readBranch(ctx, g, name, ref.ID)
-		if err == nil {
-			t := trees[len(trees)-1]
-			t.branches = append(t.branches, b)
-		}
-		return trees, err
-	}
-	r, err := readRecording(ctx, g, recording, ref.ID)
+	v, err := surveyOf(ctx, g, root, name)
 	if err != nil {
-		return trees, err
+		return nil, err
 	}
-	if headers[r.HeaderID] == nil {
-		headers[r.HeaderID], err = r.readHeader(ctx, g)
+	for _, d := range v.damage {
+		err := d.Err
+		if damaged != nil && d.Name.Recording != "" {
+			err = damaged(d.Name.Recording, err)
+		}
 		if err != nil {
-			return trees, err
+			return nil, err
 		}
 	}
-	return append(trees, &tree{recording: r, header: headers[r.HeaderID]}), nil
+	return v.wholeTrees(), nil
 }
 
 func readTree(ctx context.Context, g refs.Getter, root objects.ID, name string) (*tree, error) {

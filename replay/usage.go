@@ -20,6 +20,8 @@ type Usage struct {
 	Shared, Unreachable int64
 	// Recordings are sorted by name.
 	Recordings []RecordingUsage
+	// LeftOut is what is not among them because its description is damaged.
+	LeftOut LeftOut
 }
 
 // RecordingUsage is the space that only one recording needs, its journals included.
@@ -28,7 +30,8 @@ type RecordingUsage struct {
 	Bytes int64
 }
 
-// Usage measures the store. It follows every link, and reads no keyframe.
+// Usage measures the store. It follows every link, and reads no keyframe. If
+// damage hides links, the error wraps ErrCorrupt and only the sizes of files are filled in.
 func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 	err = s.objects.Read(ctx, func(root objects.ID) error {
 		files, err := s.backend.List(ctx, "")
@@ -49,10 +52,12 @@ func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 				u.Reserve = f.Size
 			}
 		}
-		trees, err := readTrees(ctx, s.objects, root, "", nil)
+		v, err := s.survey(ctx, s.objects, root, "")
 		if err != nil {
 			return err
 		}
+		trees := v.trees
+		u.LeftOut = v.damage
 		measured, err := s.measure(ctx, trees)
 		if err != nil {
 			return err
@@ -65,9 +70,9 @@ func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 			}
 			u.Recordings = append(u.Recordings, r)
 		}
-		return nil
+		return lookAgain(v.damage)
 	})
-	return u, err
+	return u, ignoreLookAgain(err)
 }
 
 func (s *Store) measure(ctx context.Context, trees []*tree) (objects.Usage, error) {

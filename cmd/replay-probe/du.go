@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/internal/app/upkeep"
+	"github.com/reel/reel/replay"
 )
 
 func init() { register(groupStore, duCommand) }
@@ -28,10 +30,11 @@ States are compressed together, so all but the total are estimates.`,
 			}
 			defer s.Close()
 			u, err := upkeep.Usage(cmd.Context(), s)
-			if err != nil {
+			if err != nil && !errors.As(err, new(replay.LeftOut)) {
 				return err
 			}
-			return a.print(u, func(w io.Writer) { writeUsage(w, u) })
+			a.warnLeftOut(err)
+			return errors.Join(err, a.print(u, func(w io.Writer) { writeUsage(w, u) }))
 		},
 	}
 }

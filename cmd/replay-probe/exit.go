@@ -38,6 +38,7 @@ func exitCode(err error) int {
 
 // exit reports how a command ended, and returns the exit code.
 func (a *app) exit(cmd *cobra.Command, err error) int {
+	err = fault.InStore(a.store, err)
 	code := exitCode(err)
 	switch {
 	case err == nil:

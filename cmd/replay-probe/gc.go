@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -64,10 +65,11 @@ func (a *app) collect(ctx context.Context, s *replay.Store, o replay.CollectOpti
 		defer time.AfterFunc(500*time.Millisecond, func() { debug.SetGCPercent(40) }).Stop()
 	}
 	result, err := upkeep.Collect(ctx, s, o, a.listener())
-	if err != nil {
+	if err != nil && !errors.As(err, new(replay.LeftOut)) {
 		return err
 	}
-	return a.print(result, func(w io.Writer) { writeCollected(w, result) })
+	a.warnLeftOut(err)
+	return errors.Join(err, a.print(result, func(w io.Writer) { writeCollected(w, result) }))
 }
 
 func writeCollected(w io.Writer, r upkeep.CollectResult) {

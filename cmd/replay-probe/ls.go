@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/internal/app/catalog"
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
@@ -36,8 +38,9 @@ func lsCommand(a *app) *cobra.Command {
 			return err
 		}
 		var s *replay.Store
+		address := a.store
 		if cmd.Flags().Changed("remote") {
-			s, _, err = a.opener().OpenRemote(ctx, *far, replay.Options{})
+			s, address, err = a.opener().OpenRemote(ctx, *far, replay.Options{})
 		} else {
 			s, err = a.opener().Open(ctx)
 		}
@@ -46,14 +49,15 @@ func lsCommand(a *app) *cobra.Command {
 		}
 		defer s.Close()
 		listing, err := catalog.List(ctx, s, cmp.Or(names...))
-		if err != nil {
-			return err
+		if err != nil && !errors.As(err, new(replay.LeftOut)) {
+			return fault.InStore(address, err)
 		}
-		return a.print(listing.Branches(), func(w io.Writer) {
+		a.warnLeftOut(err)
+		return errors.Join(fault.InStore(address, err), a.print(listing.Branches(), func(w io.Writer) {
 			for _, l := range listing {
 				drawRecording(w, l)
 			}
-		})
+		}))
 	}
 	return cmd
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/reel/reel/internal/app/notify"
+	"github.com/reel/reel/replay"
 )
 
 // print writes a command's result to stdout: value with --json, else what text writes.
@@ -51,6 +53,17 @@ func (a *app) warnf(format string, args ...any) {
 	last := a.warned.Swap(&message)
 	if last == nil || *last != message {
 		a.notef("warning: %s", message)
+	}
+}
+
+// warnLeftOut names each thing that err says was left out. The error itself names only a few.
+func (a *app) warnLeftOut(err error) {
+	var damage replay.LeftOut
+	if !errors.As(err, &damage) {
+		return
+	}
+	for _, d := range damage {
+		a.warnf("left out: %v", d)
 	}
 }
 

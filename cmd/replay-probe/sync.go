@@ -30,20 +30,29 @@ func pushCommand(a *app) *cobra.Command {
 		Use:   "push REMOTE [RECORDING[/BRANCH]...]",
 		Short: "Copy recordings to another store",
 		Long: `Send what another store lacks, and make that store if there is none. A branch that
-has another future there is refused (exit 5): pull, and then push again.` + remoteHelp,
+has another future there is refused (exit 5): pull, and then push again. What is
+damaged is left out and named (exit 4), and all the rest is sent.` + remoteHelp,
 		Example: `  replay-probe push me@lab:runs
   replay-probe push s3://runs/reel pong --thin`,
 	})
 }
 
 func pullCommand(a *app) *cobra.Command {
-	return syncCommand(a, transfer.Pull, "received %s from %s\n", &cobra.Command{
+	var repair bool
+	pull := func(ctx context.Context, opener stores.Opener, o transfer.Options) (transfer.Result, error) {
+		o.Repair = repair
+		return transfer.Pull(ctx, opener, o)
+	}
+	cmd := syncCommand(a, pull, "received %s from %s\n", &cobra.Command{
 		Use:   "pull REMOTE [RECORDING[/BRANCH]...]",
 		Short: "Copy recordings from another store",
 		Long:  `Fetch what this store lacks. Where a branch has two futures, both are kept.` + remoteHelp,
 		Example: `  replay-probe pull me@lab:runs
-  replay-probe pull /mnt/backup/reel pong/root`,
+  replay-probe pull /mnt/backup/reel pong/root
+  replay-probe pull /mnt/backup/reel --repair`,
 	})
+	cmd.Flags().BoolVar(&repair, "repair", false, "check this store, and replace what is damaged with the remote's copy")
+	return cmd
 }
 
 // syncCommand completes a command that copies in one direction. Summary
@@ -95,6 +104,10 @@ func describeTransferred(b transfer.Branch) string {
 		return fmt.Sprintf("%s: refused, since it has another future there after frame %d", b.From, *b.Shared)
 	case replay.SyncBusy:
 		return b.From + ": left out, since it is being recorded in the destination"
+	case replay.SyncDamaged:
+		return printable(fmt.Sprintf("%s: left out: %s", b.From, b.Error), "")
+	case replay.SyncRepaired:
+		return b.To + ": repaired" + when(b.Frames > 0, ", "+spec.Count(b.Frames, "frame")+" copied")
 	}
 	return fmt.Sprintf("%s: %s%s, %s", b.From, b.Result, when(b.To != b.From, " as "+b.To), spec.Count(b.Frames, "new frame"))
 }

@@ -30,18 +30,29 @@ type Branch struct {
 // A Listing is recordings, each with its branches.
 type Listing []replay.Listing
 
-// List returns the recording or the one branch that is named, or for the zero Name everything.
+// List returns the recording or the one branch that is named, or for the zero Name
+// everything. If the error is a [replay.LeftOut], the listing has all the rest.
 func List(ctx context.Context, s *replay.Store, only replay.Name) (Listing, error) {
-	listing, err := s.List(ctx, only.Recording)
-	if err != nil || only.Branch == "" {
-		return listing, err
+	listing, damage, err := s.ListSound(ctx, only.Recording)
+	if err != nil {
+		return nil, err
 	}
-	recording := &listing[0]
-	recording.Branches = slices.DeleteFunc(recording.Branches, func(b replay.BranchInfo) bool { return b.Name != only })
-	if len(recording.Branches) == 0 {
-		return nil, fmt.Errorf("branch %q: %w", only, replay.ErrNotFound)
+	if only.Branch == "" {
+		return listing, damage.Err()
 	}
-	return listing, nil
+	if len(listing) > 0 {
+		recording := &listing[0]
+		recording.Branches = slices.DeleteFunc(recording.Branches, func(b replay.BranchInfo) bool { return b.Name != only })
+		if len(recording.Branches) > 0 {
+			return listing, nil
+		}
+	}
+	for _, d := range damage {
+		if d.Name == only || d.Name.Branch == "" {
+			return nil, d
+		}
+	}
+	return nil, fmt.Errorf("branch %q: %w", only, replay.ErrNotFound)
 }
 
 // Branches returns a row for each branch, which is a listing's form in JSON.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/stores"
 	"github.com/reel/reel/replay"
 )
@@ -23,7 +24,7 @@ type Bundle struct {
 func OpenBundle(ctx context.Context, path string) (*Bundle, error) {
 	store, err := stores.OpenBundle(ctx, path, path, replay.Options{})
 	if err != nil {
-		return nil, err
+		return nil, fault.InStore(path, err)
 	}
 	b := &Bundle{path: path, store: store}
 	if b.Listings, err = b.store.List(ctx, ""); err != nil {
@@ -53,6 +54,10 @@ func (b *Bundle) Import(ctx context.Context, store *replay.Store, name string, p
 		}
 	}
 	report, err := replay.Sync(ctx, store, b.store, replay.SyncOptions{KeepBoth: true, Progress: progress})
+	var damage *replay.DamageError
+	if errors.As(err, &damage) && damage.Store == b.store {
+		return report, fault.InStore(b.path, err)
+	}
 	if err != nil {
 		return report, fmt.Errorf("%s: %w", b.path, err)
 	}

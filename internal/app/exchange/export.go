@@ -3,8 +3,10 @@ package exchange
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
@@ -65,7 +67,8 @@ const (
 	ToStream // a pipe or a device
 )
 
-// Err returns nil unless a video was written from a replay that diverged.
+// Err returns nil unless a video was written from a replay that diverged, or a
+// bundle without damaged branches.
 func (r ExportResult) Err() error { return r.failure }
 
 // An exporter is one call of Export.
@@ -186,23 +189,34 @@ func (e *exporter) bundle(ctx context.Context) error {
 			return fault.Usagef("a bundle holds whole branches: fork with 'branch %s', and export the fork", e.Spec)
 		}
 	}
-	listings, err := e.store.List(ctx, name.Recording)
+	listings, _, err := e.store.ListSound(ctx, name.Recording)
 	if err != nil {
 		return err
-	}
-	branches := 0
-	for _, b := range listings[0].Branches {
-		if b.Name.Branch == cmp.Or(name.Branch, b.Name.Branch) {
-			branches, e.result.Frames = branches+1, max(e.result.Frames, b.Frames)
-		}
 	}
 	e.result.Branch = name.Branch
 	meter := e.listener.Begin(e.Path, notify.Frames)
 	o := replay.SyncOptions{Names: []replay.Name{name}, Thin: e.Thin, Progress: func(frames replay.Frame, _ int64) { meter.Set(int64(frames), 0) }}
-	err = outfile.Write(e.Path, func(w io.Writer) error { return e.store.Export(ctx, w, o) })
+	var damage replay.LeftOut
+	err = outfile.Write(e.Path, func(w io.Writer) error {
+		err := e.store.Export(ctx, w, o)
+		if errors.As(err, &damage) {
+			return nil
+		}
+		return err
+	})
 	meter.Stop()
 	if err != nil {
 		return err
+	}
+	e.result.failure = damage.Err()
+	branches := 0
+	for _, l := range listings {
+		for _, b := range l.Branches {
+			leftOut := slices.ContainsFunc(damage, func(d *replay.DamageError) bool { return d.Name == b.Name })
+			if !leftOut && b.Name.Branch == cmp.Or(name.Branch, b.Name.Branch) {
+				branches, e.result.Frames = branches+1, max(e.result.Frames, b.Frames)
+			}
+		}
 	}
 	e.wroteFile(spec.Count(branches, "branch"))
 	return nil

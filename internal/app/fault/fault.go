@@ -69,7 +69,7 @@ func Advice(err error) string {
 	switch {
 	case errors.As(err, new(sortedError)): // its maker has said
 	case errors.Is(err, replay.ErrCorrupt):
-		return "; fsck says what the damage costs"
+		return "; " + WayOut("", err)
 	case errors.Is(err, replay.ErrNoReserve):
 		return "; delete some other file on that disk first"
 	case errors.Is(err, replay.ErrDiskFull):

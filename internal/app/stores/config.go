@@ -113,7 +113,7 @@ func (o Opener) setCap(ctx context.Context, value string) (Config, error) {
 	if err != nil {
 		return Config{}, fault.Usage(err)
 	}
-	s, err := o.openAt(ctx, o.Address(), replay.Options{Create: true, Cap: bytes})
+	s, err := o.openAt(ctx, o.Address(), o.Chosen, replay.Options{Create: true, Cap: bytes})
 	if err != nil {
 		return Config{}, err
 	}

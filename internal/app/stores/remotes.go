@@ -37,8 +37,8 @@ func (o Opener) OpenRemote(ctx context.Context, nameOrAddress string, options re
 		}
 		address = cmp.Or(remotes[nameOrAddress], address)
 	}
-	s, err := o.openAt(ctx, address, options)
-	return s, address, err
+	s, err := o.openAt(ctx, address, address, options)
+	return s, address, fault.InStore(address, err)
 }
 
 // Remotes returns the address of each named remote. Without a store there are none.

@@ -62,7 +62,7 @@ func isFolder(path string) bool {
 
 // Open opens the store, and fails with [replay.ErrNoStore] if there is none.
 func (o Opener) Open(ctx context.Context) (*replay.Store, error) {
-	s, err := o.openAt(ctx, o.Address(), replay.Options{})
+	s, err := o.openAt(ctx, o.Address(), o.Chosen, replay.Options{})
 	if errors.Is(err, replay.ErrNoStore) {
 		err = fmt.Errorf("%w; record something first, or name a store with --store or $REEL_STORE", err)
 	}
@@ -71,7 +71,7 @@ func (o Opener) Open(ctx context.Context) (*replay.Store, error) {
 
 // Create opens the store, and makes it if there is none.
 func (o Opener) Create(ctx context.Context) (*replay.Store, error) {
-	return o.openAt(ctx, o.Address(), replay.Options{Create: true})
+	return o.openAt(ctx, o.Address(), o.Chosen, replay.Options{Create: true})
 }
 
 // OpenSpec opens the store and finds a SPEC in it. The caller closes the moment's Store.
@@ -92,8 +92,10 @@ func (o Opener) OpenSpec(ctx context.Context, text string) (spec.Moment, error) 
 	return at, nil
 }
 
-func (o Opener) openAt(ctx context.Context, address string, options replay.Options) (*replay.Store, error) {
+// openAt opens the store at an address. Advice names it with --store flag, unless that is empty.
+func (o Opener) openAt(ctx context.Context, address, flag string, options replay.Options) (*replay.Store, error) {
 	options.Warn = o.Listener.Warning
+	options.Damaged = func(err error) { o.Listener.Warnf("%v", fault.InStore(flag, err)) }
 	options.Evicted = func(e replay.Eviction) {
 		o.Listener.Notef("evicted %s (about %s) to stay under the cap; pin what must be kept", e.Recording, spec.Size(e.Bytes))
 	}

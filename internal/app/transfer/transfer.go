@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/notify"
@@ -13,7 +14,7 @@ import (
 )
 
 // A Result says what was copied. It comes with an error if some branches were
-// refused, and has no Branches if the transfer failed as a whole.
+// refused or damaged, and has no Branches if the transfer failed as a whole.
 type Result struct {
 	Remote   string   `json:"remote"`
 	Bytes    int64    `json:"bytes"`
@@ -28,6 +29,8 @@ type Branch struct {
 	Frames replay.Frame      `json:"frames"`
 	// Shared is the last frame that two futures have in common, if there are two.
 	Shared *replay.Frame `json:"shared,omitempty"`
+	// Error is what is damaged, if that is the result.
+	Error string `json:"error,omitempty"`
 }
 
 // Options say what to copy.
@@ -38,6 +41,8 @@ type Options struct {
 	Names []replay.Name
 	// Thin leaves out the keyframes that can be rebuilt.
 	Thin bool
+	// Repair makes a pull replace what is damaged here with the remote's copy.
+	Repair bool
 }
 
 // Push durably sends what the remote lacks, and makes that store if there is
@@ -56,7 +61,8 @@ func Push(ctx context.Context, opener stores.Opener, o Options) (Result, error) 
 		return Result{}, err
 	}
 	defer far.Close()
-	return copyBranches(ctx, far, local, replay.SyncOptions{Names: o.Names, Thin: o.Thin}, address, opener.Listener)
+	result, err := copyBranches(ctx, far, local, replay.SyncOptions{Names: o.Names, Thin: o.Thin}, address, opener.Listener)
+	return result, advise(err, far, address, opener.Chosen)
 }
 
 // Pull durably fetches what the user's store lacks, and makes that store if there
@@ -70,7 +76,7 @@ func Pull(ctx context.Context, opener stores.Opener, o Options) (Result, error) 
 	local, err := opener.Open(ctx)
 	if errors.Is(err, replay.ErrNoStore) {
 		if err := requireNames(ctx, far, o.Names); err != nil {
-			return Result{}, fmt.Errorf("%s: %w", address, err)
+			return Result{}, fault.InStore(address, fmt.Errorf("%s: %w", address, err))
 		}
 		local, err = opener.Create(ctx)
 	}
@@ -78,11 +84,34 @@ func Pull(ctx context.Context, opener stores.Opener, o Options) (Result, error) 
 		return Result{}, err
 	}
 	defer local.Close()
-	result, err := copyBranches(ctx, local, far, replay.SyncOptions{Names: o.Names, Thin: o.Thin, KeepBoth: true}, address, opener.Listener)
-	if errors.Is(err, replay.ErrCorrupt) {
-		err = fault.Errorf(fault.Damaged, "nothing was pulled: %w; fsck --store %s checks the remote", err, address)
+	options := replay.SyncOptions{Names: o.Names, Thin: o.Thin, KeepBoth: true, Repair: o.Repair}
+	result, err := copyBranches(ctx, local, far, options, address, opener.Listener)
+	if errors.Is(err, replay.ErrCorrupt) && len(result.Branches) == 0 {
+		err = fmt.Errorf("nothing was pulled: %w", err)
 	}
-	return result, err
+	return result, advise(err, far, address, opener.Chosen)
+}
+
+// advise adds to a transfer's error the way out for each store that is damaged. Far
+// is the remote, at an address, and chosen is the user's --store.
+func advise(err error, far *replay.Store, address, chosen string) error {
+	var here, there error
+	var all replay.LeftOut
+	var one *replay.DamageError
+	switch {
+	case errors.As(err, &all):
+		here = slices.DeleteFunc(slices.Clone(all), func(d *replay.DamageError) bool { return d.Store == far }).Err()
+		there = slices.DeleteFunc(slices.Clone(all), func(d *replay.DamageError) bool { return d.Store != far }).Err()
+	case errors.As(err, &one) && one.Store == far:
+		there = err
+	}
+	switch {
+	case there == nil:
+		return fault.InStore(chosen, err)
+	case here == nil:
+		return fault.InStore(address, err)
+	}
+	return fault.Errorf(fault.Damaged, "%w; for this store, %s; for the remote, %s", err, fault.WayOut(chosen, here), fault.WayOut(address, there))
 }
 
 // requireNames fails unless a store has all the names, so that a slip makes no store at the other end.
@@ -92,6 +121,9 @@ func requireNames(ctx context.Context, s *replay.Store, names []replay.Name) (er
 			_, err = s.List(ctx, names[i].Recording)
 		} else {
 			_, err = s.History(ctx, names[i])
+		}
+		if errors.Is(err, replay.ErrCorrupt) {
+			err = nil // the transfer leaves it out, and says so
 		}
 	}
 	return err
@@ -107,6 +139,9 @@ func copyBranches(ctx context.Context, dst, src *replay.Store, o replay.SyncOpti
 		row := Branch{From: b.From.String(), To: b.To.String(), Result: b.Result, Frames: b.Frames}
 		if b.Result == replay.SyncKeptBoth || b.Result == replay.SyncDiverged {
 			row.Shared = &b.Shared
+		}
+		if b.Damage != nil {
+			row.Error = b.Damage.Error()
 		}
 		result.Branches = append(result.Branches, row)
 	}

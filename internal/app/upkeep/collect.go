@@ -35,7 +35,8 @@ type Eviction struct {
 	Bytes     int64     `json:"bytes"`
 }
 
-// Collect frees what nothing needs, and enforces the cap.
+// Collect frees what nothing needs, and enforces the cap. If the error is a
+// [replay.LeftOut], the result holds for all the rest.
 func Collect(ctx context.Context, s *replay.Store, o replay.CollectOptions, l notify.Listener) (CollectResult, error) {
 	defer l.Begin("collecting", notify.Steps).Stop()
 	report, err := s.Collect(ctx, o)
@@ -46,7 +47,7 @@ func Collect(ctx context.Context, s *replay.Store, o replay.CollectOptions, l no
 	for _, action := range report.Actions {
 		result.Actions = append(result.Actions, Action(action))
 	}
-	return result, nil
+	return result, report.LeftOut.Err()
 }
 
 // Evictions lists the recordings that have been evicted.

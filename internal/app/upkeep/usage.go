@@ -4,6 +4,8 @@ package upkeep
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/reel/reel/internal/app/stores"
 	"github.com/reel/reel/replay"
@@ -27,15 +29,19 @@ type RecordingUsage struct {
 	Bytes     int64  `json:"bytes"`
 }
 
-// Usage says what takes the space.
+// Usage says what takes the space. If the error is a [replay.LeftOut], the result
+// lacks those recordings.
 func Usage(ctx context.Context, s *replay.Store) (UsageResult, error) {
 	u, err := s.Usage(ctx)
-	if err != nil {
+	if errors.Is(err, replay.ErrCorrupt) && u.Bytes > 0 {
+		hidden := fmt.Errorf("cannot tell which recordings take the space: %w", err)
+		u.LeftOut = append(u.LeftOut, &replay.DamageError{Store: s, Err: hidden})
+	} else if err != nil {
 		return UsageResult{}, err
 	}
 	result := UsageResult{u.Bytes, stores.CapOrNil(u.Cap), u.Packs, u.Journals, u.Reserve, u.Shared, u.Unreachable, []RecordingUsage{}}
 	for _, r := range u.Recordings {
 		result.Recordings = append(result.Recordings, RecordingUsage{r.Name, r.Bytes})
 	}
-	return result, nil
+	return result, u.LeftOut.Err()
 }

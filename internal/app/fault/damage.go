@@ -1,0 +1,60 @@
+package fault
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay"
+)
+
+// InStore adds the way out to an error for damage in the store at an address, which
+// is empty for the store that commands find by themselves. Other errors, and those
+// that have their advice already, it returns as they are.
+func InStore(address string, err error) error {
+	if !errors.Is(err, replay.ErrCorrupt) || errors.As(err, new(sortedError)) {
+		return err
+	}
+	return Errorf(Damaged, "%w; %s", err, WayOut(address, err))
+}
+
+// WayOut names the commands that mend some damage in the store at an address.
+func WayOut(address string, damage error) string {
+	info, err := os.Stat(address)
+	if err == nil && info.Mode().IsRegular() {
+		return "a bundle cannot be mended, so export or copy it again"
+	}
+	store := storeFlag(address)
+	var known *replay.DamageError
+	switch {
+	case needsRecovery(damage):
+		return "run recover" + store + ", which rebuilds the manifest and the names from the packs"
+	case errors.As(damage, &known) && known.Rebuildable:
+		return "run verify " + quote(known.Name.String()) + " --repair" + store + ", which rebuilds keyframes"
+	}
+	return "pull REMOTE --repair" + store + " mends it from a sound copy, rm" + store + " gives it up, and fsck" + store + " says what it costs"
+}
+
+// needsRecovery reports whether the damage is to what all recordings stand on.
+func needsRecovery(damage error) bool {
+	return errors.As(damage, new(*refs.PageError))
+}
+
+func storeFlag(address string) string {
+	if address == "" {
+		return ""
+	}
+	return " --store " + quote(address)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// quote returns text as one word of a shell's command line.
+func quote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
