@@ -4,22 +4,44 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/pack"
 )
 
-// Damage is something wrong with a pack.
+// Damage is something wrong with a file.
 type Damage struct {
 	File   string
 	Object ID // zero if the damage is not to one known object
 	Err    error
 }
 
-// Check reads every byte of every pack, and checks every object's hash. It
+// Check reads every byte of every pack and twin, and checks every object's hash. It
+// reports commits that the manifest does not know with [ErrNeedsRecovery]. It
 // follows no links and writes nothing. Progress, if set, is told how many bytes
 // have been checked, and of how many.
 func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]Damage, error) {
+	damage, err := s.checkPacks(ctx, progress)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range found.strays {
+		if !strings.HasSuffix(name, backend.TwinSuffix) {
+			damage = append(damage, Damage{File: backend.Packs + name, Err: s.unaccounted(&survey{strays: []string{name}})})
+		}
+	}
+	if len(found.strays) == 0 && found.view.recovering {
+		damage = append(damage, Damage{File: "manifest", Err: s.unaccounted(found)})
+	}
+	return damage, nil
+}
+
+func (s *Store) checkPacks(ctx context.Context, progress func(done, total int64)) ([]Damage, error) {
 	v, err := s.reload(ctx)
 	if err != nil {
 		return nil, err
@@ -35,7 +57,9 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 				continue
 			}
 			checked[p.name] = true
-			damage, err := (&handle{store: s, name: p.name, size: p.size, whole: true}).check(ctx)
+			h := s.newHandle(p)
+			h.whole = true
+			damage, err := h.check(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -49,7 +73,8 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 			return nil, err
 		}
 		found = slices.DeleteFunc(found, func(d Damage) bool {
-			gone := v.entry(d.File[len(backend.Packs):]) == nil
+			name, _ := packOf(d.File[len(backend.Packs):])
+			gone := v.entry(name) == nil
 			again = again || gone
 			return gone
 		})
@@ -71,6 +96,13 @@ func (h *handle) check(ctx context.Context) ([]Damage, error) {
 	var found []Damage
 	for _, d := range damage {
 		found = append(found, Damage{file, d.ID, d.Err})
+	}
+	if err != nil || h.twinSize == 0 {
+		return found, err
+	}
+	err = h.checkTwin(ctx)
+	if errors.Is(err, pack.ErrCorrupt) {
+		return append(found, Damage{File: backend.Packs + twinOf(h.name), Err: err}), nil
 	}
 	return found, err
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/pack"
 )
 
@@ -36,9 +35,10 @@ type CollectOptions struct {
 
 // Collect removes unreachable objects, in steps that each replace a few packs.
 // It runs beside readers, writers and other collectors, and deletes nothing if
-// it cannot follow every link from the root.
+// a link that it cannot follow may lead to something in use, or if the store holds
+// commits that the manifest does not know: see [ErrNeedsRecovery].
 func (s *Store) Collect(ctx context.Context, o CollectOptions) error {
-	if err := s.removeOrphans(ctx); err != nil {
+	if err := s.removeDebris(ctx); err != nil {
 		return err
 	}
 	tries := leisurelyTries
@@ -49,7 +49,16 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) error {
 	if !done && err == nil && o.Skipped != nil {
 		o.Skipped(fmt.Errorf("others keep collecting in %s, so the rest is left to them", s.at))
 	}
-	return err
+	if !done || o.Until > 0 {
+		return err
+	}
+	if err := s.addTwins(ctx, true); err != nil {
+		return err
+	}
+	if err := s.forgetRemoved(ctx); !outOfRoom(err) {
+		return err
+	}
+	return nil
 }
 
 // leisurelyTries is how often work that nobody needs room from starts again.
@@ -119,7 +128,7 @@ func (s *Store) sweep(ctx context.Context, v *view, o CollectOptions) error {
 			if rest := slices.DeleteFunc(step, func(p packInfo) bool { return p.name == damaged }); len(rest) > 0 {
 				steps = append(steps, rest)
 			}
-		case !errors.Is(err, backend.ErrDiskFull) && !backend.IsOverLimit(err):
+		case !outOfRoom(err):
 			return err
 		case len(step) > 1:
 			steps = append(steps, step[:len(step)/2], step[len(step)/2:])
@@ -159,7 +168,7 @@ func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packI
 		case p.held() && !o.Unfinished:
 		case count == 0:
 			empty = append(empty, p)
-		case o.Repack || float64(m.dead(p)) > o.Waste*float64(p.size):
+		case o.Repack || p.damaged && o.Until == 0 || float64(m.dead(p)) > o.Waste*float64(p.bytes()):
 			chosen = append(chosen, p)
 		case p.size < b.Pack()/4 && p.objects < packObjects/4 && !p.damaged:
 			small = append(small, p)
@@ -178,7 +187,7 @@ func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packI
 		}
 	} else {
 		slices.SortStableFunc(chosen, func(p, q packInfo) int {
-			return cmp.Compare(float64(m.dead(q))/float64(q.size), float64(m.dead(p))/float64(p.size))
+			return cmp.Compare(float64(m.dead(q))/float64(q.bytes()), float64(m.dead(p))/float64(p.bytes()))
 		})
 	}
 	// Each pack starts with whole states, so joining small ones frees space too.
@@ -190,9 +199,9 @@ func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packI
 		steps = append(steps, empty) // needs no room, and makes some for the rest
 	}
 	for len(chosen) > 0 {
-		n, bytes := 1, chosen[0].size-m.dead(chosen[0])
+		n, bytes := 1, chosen[0].bytes()-m.dead(chosen[0])
 		for ; n < len(chosen); n++ {
-			bytes += chosen[n].size - m.dead(chosen[n])
+			bytes += chosen[n].bytes() - m.dead(chosen[n])
 			if bytes > stepBytes {
 				break
 			}

@@ -98,6 +98,9 @@ func (tx *Tx) try(ctx context.Context, edit func(root ID) (ID, error), limit int
 		}
 		return nil
 	})
+	if err == nil {
+		tx.session.inDoubt = false
+	}
 	return refused, err
 }
 
@@ -133,7 +136,7 @@ func (tx *Tx) checkpoint(ctx context.Context) error {
 	}
 	err := tx.store.swap(ctx, func(_ *view, next *manifest) error { return tx.session.list(next, fresh) })
 	if err == nil {
-		tx.listed = len(tx.written)
+		tx.listed, tx.session.inDoubt = len(tx.written), false
 	}
 	return err
 }

@@ -17,7 +17,9 @@ import (
 
 const (
 	manifestMagic = "REELSTOR"
-	formatVersion = 1
+	formatVersion = 2
+	maxGeneration = 1 << 62
+	maxTwinBytes  = 1 << 31
 	// recentSwaps is how many swaps may follow one whose answer was lost
 	// before its writer can no longer tell that it went through.
 	recentSwaps = 128
@@ -27,13 +29,20 @@ const (
 // the root, the object from which all that is in use can be reached. Replacing it
 // with its successor is a swap, and a swap that moves the root is a commit.
 type manifest struct {
-	generation int64 // counts swaps
-	sweeps     int64 // counts the swaps that dropped objects
-	cap        int64 // 0 is no cap
+	version    uint32 // of the file that this was decoded from
+	generation int64  // counts swaps
+	sweeps     int64  // counts the swaps that dropped objects
+	cap        int64  // 0 is no cap
 	root       ID
 	packs      []packInfo // oldest first
 	pending    []pendingWriter
 	recent     []string // nonces of the last swaps made without a lock
+	// replaced names the packs that a collector has delisted, and may not have deleted yet.
+	replaced []string
+	vital    []pack.Kind // see Options
+	// recovering holds off collection from the start of a Recovery to its end.
+	recovering bool
+	rivals     []ID // see Recovery
 	unknown    wire.Fields
 	sum        uint64 // of the file that this was decoded from
 }
@@ -48,7 +57,12 @@ type packInfo struct {
 	// heldUntil, in Unix seconds, asks collectors to leave alone a pack that an
 	// unfinished transfer delivered. Ignoring it costs a resend and nothing else.
 	heldUntil int64
+	twinSize  int64 // 0 if it has no twin
+	stray     bool  // a recovery found it unlisted, and has not finished
 }
+
+// bytes is the space that the pack takes, with its twin.
+func (p packInfo) bytes() int64 { return p.size + p.twinSize }
 
 // A pendingWriter announces packs that are about to be uploaded, on a backend
 // where nobody can tell whether a writer is alive.
@@ -65,11 +79,16 @@ const (
 	tagPack
 	tagPending
 	tagRecent
+	tagReplaced
+	tagVital
+	tagRecovering
+	tagRival
 )
 
 const (
 	packBest = 1 << iota
 	packDamaged
+	packStray
 )
 
 func (m *manifest) encode() []byte {
@@ -86,8 +105,11 @@ func (m *manifest) encode() []byte {
 		if p.damaged {
 			flags |= packDamaged
 		}
+		if p.stray {
+			flags |= packStray
+		}
 		b := wire.AppendBytes(nil, p.name)
-		for _, n := range []int64{p.size, p.objects, flags, p.heldUntil} {
+		for _, n := range []int64{p.size, p.objects, flags, p.heldUntil, p.twinSize} {
 			b = wire.AppendInt(b, n)
 		}
 		f.Raw(tagPack, b)
@@ -97,6 +119,18 @@ func (m *manifest) encode() []byte {
 	}
 	for _, nonce := range m.recent {
 		f.Text(tagRecent, nonce)
+	}
+	for _, name := range m.replaced {
+		f.Text(tagReplaced, name)
+	}
+	var kinds []byte
+	for _, kind := range m.vital {
+		kinds = append(kinds, byte(kind))
+	}
+	f.Text(tagVital, string(kinds))
+	f.Flag(tagRecovering, m.recovering)
+	for _, root := range m.rivals {
+		f.Raw(tagRival, root[:])
 	}
 	f = append(f, m.unknown...)
 	return binary.LittleEndian.AppendUint64(f, xxh3.Hash(f))
@@ -112,9 +146,10 @@ func decodeManifest(data []byte) (*manifest, error) {
 	if xxh3.Hash(data) != m.sum {
 		return nil, fmt.Errorf("%w: the manifest fails its checksum", pack.ErrCorrupt)
 	}
-	if version := binary.LittleEndian.Uint32(data[head-4:]); version > formatVersion {
+	m.version = binary.LittleEndian.Uint32(data[head-4:])
+	if m.version > formatVersion {
 		return nil, fmt.Errorf("%w: the store has format %d and this program reads up to %d; upgrade it",
-			pack.ErrNewerFormat, version, formatVersion)
+			pack.ErrNewerFormat, m.version, formatVersion)
 	}
 	var err error
 	if m.unknown, err = wire.ReadFields(data[head:], m.readField); err != nil {
@@ -126,7 +161,7 @@ func decodeManifest(data []byte) (*manifest, error) {
 func (m *manifest) readField(tag wire.Tag, r *wire.Reader) bool {
 	switch tag {
 	case tagGeneration:
-		m.generation = r.Int(1 << 62)
+		m.generation = r.Int(maxGeneration)
 	case tagSweeps:
 		m.sweeps = r.Int(1 << 62)
 	case tagCap:
@@ -137,6 +172,10 @@ func (m *manifest) readField(tag wire.Tag, r *wire.Reader) bool {
 		p := packInfo{name: r.Text(), size: r.Int(1 << 40), objects: r.Int(1 << 40)}
 		flags := r.Int64()
 		p.best, p.damaged, p.heldUntil = flags&packBest != 0, flags&packDamaged != 0, r.Int64()
+		p.stray = flags&packStray != 0
+		if m.version >= 2 {
+			p.twinSize = r.Int(maxTwinBytes)
+		}
 		r.Fail(backend.CheckName(backend.Packs + p.name))
 		if p.objects > p.size {
 			r.Fail(errors.New("a pack has more objects than bytes"))
@@ -146,6 +185,18 @@ func (m *manifest) readField(tag wire.Tag, r *wire.Reader) bool {
 		m.pending = append(m.pending, pendingWriter{session: r.Text(), since: r.Int64()})
 	case tagRecent:
 		m.recent = append(m.recent, string(r.Rest()))
+	case tagReplaced:
+		m.replaced = append(m.replaced, string(r.Rest()))
+	case tagVital:
+		for _, kind := range r.Rest() {
+			m.vital = append(m.vital, pack.Kind(kind))
+		}
+	case tagRecovering:
+		m.recovering = true
+	case tagRival:
+		var root ID
+		copy(root[:], r.Take(len(root)))
+		m.rivals = append(m.rivals, root)
 	default:
 		return false
 	}
@@ -157,7 +208,22 @@ func (m *manifest) successor() *manifest {
 	next := *m
 	next.generation++
 	next.packs, next.pending, next.recent = slices.Clone(m.packs), slices.Clone(m.pending), slices.Clone(m.recent)
+	next.replaced, next.rivals = slices.Clone(m.replaced), slices.Clone(m.rivals)
 	return &next
+}
+
+// forget drops packs from those that were replaced.
+func (m *manifest) forget(names []string) {
+	m.replaced = slices.DeleteFunc(m.replaced, func(name string) bool { return slices.Contains(names, name) })
+}
+
+// listed returns the names of the packs.
+func (m *manifest) listed() map[string]bool {
+	names := make(map[string]bool, len(m.packs))
+	for _, p := range m.packs {
+		names[p.name] = true
+	}
+	return names
 }
 
 func (m *manifest) holds(nonce string) bool { return slices.Contains(m.recent, nonce) }

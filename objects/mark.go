@@ -18,11 +18,12 @@ const several owner = -1
 // or four bytes to tell groups apart, and holds no IDs, since most links are
 // ordinals within their pack.
 type marks struct {
-	view   *view
-	sweeps int64 // of the manifests that these marks hold for
-	packs  map[string]*packMarks
-	ownNew map[string]bool // packs written from marked objects, which need no walk
-	groups bool            // whether there is more than one
+	view    *view
+	sweeps  int64 // of the manifests that these marks hold for
+	packs   map[string]*packMarks
+	ownNew  map[string]bool // packs written from marked objects, which need no walk
+	groups  bool            // whether there is more than one
+	twinned map[string]bool // the damaged packs whose twins have been found sound
 }
 
 type packMarks struct {
@@ -48,7 +49,7 @@ func (p *packMarks) setOwner(ordinal int, o owner) {
 }
 
 func newMarks(v *view) *marks {
-	return &marks{view: v, sweeps: v.sweeps, packs: map[string]*packMarks{}, ownNew: map[string]bool{}}
+	return &marks{view: v, sweeps: v.sweeps, packs: map[string]*packMarks{}, ownNew: map[string]bool{}, twinned: map[string]bool{}}
 }
 
 func (m *marks) of(at place) *packMarks {
@@ -123,17 +124,22 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 		if err != nil {
 			return err
 		}
+		stored := info.Stored + info.Stored*at.twinSize/at.size
 		p.setOwner(at.ordinal, several)
 		if was == 0 {
 			p.setOwner(at.ordinal, group)
 			p.count++
-			p.live += info.Stored
+			p.live += stored
 		}
 		if changed != nil {
-			changed(was, info.Stored)
+			changed(was, stored)
 		}
 		if info.HasLinks {
-			if stack, err = m.pushLinks(ctx, stack, at); err != nil {
+			stack, err = m.pushLinks(ctx, stack, at)
+			if err != nil && (!errors.Is(err, pack.ErrCorrupt) || at.store.isVital(info)) {
+				return err
+			}
+			if err := m.passOver(ctx, err); err != nil {
 				return err
 			}
 		}
@@ -141,27 +147,61 @@ func (m *marks) reach(ctx context.Context, id ID, group owner, changed func(was 
 	return nil
 }
 
+// pushLinks adds to stack the places that an object links to, but for those that are lost.
 func (m *marks) pushLinks(ctx context.Context, stack []place, at place) ([]place, error) {
 	links, err := at.reader.Links(at.ordinal)
 	if err != nil {
-		return nil, err
+		return stack, err
 	}
-	entry := m.view.entry(at.name)
+	damaged := m.isDamaged(at)
 	for _, link := range links {
 		next := place{at.handle, at.reader, link.Ordinal}
-		if link.Ordinal >= 0 && entry != nil && entry.damaged {
-			if link.ID, err = at.reader.ID(link.Ordinal); err != nil {
-				return nil, err
+		if link.Ordinal >= 0 && damaged {
+			// There may be a sound copy by now. Where even the ID is lost, this one stays.
+			link.ID, err = at.reader.ID(link.Ordinal)
+			if err != nil && !errors.Is(err, pack.ErrCorrupt) {
+				return stack, err
 			}
 		}
 		if !link.ID.IsZero() || link.Ordinal < 0 {
-			if next, err = m.resolve(ctx, link.ID); err != nil {
-				return nil, err
+			next, err = m.resolve(ctx, link.ID)
+			if err := m.passOver(ctx, err); err != nil {
+				return stack, err
 			}
 		}
-		stack = append(stack, next)
+		if next.handle != nil {
+			stack = append(stack, next)
+		}
 	}
 	return stack, nil
+}
+
+func (m *marks) isDamaged(at place) bool {
+	entry := m.view.entry(at.name)
+	return entry != nil && entry.damaged || at.reader.Damaged()
+}
+
+// passOver returns nil for an object that is lost if the walk may go on without
+// it, and otherwise err. Each pack is either sound or has a sound twin in that
+// case, so the lost object was not vital and nothing that is wanted hides behind it.
+func (m *marks) passOver(ctx context.Context, err error) error {
+	if !errors.Is(err, pack.ErrCorrupt) || len(m.view.vital) == 0 {
+		return err
+	}
+	for _, h := range m.view.handles {
+		reader, openErr := h.open(ctx)
+		if openErr != nil {
+			return err
+		}
+		if m.twinned[h.name] || !m.isDamaged(place{h, reader, 0}) {
+			continue
+		}
+		if h.checkTwin(ctx) != nil {
+			return err
+		}
+		m.twinned[h.name] = true
+	}
+	return nil
 }
 
 // resolve picks the copy of an object to keep: one in a sound pack if there is
@@ -170,7 +210,7 @@ func (m *marks) resolve(ctx context.Context, id ID) (place, error) {
 	var chosen place
 	err := m.view.search(ctx, id, func(at place) error {
 		chosen = at
-		if m.view.entry(at.name).damaged {
+		if m.isDamaged(at) {
 			return errNext
 		}
 		return nil
@@ -233,5 +273,5 @@ func (m *marks) dead(p packInfo) int64 {
 	if int64(count) == p.objects {
 		return 0
 	}
-	return max(1, p.size-live)
+	return max(1, p.bytes()-live)
 }

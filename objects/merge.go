@@ -43,18 +43,26 @@ const (
 
 // Merge joins small packs until their sizes grow geometrically, so that a store
 // has few packs and each byte is rewritten only a few times. It is cheap when
-// there is nothing to do, and safe beside all other work.
+// there is nothing to do, and safe beside all other work. In a folder it also
+// gives twins to the packs of an older format.
 func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 	_, err := s.retry(ctx, leisurelyTries, func(v *view) error {
 		packs := s.mergeable(ctx, v, effort)
-		if len(packs) == 0 {
+		if len(packs) == 0 || v.recovering {
 			return nil
 		}
-		if err := s.removeOrphans(ctx); err != nil {
+		// Beside commits that the manifest does not know, nothing is known to be garbage.
+		err := s.removeDebris(ctx)
+		keepAll := errors.Is(err, ErrNeedsRecovery)
+		if err != nil && !keepAll {
 			return err
 		}
 		for ; len(packs) > 0; packs = s.mergeable(ctx, v, effort) {
-			m, err := s.markIfCheap(ctx, v, packs)
+			var m *marks
+			var err error
+			if !keepAll {
+				m, err = s.markIfCheap(ctx, v, packs)
+			}
 			if err != nil {
 				return err
 			}
@@ -73,7 +81,10 @@ func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 		}
 		return nil
 	})
-	return err
+	if err != nil || s.local == nil {
+		return err
+	}
+	return s.addTwins(ctx, false)
 }
 
 // mergeable returns the packs to merge next, if any.

@@ -2,7 +2,6 @@ package objects_test
 
 import (
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -37,7 +36,7 @@ func TestOnlyAFullMergeJoinsLargePacksOfKeyframes(t *testing.T) {
 		}
 		check(t, s.Merge(ctx, test.effort))
 		check(t, s.Close())
-		files, err := os.ReadDir(filepath.Join(dir, "packs"))
+		files, err := filepath.Glob(filepath.Join(dir, "packs", "*.pack"))
 		if check(t, err); (len(files) < commits) != test.joins {
 			t.Errorf("%+v left %d packs", test, len(files))
 		}

@@ -29,5 +29,5 @@ func (tx *Tx) findOwn(ctx context.Context, id ID) (place, bool, error) {
 
 func (tx *Tx) keep(p packInfo, keys []uint64) {
 	tx.written = append(tx.written, p)
-	tx.own = append(tx.own, ownPack{&handle{store: tx.store, name: p.name, size: p.size}, keys})
+	tx.own = append(tx.own, ownPack{tx.store.newHandle(p), keys})
 }

@@ -259,7 +259,9 @@ func TestSmallPacksMergeAndGarbageGoes(t *testing.T) {
 	}
 	requireLeaves(t, at, leaves...)
 	check(t, errors.Join(write(t.Context(), s, 7), collect(t.Context(), s)))
-	if packs, err = b.List(t.Context(), backend.Packs); err != nil || len(packs) > 2 || packs[0].Size > 1500 {
+	packs, err = b.List(t.Context(), backend.Packs)
+	packs = slices.DeleteFunc(packs, func(f backend.FileInfo) bool { return !strings.HasSuffix(f.Name, ".pack") })
+	if err != nil || len(packs) > 2 || packs[0].Size > 1500 {
 		t.Errorf("one leaf is left in %v: %v", packs, err)
 	}
 	requireLeaves(t, at, 7)

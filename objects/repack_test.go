@@ -25,7 +25,7 @@ func TestARepackLaysOutDescendantsInOrderAndTheirHeadsSideBySide(t *testing.T) {
 	heads := root.Links
 	check(t, s.Collect(ctx, objects.CollectOptions{Repack: true, Order: []objects.ID{heads[2], heads[0], heads[1]}}))
 
-	files, err := filepath.Glob(filepath.Join(dir, "packs", "*"))
+	files, err := filepath.Glob(filepath.Join(dir, "packs", "*.pack"))
 	if check(t, err); len(files) != 1 {
 		t.Fatalf("the repack left %v", files)
 	}

@@ -1,7 +1,6 @@
 package objects
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -41,11 +40,23 @@ type sourceError struct {
 func (e *sourceError) Error() string { return e.err.Error() }
 func (e *sourceError) Unwrap() error { return e.err }
 
-// rewrite replaces packs of v. What lies below the objects of order is copied first.
+// rewrite replaces packs of v, and deletes them.
 func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo, best bool, order []ID) error {
+	if err := s.replace(ctx, v, m, packs, best, order); err != nil {
+		return err
+	}
+	var names []string
+	for _, p := range packs {
+		names = append(names, p.name)
+	}
+	return s.removePacks(ctx, names)
+}
+
+// replace lists new packs in the place of some of v's. What lies below the objects
+// of order is copied first.
+func (s *Store) replace(ctx context.Context, v *view, m *marks, packs []packInfo, best bool, order []ID) error {
 	r := &rewrite{store: s, session: s.newSession(), marks: m, best: best}
 	defer r.session.close(ctx)
-	var names []string
 	var size, inBest int64
 	// What is read of the sources is of no use once they are gone.
 	cache := pack.NewCache(cacheBytes / 4)
@@ -55,15 +66,16 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 	whole := total(packs).size <= wholeBytes
 	for _, p := range v.packs {
 		if slices.ContainsFunc(packs, func(q packInfo) bool { return q.name == p.name }) {
-			h := &handle{store: s, name: p.name, size: p.size, cache: cache, whole: whole}
-			r.sources, names = append(r.sources, &source{handle: h}), append(names, p.name)
+			h := s.newHandle(p)
+			h.cache, h.whole = cache, whole
+			r.sources = append(r.sources, &source{handle: h})
 			size += p.size
 			if p.best {
 				inBest += p.size
 			}
 		}
 	}
-	if len(names) != len(packs) {
+	if len(r.sources) != len(packs) {
 		return errStale
 	}
 	r.best = best || 2*inBest > size
@@ -72,10 +84,7 @@ func (s *Store) rewrite(ctx context.Context, v *view, m *marks, packs []packInfo
 			return err
 		}
 	}
-	if err := r.commit(ctx); err != nil {
-		return err
-	}
-	return s.removePacks(ctx, names)
+	return r.commit(ctx)
 }
 
 // errRevived means that a commit has reached into a source since it was copied.
@@ -103,11 +112,19 @@ func (r *rewrite) commit(ctx context.Context) error {
 }
 
 func (r *rewrite) swap(ctx context.Context) error {
-	err := r.store.swap(ctx, func(v *view, next *manifest) error {
+	removed, err := r.store.removedAlready(ctx)
+	if err != nil {
+		return err
+	}
+	err = r.store.swap(ctx, func(v *view, next *manifest) error {
 		if err := r.catchUp(ctx, v); err != nil {
 			return err
 		}
 		next.packs = slices.DeleteFunc(next.packs, func(p packInfo) bool { return r.source(p.name) != nil })
+		next.forget(removed)
+		for _, src := range r.sources {
+			next.replaced = append(next.replaced, src.name)
+		}
 		if r.marks != nil {
 			next.sweeps++
 		}
@@ -115,6 +132,7 @@ func (r *rewrite) swap(ctx context.Context) error {
 		r.session.withdraw(next)
 		return err
 	})
+	r.session.inDoubt = r.session.inDoubt && err != nil
 	if err == nil && r.marks != nil {
 		for _, p := range r.written {
 			r.marks.ownNew[p.name] = true
@@ -127,7 +145,7 @@ func (r *rewrite) swap(ctx context.Context) error {
 // catchUp checks that the sources can be dropped from v.
 func (r *rewrite) catchUp(ctx context.Context, v *view) error {
 	for _, src := range r.sources {
-		if v.entry(src.name) == nil {
+		if v.entry(src.name) == nil || v.recovering {
 			return errStale
 		}
 	}
@@ -213,8 +231,8 @@ func (r *rewrite) find(ctx context.Context, id ID) (*source, place, error) {
 			continue
 		}
 		at, ok, err := src.find(ctx, id)
-		if err != nil {
-			return nil, at, &sourceError{src.name, err}
+		if err != nil && !errors.Is(err, pack.ErrCorrupt) { // copyRest meets any damage that matters
+			return nil, at, err
 		}
 		if ok && r.wants(src, at) {
 			return src, at, nil
@@ -276,7 +294,7 @@ func (r *rewrite) copy(ctx context.Context, src *source, at place, like ID, dept
 	if r.writer == nil {
 		r.writer = pack.NewWriter(pack.WriterOptions{Best: r.best})
 	}
-	if _, err := r.writer.Add(o, hint); err != nil {
+	if _, err := r.writer.Add(o, r.store.hint(o, hint)); err != nil {
 		return err
 	}
 	if isFull(r.writer, r.store.budget().Pack()) {
@@ -314,12 +332,12 @@ func (r *rewrite) flush(ctx context.Context) error {
 	if r.writer == nil {
 		return nil
 	}
-	d, err := finish(r.writer)
+	d, err := r.store.finish(r.writer)
 	r.writer, d.best = nil, r.best
 	if err != nil {
 		return err
 	}
-	reader, err := pack.NewReader(bytes.NewReader(d.data), int64(len(d.data)), pack.ReaderOptions{Name: "a new pack"})
+	reader, err := d.open()
 	if err != nil {
 		return err
 	}

@@ -9,16 +9,11 @@ import (
 	"time"
 
 	"github.com/reel/reel/internal/storage/backend"
-	"github.com/reel/reel/pack"
 )
 
 // errStale means that a collection removed something that a write relied on.
 // Nothing was committed, and the write starts again.
 var errStale = errors.New("a collection overtook this write")
-
-// abandonedAfter is when a collector gives up on a pending writer. Were that
-// writer still alive, its commit would notice and start again.
-const abandonedAfter = 24 * time.Hour
 
 // A session writes packs that the manifest does not list yet. They carry its
 // name, and are safe from collectors while it is claimed: by a lease where the
@@ -29,6 +24,8 @@ type session struct {
 	name    string
 	count   int
 	claimed bool
+	marked  bool     // whether the claim's file has been written
+	inDoubt bool     // whether packs went into a swap that is not known to have worked
 	release func()   // ends the lease
 	unnamed []string // files that no manifest can list
 }
@@ -38,7 +35,20 @@ func (s *Store) newSession() *session { return &session{store: s, name: randomNa
 func sessionLease(session string) string { return "write-" + session }
 
 // claim must be called before put, and outside any swap.
-func (w *session) claim(ctx context.Context) (err error) {
+func (w *session) claim(ctx context.Context) error {
+	if err := w.announce(ctx); err != nil || w.marked {
+		return err
+	}
+	err := w.store.backend.Put(ctx, backend.Packs+claimOf(w.name), nil, 0)
+	if err != nil {
+		return fmt.Errorf("write to %s: %w", w.store.at, err)
+	}
+	w.marked = true
+	return nil
+}
+
+// announce lets others see that the session is alive.
+func (w *session) announce(ctx context.Context) (err error) {
 	if w.claimed {
 		return nil
 	}
@@ -54,32 +64,34 @@ func (w *session) claim(ctx context.Context) (err error) {
 	return err
 }
 
-// A draft is a finished pack that is still in memory.
-type draft struct {
-	data    []byte
-	objects int
-	best    bool
-	keys    []uint64 // see ownPack; only a transaction's have them
-}
-
-func finish(w *pack.Writer) (draft, error) {
-	objects := w.Len()
-	data, err := w.Finish()
-	return draft{data: data, objects: objects}, err
-}
-
-// put durably writes a pack, if the store then stays within limit.
+// put durably writes a pack and its twin, if the store then stays within limit.
 func (w *session) put(ctx context.Context, d draft, limit int64) (packInfo, error) {
 	w.count++
-	name := fmt.Sprintf("%s-%d.pack", w.name, w.count)
-	if err := w.store.backend.Put(ctx, backend.Packs+name, d.data, limit); err != nil {
-		if !backend.IsOverLimit(err) {
-			w.unnamed = append(w.unnamed, name)
+	p := packInfo{
+		name: fmt.Sprintf("%s-%d%s", w.name, w.count, packSuffix),
+		size: int64(len(d.data)), twinSize: int64(len(d.twin)), objects: int64(d.objects), best: d.best,
+	}
+	b, twinFile, twinLimit := w.store.backend, backend.Packs+twinOf(p.name), limit
+	if limit > 0 {
+		twinLimit = max(1, limit-p.size)
+	}
+	var err error
+	if d.twin != nil {
+		err = b.Put(ctx, twinFile, d.twin, twinLimit)
+	}
+	if err == nil {
+		err = b.Put(ctx, backend.Packs+p.name, d.data, limit)
+		if err != nil {
+			_ = b.Remove(ctx, twinFile) // to leave its room for the next try
 		}
+	}
+	if !backend.IsOverLimit(err) {
+		w.unnamed = append(w.unnamed, p.name)
+	}
+	if err != nil {
 		return packInfo{}, fmt.Errorf("write a pack in %s: %w", w.store.at, err)
 	}
-	w.unnamed = append(w.unnamed, name)
-	return packInfo{name: name, size: int64(len(d.data)), objects: int64(d.objects), best: d.best}, nil
+	return p, nil
 }
 
 // putUrgently writes a pack that leads to more free space, within the margin
@@ -96,7 +108,7 @@ func (w *session) putUrgently(ctx context.Context, d draft, mustFit bool) (p pac
 	if listErr != nil {
 		return p, listErr
 	}
-	if settled+int64(len(d.data)) > limit {
+	if settled+d.bytes() > limit {
 		return w.put(ctx, d, 0)
 	}
 	return p, err
@@ -114,7 +126,8 @@ func (w *session) settledSize(ctx context.Context) (size int64, err error) {
 		return 0, err
 	}
 	for _, f := range files {
-		if name, isPack := strings.CutPrefix(f.Name, backend.Packs); !isPack || v.entry(name) != nil || sessionOf(name) == w.name {
+		name, isPack := packOf(strings.TrimPrefix(f.Name, backend.Packs))
+		if !isPack || v.entry(name) != nil || sessionOf(name) == w.name {
 			size += f.Size
 		}
 	}
@@ -122,11 +135,13 @@ func (w *session) settledSize(ctx context.Context) (size int64, err error) {
 }
 
 // list adds packs to a manifest that is about to be swapped in. From here on
-// they may be named, whatever the swap returns, so close leaves them alone.
+// they may be named, whatever the swap returns, so close leaves them alone. The
+// caller resets inDoubt once the swap has worked.
 func (w *session) list(next *manifest, packs []packInfo) error {
 	if w.release == nil && w.claimed && !next.isPending(w.name) {
 		return errStale
 	}
+	w.inDoubt = true
 	for _, p := range packs {
 		if next.entry(p.name) == nil {
 			next.packs = append(next.packs, p)
@@ -141,13 +156,14 @@ func (w *session) withdraw(next *manifest) {
 	next.pending = slices.DeleteFunc(next.pending, func(p pendingWriter) bool { return p.session == w.name })
 }
 
-// close deletes the packs that were never listed, and ends the claim. What it
-// fails to do is left for removeOrphans.
+// close deletes the packs that were never listed, and ends the claim. If it fails
+// to, or if a swap has left it in doubt, the claim's file stays for removeDebris.
 func (w *session) close(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	ctx, cancel := finishing(ctx)
 	defer cancel()
-	for _, name := range w.unnamed {
-		_ = w.store.backend.Remove(ctx, backend.Packs+name)
+	err := w.store.removePacks(ctx, w.unnamed)
+	if w.marked && err == nil && !w.inDoubt {
+		_ = w.store.backend.Remove(ctx, backend.Packs+claimOf(w.name))
 	}
 	if w.release != nil {
 		w.release()
@@ -160,66 +176,16 @@ func (w *session) close(ctx context.Context) {
 	*w = session{store: w.store, name: randomName()}
 }
 
-// removeOrphans deletes the packs that no manifest lists or ever will: those of
-// dead writers, and those that a collector delisted before it died.
-func (s *Store) removeOrphans(ctx context.Context) error {
-	// The order matters. A file is claimed before it exists, and listed before
-	// its claim ends, so a file that is seen, then unclaimed, then unlisted is dead.
-	files, err := s.backend.List(ctx, backend.Packs)
-	if err != nil {
-		return err
-	}
-	v, err := s.reload(ctx)
-	if err != nil {
-		return err
-	}
-	abandoned := func(w pendingWriter) bool { return time.Since(time.Unix(w.since, 0)) > abandonedAfter }
-	var suspects []string
-	for _, f := range files {
-		name := strings.TrimPrefix(f.Name, backend.Packs)
-		if v.entry(name) != nil || !strings.HasSuffix(name, ".pack") || backend.CheckName(f.Name) != nil ||
-			backend.CheckLease(sessionLease(sessionOf(name))) != nil {
-			continue
-		}
-		alive := slices.ContainsFunc(v.pending, func(w pendingWriter) bool { return w.session == sessionOf(name) && !abandoned(w) })
-		if s.live != nil {
-			if alive, err = s.live.Leased(ctx, sessionLease(sessionOf(name))); err != nil {
-				return err
-			}
-		}
-		if !alive {
-			suspects = append(suspects, name)
-		}
-	}
-	if slices.ContainsFunc(v.pending, abandoned) {
-		err = s.swap(ctx, func(_ *view, next *manifest) error {
-			next.pending = slices.DeleteFunc(next.pending, abandoned)
-			return nil
-		})
-	}
-	if err != nil || len(suspects) == 0 {
-		return err
-	}
-	if v, err = s.reload(ctx); err != nil {
-		return err
-	}
-	return s.removePacks(ctx, slices.DeleteFunc(suspects, func(name string) bool {
-		return v.entry(name) != nil || v.isPending(sessionOf(name))
-	}))
+// finishing returns a context for a little work that should be done even if ctx has ended.
+func finishing(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 }
 
-func sessionOf(packName string) string {
-	session, _, _ := strings.Cut(packName, "-")
-	return session
-}
-
-// removePacks deletes packs that the manifest does not list.
+// removePacks deletes packs that the manifest does not list, and their twins.
 func (s *Store) removePacks(ctx context.Context, names []string) error {
-	s.files.release()
+	var files []string
 	for _, name := range names {
-		if err := s.backend.Remove(context.WithoutCancel(ctx), backend.Packs+name); err != nil {
-			return fmt.Errorf("delete a collected pack: %w", err)
-		}
+		files = append(files, name, twinOf(name))
 	}
-	return nil
+	return s.removeFiles(ctx, files)
 }

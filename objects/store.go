@@ -43,6 +43,9 @@ var (
 	// [pack.ErrCorrupt], which is the truth unless the object was reached from
 	// a root that has since been replaced: see [Store.Read].
 	ErrMissing = errors.New("missing")
+	// ErrNeedsRecovery means that the manifest is lost, damaged or older than
+	// the packs. It comes with [pack.ErrCorrupt], and [Recover] is the way out.
+	ErrNeedsRecovery = errors.New("needs to be recovered")
 )
 
 // Options say how to open a store.
@@ -53,6 +56,15 @@ type Options struct {
 	Cap int64
 	// Waiting is told what a noticeable wait for a lock is for.
 	Waiting func(what string)
+	// Vital lists the kinds of object that are kept twice, in a pack and in its twin,
+	// unless they are spare or have no links and take over 2 MiB. The first write
+	// that has any makes them the store's for good.
+	//
+	// Collection goes on past an object that is lost, if it cannot have been vital.
+	// So all that must outlive such damage has to be reachable by vital objects alone.
+	Vital []pack.Kind
+	// Upgraded is told when a write has brought the store to a newer format.
+	Upgraded func(from, to int)
 }
 
 // cacheBytes bounds the decoded pieces of packs that a Store keeps.
@@ -61,6 +73,7 @@ const cacheBytes = 32 << 20
 // A Store is an open store. It is safe for concurrent use.
 type Store struct {
 	at      Location
+	options Options
 	backend backend.Backend
 	// The same backend as what it may also be, or nil.
 	live  backend.Live
@@ -75,22 +88,39 @@ type Store struct {
 
 // Open opens the store at a location. Without Create it writes nothing.
 func Open(ctx context.Context, at Location, o Options) (*Store, error) {
+	s, err := connect(ctx, at, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.load(ctx, o); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// connect returns a Store that has not read its manifest yet.
+func connect(ctx context.Context, at Location, o Options) (*Store, error) {
 	b, err := backend.Open(ctx, at, backend.Options{Waiting: o.Waiting})
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{at: at, backend: b, cache: pack.NewCache(cacheBytes)}
+	s := &Store{at: at, options: o, backend: b, cache: pack.NewCache(cacheBytes)}
 	s.live, _ = b.(backend.Live)
 	s.local, _ = b.(backend.Local)
 	s.files = newOpenFiles(b, s.local != nil)
-	_, err = s.reload(ctx)
-	if errors.Is(err, ErrNoStore) {
-		err = s.create(ctx, o, err)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
 	return s, nil
+}
+
+func (s *Store) load(ctx context.Context, o Options) error {
+	_, err := s.reload(ctx)
+	if errors.Is(err, ErrNoStore) {
+		return s.create(ctx, o, err)
+	}
+	return err
+}
+
+func (s *Store) lostManifest() error {
+	return fmt.Errorf("%w: %s has packs but no manifest, so it %w", pack.ErrCorrupt, s.at, ErrNeedsRecovery)
 }
 
 // create writes the first manifest if o allows it, and else returns absent.
@@ -109,7 +139,7 @@ func (s *Store) create(ctx context.Context, o Options, absent error) error {
 	case !o.Create:
 		return absent
 	default:
-		first := manifest{generation: 1, cap: max(o.Cap, 0)}
+		first := manifest{generation: 1, cap: max(o.Cap, 0), vital: o.Vital}
 		if o.Cap == 0 {
 			first.cap = DefaultCap
 		}
@@ -125,7 +155,7 @@ func (s *Store) create(ctx context.Context, o Options, absent error) error {
 	}
 	_, err = s.reload(ctx)
 	if errors.Is(err, ErrNoStore) {
-		return fmt.Errorf("%w: %s has packs but no manifest; restore that file from a backup", pack.ErrCorrupt, s.at)
+		return s.lostManifest()
 	}
 	return err
 }
@@ -222,6 +252,9 @@ func (s *Store) reload(ctx context.Context) (*view, error) {
 // adopt returns the view of a manifest, and makes it current if it is newer.
 func (s *Store) adopt(data []byte) (*view, error) {
 	m, err := decodeManifest(data)
+	if errors.Is(err, pack.ErrCorrupt) {
+		return nil, fmt.Errorf("%s: %w, so the store %w", s.at, err, ErrNeedsRecovery)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.at, err)
 	}
@@ -235,38 +268,4 @@ func (s *Store) adopt(data []byte) (*view, error) {
 		s.current = v
 	}
 	return v, nil
-}
-
-// swap replaces the manifest with what edit makes of a copy of it. Edit may
-// run again after a lost race, but takes effect once. The result is durable.
-func (s *Store) swap(ctx context.Context, edit func(v *view, next *manifest) error) error {
-	nonce := randomName()
-	var written []byte
-	err := s.backend.Update(ctx, func(old []byte) ([]byte, error) {
-		if old == nil {
-			return nil, fmt.Errorf("%w at %s any more", ErrNoStore, s.at)
-		}
-		v, err := s.adopt(old)
-		if err != nil {
-			return nil, err
-		}
-		if v.holds(nonce) { // the answer to an earlier try was lost
-			written = old
-			return nil, nil
-		}
-		next := v.successor()
-		if s.local == nil {
-			next.remember(nonce)
-		}
-		if err := edit(v, next); err != nil {
-			return nil, err
-		}
-		written = next.encode()
-		return written, nil
-	})
-	if err != nil {
-		return err
-	}
-	_, err = s.adopt(written)
-	return err
 }

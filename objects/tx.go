@@ -108,7 +108,7 @@ func (s *Store) transact(ctx context.Context, o TxOptions, write func(*Tx) error
 // Written returns the size of the packs that the transaction has finished.
 func (tx *Tx) Written() (size int64) {
 	for _, p := range tx.written {
-		size += p.size
+		size += p.bytes()
 	}
 	return size
 }
@@ -155,8 +155,7 @@ func (tx *Tx) has(ctx context.Context, id ID, spare bool, o *pack.Object) (bool,
 			ok, err = tx.usable(at, spare, o)
 		}
 		switch {
-		case errors.Is(err, ErrMissing): // collected since
-		case errors.Is(err, pack.ErrCorrupt):
+		case errors.Is(err, pack.ErrCorrupt): // or collected since, and then no longer listed
 			tx.damaged = append(tx.damaged, p.name)
 		case err != nil:
 			return false, err
@@ -190,7 +189,7 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 	if tx.writer == nil {
 		tx.writer = pack.NewWriter(pack.WriterOptions{})
 	}
-	if _, err := tx.writer.Add(o, h); err != nil {
+	if _, err := tx.writer.Add(o, tx.store.hint(o, h)); err != nil {
 		return ID{}, err
 	}
 	tx.keys = append(tx.keys, keyOf(h.ID))
@@ -225,7 +224,7 @@ func (tx *Tx) flush(ctx context.Context) error {
 }
 
 func (tx *Tx) finish() (draft, error) {
-	d, err := finish(tx.writer)
+	d, err := tx.store.finish(tx.writer)
 	d.keys = tx.keys
 	slices.Sort(d.keys)
 	tx.writer, tx.keys = nil, nil
@@ -244,7 +243,7 @@ func (tx *Tx) write(ctx context.Context, d draft) (err error) {
 	p, err := tx.put(ctx, d, tx.store.budget().Packs())
 	for backend.IsOverLimit(err) && tx.options.MakeRoom != nil {
 		var limit int64
-		if limit, err = tx.options.MakeRoom(ctx, int64(len(d.data))); err != nil {
+		if limit, err = tx.options.MakeRoom(ctx, d.bytes()); err != nil {
 			break
 		}
 		p, err = tx.put(ctx, d, limit)

@@ -25,15 +25,20 @@ type view struct {
 
 // A handle reads one pack. Views that list the same pack share its handle.
 type handle struct {
-	store *Store
-	name  string
-	size  int64
-	cache *pack.Cache // nil for the Store's
+	store    *Store
+	name     string
+	size     int64
+	twinSize int64
+	cache    *pack.Cache // nil for the Store's
 	// whole says that most of the pack will be read, which across a network is
 	// better done in one request.
 	whole bool
 
 	reader atomic.Pointer[pack.Reader]
+}
+
+func (s *Store) newHandle(p packInfo) *handle {
+	return &handle{store: s, name: p.name, size: p.size, twinSize: p.twinSize}
 }
 
 // A place is one copy of an object.
@@ -54,8 +59,8 @@ func (s *Store) newView(m *manifest) *view {
 	v := &view{manifest: m, handles: make([]*handle, len(m.packs))}
 	for i, p := range m.packs {
 		v.handles[i] = known[p.name]
-		if v.handles[i] == nil {
-			v.handles[i] = &handle{store: s, name: p.name, size: p.size}
+		if v.handles[i] == nil || v.handles[i].twinSize != p.twinSize {
+			v.handles[i] = s.newHandle(p)
 		}
 	}
 	return v.newestFirst()
@@ -73,7 +78,7 @@ func (v *view) newestFirst() *view {
 func (v *view) detached() *view {
 	d, cache := &view{manifest: v.manifest}, pack.NewCache(cacheBytes)
 	for _, h := range v.handles {
-		d.handles = append(d.handles, &handle{store: h.store, name: h.name, size: h.size, cache: cache})
+		d.handles = append(d.handles, &handle{store: h.store, name: h.name, size: h.size, twinSize: h.twinSize, cache: cache})
 	}
 	return d.newestFirst()
 }

@@ -42,16 +42,16 @@ const (
 )
 
 // plan chooses an object's base and series. The delta is valid until the next call.
-func (w *Writer) plan(body []byte, t traits, like []ID) (plan, error) {
+func (w *Writer) plan(body []byte, t traits, h Hint) (plan, error) {
 	ordinal := len(w.entries)
-	p := plan{lineage: lineage{base: none, family: ordinal}, series: series{spare: t.spare}}
-	if t.structural() || !t.spare && len(body) < minStateSize && len(like) == 0 {
-		p.delta, p.series.slight = literal(body), t.structural() && len(body) < slightSize
+	p := plan{lineage: lineage{base: none, family: ordinal}, series: series{spare: t.spare, vital: h.Vital}}
+	if t.structural() || !t.spare && len(body) < minStateSize && len(h.Like) == 0 {
+		p.delta, p.series.slight = literal(body), t.structural() && (h.Vital || len(body) < slightSize)
 		return p, nil
 	}
 	sketch := sketchOf(body)
 	s := search{Writer: w, plan: p, target: body, sketch: &sketch}
-	if err := s.run(w.candidates(t, like, &sketch)); err != nil {
+	if err := s.run(w.candidates(t, h.Like, &sketch)); err != nil {
 		return p, err
 	}
 	s.delta = w.best
@@ -101,9 +101,9 @@ func (s *search) keep(base int, t tier) {
 
 func (s *search) seriesOf(t tier) series {
 	if t == loose {
-		return series{spare: s.series.spare}
+		return series{spare: s.series.spare, vital: s.series.vital}
 	}
-	return series{tier: t, spare: s.series.spare, family: s.family}
+	return series{tier: t, spare: s.series.spare, vital: s.series.vital, family: s.family}
 }
 
 func (s *search) fits(t tier, base, weight int) bool {

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,20 +31,24 @@ type ReaderOptions struct {
 // wrap [ErrCorrupt] when the file is at fault, and otherwise what the
 // io.ReaderAt returned.
 type Reader struct {
-	ctx    context.Context
-	file   Source
-	size   int
-	name   string
-	tail   []byte
-	dir    directory
-	shape  bucketShape
-	chains chains
+	ctx     context.Context
+	file    Source
+	size    int
+	name    string
+	tail    []byte
+	dir     directory
+	shape   bucketShape
+	chains  chains
+	mending *mending
 }
 
 // A Source is a pack's file, for reads that a context can cancel.
 type Source interface {
 	// ReadAt is as in [io.ReaderAt].
 	ReadAt(ctx context.Context, p []byte, offset int64) (int, error)
+	// Twin returns the bytes that [Reader.Twin] gave for this pack, or what is left
+	// of them, or nil. It is called only once damage has been met.
+	Twin(ctx context.Context) ([]byte, error)
 }
 
 type plainSource struct{ file io.ReaderAt }
@@ -51,6 +56,8 @@ type plainSource struct{ file io.ReaderAt }
 func (s plainSource) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
 	return s.file.ReadAt(p, offset)
 }
+
+func (plainSource) Twin(context.Context) ([]byte, error) { return nil, nil }
 
 // NewReader opens the pack of the given size in r, reading only its end.
 func NewReader(r io.ReaderAt, size int64, o ReaderOptions) (*Reader, error) {
@@ -62,12 +69,16 @@ func Open(ctx context.Context, file Source, size int64, o ReaderOptions) (*Reade
 	if o.Cache == nil {
 		o.Cache = newPrivateCache(privateCacheSize)
 	}
-	p := &Reader{ctx: ctx, file: file, size: int(size), name: o.Name}
+	p := &Reader{ctx: ctx, file: file, size: int(size), name: o.Name, mending: new(mending)}
 	p.chains = chains{o.Cache, newOwner(), p.slot}
 	if size < 0 || size > maxFile {
 		return nil, p.named(corrupt("a size of %d bytes", size))
 	}
-	if err := p.open(); err != nil {
+	err := p.open()
+	if errors.Is(err, ErrCorrupt) {
+		err = p.openFromTwin(err)
+	}
+	if err != nil {
 		return nil, p.named(err)
 	}
 	return p.WithContext(context.Background()), nil
@@ -99,7 +110,11 @@ func (r *Reader) open() (err error) {
 	if err != nil {
 		return err
 	}
-	r.dir, err = parseDirectory(b, r.size-n)
+	return r.setDirectory(b)
+}
+
+func (r *Reader) setDirectory(b []byte) (err error) {
+	r.dir, err = parseDirectory(b, r.size-len(b))
 	r.shape = shapeBuckets(r.dir.count)
 	return err
 }
@@ -115,6 +130,9 @@ func (r *Reader) named(err error) error {
 }
 
 func (r *Reader) readAt(e extent) ([]byte, error) {
+	if r.mending.gone != nil {
+		return nil, r.mending.gone
+	}
 	if from := e.offset - (r.size - len(r.tail)); from >= 0 {
 		return slices.Clone(r.tail[from:][:e.size]), nil
 	}
@@ -138,10 +156,7 @@ func load[P part](r *Reader, what string, e extent, parse func([]byte) (P, error
 	if ok {
 		return p, nil
 	}
-	b, err := r.readAt(e)
-	if err == nil {
-		b, err = checked(b)
-	}
+	b, err := r.readPart(e)
 	if err == nil {
 		p, err = parse(b)
 	}
@@ -221,7 +236,7 @@ func (r *Reader) id(ordinal int) (ID, error) {
 	if err != nil {
 		return ID{}, err
 	}
-	return ID(page[ordinal%idsPerPage*idSize:]), nil
+	return page.at(ordinal % idsPerPage)
 }
 
 // Find returns the ordinal of id, if the pack holds it. A miss usually costs
@@ -260,18 +275,20 @@ func (r *Reader) find(id ID) (int, error) {
 }
 
 func (r *Reader) scan(id ID) (int, error) {
+	var lost error
 	for n := range pages(r.dir.count, idsPerPage) {
 		page, err := r.ids(n)
 		if err != nil {
 			return none, err
 		}
-		for at := 0; at < len(page); at += idSize {
-			if page[at] == id[0] && ID(page[at:]) == id {
+		for at := 0; at < len(page.ids); at += idSize {
+			if page.ids[at] == id[0] && ID(page.ids[at:]) == id {
 				return n*idsPerPage + at/idSize, nil
 			}
 		}
+		lost = cmp.Or(lost, page.lost)
 	}
-	return none, nil
+	return none, lost
 }
 
 // Read returns the object at an ordinal, having checked its hash. The body is

@@ -26,6 +26,7 @@ const (
 type series struct {
 	tier   tier
 	spare  bool
+	vital  bool
 	slight bool // for the nodes of trees, so that walking one reads no bulk
 	family int  // the object that the chain began with, so that games do not mix
 }

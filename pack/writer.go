@@ -25,6 +25,9 @@ type Hint struct {
 	// Spare marks an object that can be rebuilt, such as a keyframe. Spare
 	// objects have blocks of their own, and no other object is a delta from one.
 	Spare bool
+	// Vital marks an object that will go into the pack's twin: see [Reader.Twin].
+	// Such objects have blocks of their own, so that the twin holds little else.
+	Vital bool
 }
 
 // A Writer builds a pack in memory. It is not safe for concurrent use.
@@ -99,7 +102,7 @@ func (w *Writer) Add(o Object, h Hint) (ID, error) {
 func (w *Writer) add(o Object, h Hint) error {
 	ordinal := len(w.entries)
 	t := traits{o.Kind, h.Spare, len(o.Links) > 0}
-	p, err := w.plan(o.Body, t, h.Like)
+	p, err := w.plan(o.Body, t, h)
 	if err != nil {
 		return err
 	}

@@ -161,3 +161,13 @@ func (p page) write(ctx context.Context, tx *objects.Tx) ([]Ref, error) {
 	}
 	return written, nil
 }
+
+// OnPage returns the refs that an object holds, if it is a page of the lowest
+// level. It is for finding names again when the pages above are lost.
+func OnPage(o pack.Object) []Ref {
+	p, err := decodePage(o)
+	if err != nil || p.level > 0 {
+		return nil
+	}
+	return p.refs
+}

@@ -15,10 +15,11 @@ import (
 	"github.com/reel/reel/replay"
 )
 
-// largest returns the path and the bytes of the largest file in a folder.
+// largest returns the path and the bytes of the largest pack or journal in a folder.
 func largest(t *testing.T, fsys afero.Fs, folder string) (string, []byte) {
 	t.Helper()
-	file := slices.MaxFunc(must(afero.ReadDir(fsys, folder))(t), func(a, b fs.FileInfo) int { return int(a.Size() - b.Size()) })
+	files := slices.DeleteFunc(must(afero.ReadDir(fsys, folder))(t), func(f fs.FileInfo) bool { return strings.HasSuffix(f.Name(), ".twin") })
+	file := slices.MaxFunc(files, func(a, b fs.FileInfo) int { return int(a.Size() - b.Size()) })
 	path := folder + "/" + file.Name()
 	return path, must(afero.ReadFile(fsys, path))(t)
 }
@@ -175,10 +176,11 @@ func TestADamagedStartStateCostsOnlyTheFirstFrames(t *testing.T) {
 	path, data := largest(t, fsys, "packs")
 	sums := append([]uint64{m.Sum()}, must(play(r, m, 1, 40))(t)...)
 	check(t, r.Close(t.Context()))
+	fsys = flipped(t, fsys, strings.Replace(path, ".pack", ".twin", 1), 0) // both copies
 
 	f = fixtureAt(t, objects.FS(flipped(t, fsys, path, len(data)/2)), replay.Options{})
 	f.machine = heavy(256 << 10)
-	if problems := must(f.Fsck(t.Context(), nil))(t).Problems; problems[1].What != "the start state" || problems[1].To != 30 {
+	if problems := must(f.Fsck(t.Context(), nil))(t).Problems; problems[2].What != "the start state" || problems[2].To != 30 {
 		t.Errorf("fsck found %+v", problems)
 	}
 	p := must(f.Play(t.Context(), named("game"), m, replay.PlayOptions{At: 35}))(t)

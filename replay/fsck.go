@@ -45,15 +45,22 @@ func (s *Store) Fsck(ctx context.Context, progress func(done, total int64)) (Fsc
 	if err != nil {
 		return FsckReport{}, err
 	}
-	var f *inspection
-	err = s.readWithJournals(ctx, func(root objects.ID, j journals) error {
-		f = &inspection{store: s, suspect: map[objects.ID]bool{}, sound: map[objects.ID]bool{}}
-		for _, d := range damage {
-			f.suspect[d.Object] = true
-			if !slices.ContainsFunc(f.Problems, func(p Problem) bool { return p.File == d.File }) {
-				f.Problems = append(f.Problems, Problem{File: d.File, Err: d.Err})
-			}
+	report, err := s.checkLinks(ctx, damage)
+	var files []Problem
+	for _, d := range damage {
+		if !slices.ContainsFunc(files, func(p Problem) bool { return p.File == d.File }) {
+			files = append(files, Problem{File: d.File, Err: d.Err})
 		}
+	}
+	report.Problems = append(files, report.Problems...)
+	return report, err
+}
+
+// checkLinks follows every link, and says what the damage to the packs costs.
+func (s *Store) checkLinks(ctx context.Context, damage []objects.Damage) (FsckReport, error) {
+	var f *inspection
+	err := s.readWithJournals(ctx, func(root objects.ID, j journals) error {
+		f = s.newInspection(damage)
 		if err := f.checkAll(ctx, root, j); err != nil {
 			return err
 		}
@@ -63,6 +70,14 @@ func (s *Store) Fsck(ctx context.Context, progress func(done, total int64)) (Fsc
 		return FsckReport{}, err
 	}
 	return f.FsckReport, nil
+}
+
+func (s *Store) newInspection(damage []objects.Damage) *inspection {
+	f := &inspection{store: s, suspect: map[objects.ID]bool{}, sound: map[objects.ID]bool{}}
+	for _, d := range damage {
+		f.suspect[d.Object] = true
+	}
+	return f
 }
 
 // An inspection follows every link from one root.

@@ -115,7 +115,8 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 			var slots []slot
 			var state loadedState
 			for i, frame := range set.Frames {
-				hint := pack.Hint{Like: []objects.ID{state.id}, Spare: i > 0}
+				// Sets often share their first state, which is then worth keeping twice.
+				hint := pack.Hint{Like: []objects.ID{state.id}, Spare: i > 0 || len(sets) == 1}
 				select {
 				case state = <-hashed:
 				case <-ctx.Done():

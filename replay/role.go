@@ -15,7 +15,7 @@ import (
 // and the attachment "map" has the links "c", "l", "k" and "@map", in four roles.
 //
 // All that differs between roles is described here, and grafting, thinning,
-// syncing and checking follow the description. A new role needs a name in package
+// syncing, checking and recovery follow the description. A new role needs a name in package
 // schema and an entry in roles.
 type role struct {
 	link string    // its key in the branch's Links, or the start of its keys
@@ -31,6 +31,8 @@ type role struct {
 	check func(f *inspection, ctx context.Context, h *History, r *role, link string) ([]Problem, error)
 	// mend, if set, replaces what is damaged behind one link from another store.
 	mend func(m *mender, ctx context.Context, h *History, r *role, link string) error
+	// trim, if set, takes out of a damaged branch the links to what is lost.
+	trim func(v *salvage, ctx context.Context, h *History, m *trimmed, r *role) error
 
 	// The rest is for a role whose link is a table.
 
@@ -71,6 +73,7 @@ func init() {
 		link: schema.LinkChunks, what: "the log", kind: schema.KindChunk, leafBits: 15,
 		graft:       graft.log,
 		mend:        (*mender).mendLog,
+		trim:        (*salvage).trimLog,
 		check:       (*inspection).checkTable,
 		checkSlot:   (*inspection).checkChunkSlot,
 		losesFrames: func(*Header) bool { return true },
@@ -85,6 +88,7 @@ func init() {
 		thinned: true, replaceable: true,
 		mend:        (*mender).mendItems,
 		graft:       graft.items,
+		trim:        (*salvage).trimItems,
 		check:       (*inspection).checkTable,
 		checkSlot:   (*inspection).checkItemSlot,
 		losesFrames: func(*Header) bool { return false },
@@ -96,6 +100,7 @@ func init() {
 		thinned: true, spare: true, counted: true,
 		mend:        (*mender).mendItems,
 		graft:       graft.items,
+		trim:        (*salvage).trimItems,
 		check:       (*inspection).checkTable,
 		checkSlot:   (*inspection).checkItemSlot,
 		losesFrames: func(h *Header) bool { return !h.rebuildable() },
@@ -107,6 +112,7 @@ func init() {
 		sync:  (*pairing).copyAttachments,
 		check: (*inspection).checkAttachment,
 		mend:  (*mender).mendAttachment,
+		trim:  (*salvage).trimAttachments,
 	}
 	roles = []*role{chunkRole, lastChunkRole, saveRole, keyframeRole, attachmentRole}
 	for _, r := range slices.Backward(roles) {

@@ -39,6 +39,9 @@ var (
 	ErrBusy = backend.ErrBusy
 	// ErrCorrupt means that stored bytes are damaged or missing.
 	ErrCorrupt = pack.ErrCorrupt
+	// ErrNeedsRecovery means that the manifest is lost, damaged or older than the
+	// packs. It comes with ErrCorrupt, and [Recover] is the way out.
+	ErrNeedsRecovery = objects.ErrNeedsRecovery
 	// ErrNewerFormat means that a later version of this package wrote the store.
 	ErrNewerFormat = pack.ErrNewerFormat
 	// ErrConflict means that a sync would have overwritten history.
@@ -105,6 +108,19 @@ const pageCacheBytes = 16 << 20
 // Open opens the store at a location. Without Create it writes nothing, and
 // fails with ErrNoStore if there is none.
 func Open(ctx context.Context, at objects.Location, o Options) (*Store, error) {
+	s, opened, err := connect(ctx, at, o)
+	if err != nil {
+		return nil, err
+	}
+	s.objects, err = objects.Open(ctx, opened, s.objectOptions())
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// connect returns a Store without its objects, and the location at which to open those.
+func connect(ctx context.Context, at objects.Location, o Options) (*Store, objects.Location, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -112,18 +128,23 @@ func Open(ctx context.Context, at objects.Location, o Options) (*Store, error) {
 	s.capPolicy = &capPolicy{store: s}
 	b, err := backend.Open(ctx, at, backend.Options{Waiting: func(what string) { s.warn("waiting for %s", what) }})
 	if err != nil {
-		return nil, err
+		return nil, at, err
 	}
 	s.backend = b
 	s.live, _ = b.(backend.Live)
 	s.local, _ = b.(backend.Local)
 	s.keeper, _ = b.(backend.Keeper)
 	opened := backend.At(at.String(), func(context.Context, backend.Options) (backend.Backend, error) { return b, nil })
-	s.objects, err = objects.Open(ctx, opened, objects.Options{Create: o.Create, Cap: o.Cap})
-	if err != nil {
-		return nil, err
+	return s, opened, nil
+}
+
+func (s *Store) objectOptions() objects.Options {
+	return objects.Options{
+		Create: s.options.Create, Cap: s.options.Cap, Vital: schema.VitalKinds,
+		Upgraded: func(from, to int) {
+			s.warn("%s was upgraded from format %d to %d, which older versions of reel cannot open", s.at, from, to)
+		},
 	}
-	return s, nil
 }
 
 // Close releases the store. It first finishes each Recorder that is still open:

@@ -38,14 +38,18 @@ It writes nothing, and needs no machine.`,
 	}
 }
 
-func writeChecked(w io.Writer, r upkeep.CheckResult) {
-	for _, p := range r.Problems[:min(len(r.Problems), problemsShown)] {
+func writeProblems(w io.Writer, problems []upkeep.Problem) {
+	for _, p := range problems[:min(len(problems), problemsShown)] {
 		fmt.Fprintln(w, printable(describeProblem(p), ""))
 	}
-	more := len(r.Problems) - problemsShown
+	more := len(problems) - problemsShown
 	if more > 0 {
 		fmt.Fprintf(w, "and %d more, which --json lists\n", more)
 	}
+}
+
+func writeChecked(w io.Writer, r upkeep.CheckResult) {
+	writeProblems(w, r.Problems)
 	found := "no damage"
 	if !r.OK {
 		found = spec.Count(len(r.Problems), "problem")

@@ -13,6 +13,7 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/remote"
 )
@@ -74,6 +75,23 @@ func (o Opener) Create(ctx context.Context) (*replay.Store, error) {
 	return o.openAt(ctx, o.Address(), o.Chosen, replay.Options{Create: true})
 }
 
+// Location returns where the store is, without opening it. A bundle has none.
+func (o Opener) Location() (objects.Location, error) {
+	if isFile(o.Address()) {
+		return objects.Location{}, fault.Usage(fmt.Errorf("%s is a bundle, which cannot be changed; pull from it into a store", o.Address()))
+	}
+	at, err := remote.Parse(o.Address())
+	if err != nil {
+		return at, fault.Usage(err)
+	}
+	return at, nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 // OpenSpec opens the store and finds a SPEC in it. The caller closes the moment's Store.
 func (o Opener) OpenSpec(ctx context.Context, text string) (spec.Moment, error) {
 	wanted, err := spec.Parse(text)
@@ -99,8 +117,7 @@ func (o Opener) openAt(ctx context.Context, address, flag string, options replay
 	options.Evicted = func(e replay.Eviction) {
 		o.Listener.Notef("evicted %s (about %s) to stay under the cap; pin what must be kept", e.Recording, spec.Size(e.Bytes))
 	}
-	info, err := os.Stat(address)
-	if err == nil && info.Mode().IsRegular() {
+	if isFile(address) {
 		return OpenBundle(ctx, address, "the bundle", options)
 	}
 	at, err := remote.Parse(address)

@@ -19,6 +19,17 @@ const (
 	Journals = "journals/"
 )
 
+// Three sorts of file in the folder of packs need less care than a pack, which
+// saves a folder on disk most of their syncs. Their removal is not durable at once.
+const (
+	// A claim is empty, so only its name is made durable.
+	ClaimSuffix = ".claim"
+	// A twin's name becomes durable with that of the next pack or claim.
+	TwinSuffix = ".twin"
+	// A receipt is not made durable at all.
+	ReceiptSuffix = ".receipt"
+)
+
 // Reserve names the file that a Local backend gives up on a full disk.
 const Reserve = "reserve"
 

@@ -9,9 +9,10 @@ import (
 	"github.com/reel/reel/refs"
 )
 
-// The kinds of object. Kind 1 is a page of refs.
+// The kinds of object.
 const (
-	KindState pack.Kind = iota + 2
+	KindRefPage pack.Kind = iota + 1 // of package refs
+	KindState
 	KindBlob
 	KindChunk
 	KindTable
@@ -19,6 +20,10 @@ const (
 	KindRecording
 	KindBranch
 )
+
+// VitalKinds are those that a store keeps twice: all that names or describes a
+// recording, and start states. Keyframes are states too, but are stored as spare.
+var VitalKinds = []pack.Kind{KindRefPage, KindState, KindTable, KindHeader, KindRecording, KindBranch}
 
 var kindNames = map[pack.Kind]string{
 	KindState: "state", KindBlob: "blob", KindChunk: "log chunk", KindTable: "table page",

@@ -15,6 +15,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"path"
 
 	"github.com/zeebo/xxh3"
 
@@ -49,8 +50,8 @@ func Write(ctx context.Context, w io.Writer, from backend.Backend) error {
 	var directory []byte
 	buf := make([]byte, 1<<20)
 	for _, f := range files {
-		if backend.CheckName(f.Name) != nil {
-			continue // a stranger
+		if backend.CheckName(f.Name) != nil || path.Ext(f.Name) == backend.ReceiptSuffix {
+			continue // a stranger, or a copy of the manifest
 		}
 		if err := copyPack(ctx, w, from, f, buf); err != nil {
 			return err

@@ -131,16 +131,16 @@ func (s *store) swap(manifest []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := finish(f, manifest); err != nil {
+	if err := finish(f, manifest, true); err != nil {
 		return err
 	}
 	return patiently(func() error { return s.fs.Rename(s.path(manifestTemp), s.path(manifestFile)) })
 }
 
-// finish writes data, syncs and closes f.
-func finish(f afero.File, data []byte) error {
+// finish writes data, syncs it if asked to, and closes f.
+func finish(f afero.File, data []byte, sync bool) error {
 	_, err := f.WriteAt(data, 0)
-	if err == nil {
+	if err == nil && sync {
 		err = f.Sync()
 	}
 	if closeErr := f.Close(); err == nil {
@@ -155,11 +155,15 @@ func (s *store) Remove(ctx context.Context, name string) error {
 	}
 	// The manifest that no longer needs the file must be durable first, and its
 	// writer may have died before it saw to that.
-	err := s.syncFolder(s.root)
+	var err error
+	durably := careFor(name).removal
+	if durably {
+		err = s.syncFolder(s.root)
+	}
 	if err == nil {
 		err = patiently(func() error { return s.fs.Remove(s.path(name)) })
 	}
-	if err == nil {
+	if err == nil && durably {
 		err = s.syncFolder(filepath.Dir(s.path(name)))
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/spf13/afero"
@@ -44,6 +45,21 @@ func (s *store) create(name string) (afero.File, error) {
 	return s.fs.OpenFile(s.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 }
 
+// A care says what is synced when a file is put and when it is removed.
+type care struct{ bytes, name, removal bool }
+
+func careFor(name string) care {
+	switch path.Ext(name) {
+	case backend.ClaimSuffix:
+		return care{name: true}
+	case backend.TwinSuffix:
+		return care{bytes: true}
+	case backend.ReceiptSuffix:
+		return care{}
+	}
+	return care{bytes: true, name: true, removal: true}
+}
+
 func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) error {
 	if err := backend.CheckName(name); err != nil {
 		return err
@@ -51,6 +67,7 @@ func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) 
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
+	care := careFor(name)
 	var f afero.File
 	err := s.grant(ctx, int64(len(data)), limit, func() error {
 		created, err := s.create(name)
@@ -69,9 +86,9 @@ func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) 
 	if err != nil {
 		_ = f.Close()
 	} else {
-		err = finish(f, data)
+		err = finish(f, data, care.bytes)
 	}
-	if err == nil {
+	if err == nil && care.name {
 		err = s.syncFolder(filepath.Dir(s.path(name)))
 	}
 	if err != nil {

@@ -39,7 +39,8 @@ func (s *store) makeFolders() error {
 			stranger = e.Name()
 		}
 	}
-	if isStore := has[manifestFile] && (has["packs"] || has[locksFolder]); !isStore && stranger != "" {
+	isStore := has[manifestFile] && (has["packs"] || has[locksFolder]) || has["packs"] && has["journals"]
+	if !isStore && stranger != "" {
 		return fmt.Errorf("%s is not a store, and holds other files (such as %q): name a new or empty folder", s.name, stranger)
 	}
 	folders := []string{"packs", "journals"}

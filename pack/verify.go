@@ -1,70 +1,12 @@
 package pack
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 )
-
-// ids returns a page of IDs. A damaged one is worked out again from its
-// objects, or else a flipped bit in a keyframe's ID would take with it every
-// object on the page and every object that links to one.
-func (r *Reader) ids(n int) (rawPage, error) {
-	page, damage := r.storedIDs(n)
-	if !errors.Is(damage, ErrCorrupt) {
-		return page, damage
-	}
-	where := r.dir.idPage(n)
-	hopeless := partKey{r.chains.owner, extent{offset: where.offset}}
-	if r.chains.cache.get(hopeless) != nil {
-		return nil, damage
-	}
-	page, err := r.rehash(n)
-	switch {
-	case err == nil:
-		r.chains.cache.put(partKey{r.chains.owner, where}, page)
-	case errors.Is(err, ErrCorrupt):
-		r.chains.cache.put(hopeless, rawPage{})
-		err = damage
-	}
-	return page, err
-}
-
-// rehash rebuilds a page of IDs. The result must agree with what is left of
-// the stored page: with its checksum, or failing that with all of its IDs.
-func (r *Reader) rehash(n int) (rawPage, error) {
-	stored, err := r.readAt(r.dir.idPage(n))
-	if err != nil {
-		return nil, err
-	}
-	size := len(stored) - checksumSize
-	page := make([]byte, 0, len(stored))
-	earlier := func(ordinal int) (ID, error) {
-		from, err := page, error(nil)
-		if ordinal/idsPerPage != n {
-			if from, err = r.storedIDs(ordinal / idsPerPage); err != nil {
-				return ID{}, err
-			}
-		}
-		return ID(from[ordinal%idsPerPage*idSize:]), nil
-	}
-	var o Object
-	for i := range size / idSize {
-		if o, err = r.unverified(n*idsPerPage+i, o.Body, earlier); err != nil {
-			return nil, err
-		}
-		id := o.ID()
-		page = append(page, id[:]...)
-	}
-	page = appendChecksum(page, 0)
-	if !bytes.Equal(page[size:], stored[size:]) && !bytes.Equal(page[:size], stored[:size]) {
-		return nil, corrupt("the objects do not match their IDs")
-	}
-	return page[:size], nil
-}
 
 // Damage is one fault that Verify found.
 type Damage struct {
@@ -74,13 +16,13 @@ type Damage struct {
 }
 
 // Verify checks every byte of the file and the hash of every object, reading
-// them afresh whatever is cached. Its error is for I/O, for ctx and for a newer
-// format, never for damage.
+// them afresh whatever is cached and without the twin. Its error is for I/O, for ctx
+// and for a newer format, never for damage.
 func (r *Reader) Verify(ctx context.Context) ([]Damage, error) {
 	const cacheSize = 12 << 20
 	v := verifier{blocks: map[extent]bool{}}
 	var err error
-	v.Reader, err = Open(ctx, r.file, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})
+	v.Reader, err = Open(ctx, withoutTwin{r.file}, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})
 	if err != nil {
 		err = v.note(none, ID{}, err)
 		return v.found, err
@@ -113,7 +55,6 @@ func (v *verifier) note(ordinal int, id ID, err error) error {
 	return nil
 }
 
-// index must come first, before a read mends a page of IDs in the cache.
 func (v *verifier) index(ctx context.Context) error {
 	for _, kind := range []struct {
 		count int
@@ -171,7 +112,6 @@ func (v *verifier) findable(ordinal int, id ID) error {
 // coverage checks that no byte lies between blocks, where no checksum would see it.
 func (v *verifier) coverage() error {
 	at := 0
-	byOffset := func(a, b extent) int { return cmp.Compare(a.offset, b.offset) }
 	for _, b := range append(slices.SortedFunc(maps.Keys(v.blocks), byOffset), extent{offset: v.dir.blocksEnd}) {
 		if b.offset != at {
 			return corrupt("blocks do not meet at byte %d", at)

@@ -1,0 +1,206 @@
+package replay_test
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/afero"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay"
+)
+
+var damageStride = flag.Int("stride", 0, "flip every nth byte of a store, in place of a sample")
+
+func fleetSize() int {
+	if testing.Short() {
+		return 40
+	}
+	return 300
+}
+
+func TestCollectionKeepsCommitsThatAnOldManifestDoesNotKnow(t *testing.T) {
+	t.Parallel()
+	for _, repacked := range []bool{false, true} {
+		ctx, l := t.Context(), newFleet(t, 8)
+		old := filesOf(t, l.fsys)["manifest"]
+		l.grow(t, "late", 1)
+		if repacked {
+			must(fixtureAt(t, objects.FS(l.fsys), replay.Options{}).Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+		}
+		check(t, afero.WriteFile(l.fsys, "manifest", old, 0o600))
+		before := filesOf(t, l.fsys)
+
+		f := fixtureAt(t, objects.FS(l.fsys), replay.Options{})
+		if !slices.ContainsFunc(must(f.Fsck(ctx, nil))(t).Problems, func(p replay.Problem) bool { return errors.Is(p.Err, replay.ErrNeedsRecovery) }) {
+			t.Error("fsck does not report the commits")
+		}
+		_, err := f.Collect(ctx, replay.CollectOptions{Cap: 1})
+		wantError(t, err, replay.ErrCorrupt, "")
+		s := must(objects.Open(ctx, objects.FS(l.fsys), objects.Options{}))(t)
+		wantError(t, s.Collect(ctx, objects.CollectOptions{Repack: true}), objects.ErrNeedsRecovery, "does not know")
+		must(replay.Recover(ctx, objects.FS(l.fsys), replay.RecoverOptions{DryRun: true}))(t)
+		if !maps.EqualFunc(before, filesOf(t, l.fsys), bytes.Equal) {
+			t.Fatal("the files have changed")
+		}
+
+		f, report := recovered(t, l.fsys)
+		l.requireAll(f, report, nil)
+		f.sound()
+		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+		l.requireAll(f, report, nil)
+	}
+}
+
+func TestWhatIsRecordedOnAnOldManifestIsKeptToo(t *testing.T) {
+	t.Parallel()
+	l := newFleet(t, 8)
+	must(fixtureAt(t, objects.FS(l.fsys), replay.Options{}).Collect(t.Context(), replay.CollectOptions{Repack: true}))(t)
+	old := filesOf(t, l.fsys)["manifest"]
+	check(t, fixtureAt(t, objects.FS(l.fsys), replay.Options{}).Pin(t.Context(), "run-000", true))
+	l.pinned["run-000"] = true
+	check(t, afero.WriteFile(l.fsys, "manifest", old, 0o600))
+	l.grow(t, "later", 8) // which merges packs
+	f, report := recovered(t, l.fsys)
+	l.requireAll(f, report, nil)
+	f.sound()
+}
+
+func TestLosingAnyOneFileCostsOnlyTheLogsInIt(t *testing.T) {
+	t.Parallel()
+	l := newFleet(t, fleetSize())
+	logs := logPlaces(t, l.fsys)
+	for path, data := range filesOf(t, l.fsys) {
+		faults := map[string][]byte{"deleted": nil, "emptied": {}, "cut in half": data[:len(data)/2], "cut by a byte": data[:len(data)-1]}
+		for i, files := range l.past {
+			if old := files[path]; old != nil && !bytes.Equal(old, data) {
+				faults[fmt.Sprint("older ", i)] = old
+			}
+		}
+		for fault, left := range faults {
+			t.Run(path+" "+fault, func(t *testing.T) {
+				ctx, fsys := t.Context(), l.fsys.Clone()
+				check(t, fsys.Remove(path))
+				if left != nil {
+					check(t, afero.WriteFile(fsys, path, left, 0o600))
+				}
+				if len(fault)%2 == 1 { // a collection comes first, and may fail
+					if s, err := replay.Open(ctx, objects.FS(fsys), replay.Options{}); err == nil {
+						_, _ = s.Collect(ctx, replay.CollectOptions{Repack: true})
+						check(t, s.Close())
+					}
+				}
+				before := filesOf(t, fsys)
+				f, report := recovered(t, fsys)
+				after := filesOf(t, fsys)
+				for name := range before {
+					if after[name] == nil && !strings.HasSuffix(name, ".receipt") {
+						t.Errorf("the recovery deleted %s", name)
+					}
+				}
+				damage := place{path, len(left), len(data)}
+				l.requireAll(f, report, func(name string) bool { return damage.hits(logs[name]) })
+				if len(report.Lost) == 0 {
+					f.sound()
+				}
+				f.record("afterwards", 1, 10, replay.RecordOptions{})
+				must(f.Collect(ctx, replay.CollectOptions{}))(t)
+				check(t, f.Remove(ctx, named("afterwards")))
+				l.requireAll(f, report, func(name string) bool { return damage.hits(logs[name]) })
+			})
+		}
+	}
+}
+
+func TestAFlippedByteOrAZeroedPageCostsOnlyTheLogsInItsBlock(t *testing.T) {
+	t.Parallel()
+	l := newFleet(t, fleetSize())
+	strike := func(t *testing.T) {
+		logs := logPlaces(t, l.fsys)
+		for path, data := range filesOf(t, l.fsys) {
+			if path == "reserve" {
+				continue
+			}
+			stride := max(len(data)/5, 700) | 1
+			if *damageStride > 0 {
+				stride = *damageStride
+			}
+			for at := len(data) - 1; at >= 0; at -= stride {
+				flip, zeros := bytes.Clone(data), bytes.Clone(data)
+				flip[at] ^= 0x10
+				page := place{path, max(0, at+1-4096), at + 1}
+				clear(zeros[page.from:page.to])
+				for damage, damaged := range map[place][]byte{{path, at, at + 1}: flip, page: zeros} {
+					t.Run(fmt.Sprint(damage), func(t *testing.T) {
+						fsys := l.fsys.Clone()
+						check(t, afero.WriteFile(fsys, path, damaged, 0o600))
+						if path != "manifest" && len(fixtureAt(t, objects.FS(fsys), replay.Options{}).branches()) != len(l.sums) {
+							t.Error("a name is missing before the recovery")
+						}
+						f, report := recovered(t, fsys)
+						l.requireAll(f, report, func(name string) bool { return damage.hits(logs[name]) })
+					})
+				}
+			}
+		}
+	}
+	t.Run("as recorded", strike)
+	must(fixtureAt(t, objects.FS(l.fsys), replay.Options{}).Collect(t.Context(), replay.CollectOptions{Repack: true}))(t)
+	t.Run("repacked", strike)
+}
+
+func TestTwoCopiesPouredTogetherRecoverToTheRecordingsOfBoth(t *testing.T) {
+	t.Parallel()
+	for _, repacked := range []bool{false, true} {
+		ctx, a := t.Context(), newFleet(t, 7)
+		b := a.clone()
+		a.grow(t, "laptop", 8)
+		b.grow(t, "desk", 14)
+		fa, fb := fixtureAt(t, objects.FS(a.fsys), replay.Options{}), fixtureAt(t, objects.FS(b.fsys), replay.Options{})
+		longer := fa.resume("run-000", a.sums["run-000/root"], 1, 50)
+		futures := [][]uint64{fa.resume("run-003", a.sums["run-003/root"], 1, 50), fb.resume("run-003", b.sums["run-003/root"], 2, 60)}
+		namesakes := [][]uint64{fa.record("same", 3, 20, replay.RecordOptions{}), fb.record("same", 4, 30, replay.RecordOptions{})}
+		check(t, fa.Pin(ctx, "run-004", true))
+		if repacked {
+			must(fa.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+		}
+		for path, data := range filesOf(t, a.fsys) {
+			if path == "manifest" {
+				path = "manifest.sync-conflict-20260101-120000-ABCDEFG"
+			}
+			check(t, afero.WriteFile(b.fsys, path, data, 0o600))
+		}
+		_, err := fb.Collect(ctx, replay.CollectOptions{})
+		wantError(t, err, replay.ErrNeedsRecovery, "")
+
+		maps.Copy(b.sums, a.sums)
+		maps.Copy(b.pinned, a.pinned)
+		b.pinned["run-004"], b.sums["run-000/root"] = true, longer
+		b.sums["run-003/root"], b.sums["run-003/root-2"] = futures[1], futures[0]
+		b.sums["same/root"], b.sums["same-2/root"] = namesakes[1], namesakes[0]
+		for range 2 {
+			f, report := recovered(t, b.fsys)
+			b.requireAll(f, report, nil)
+			f.holds("run-003/root-2", futures[0])
+			f.sound()
+			must(f.Collect(ctx, replay.CollectOptions{}))(t)
+		}
+	}
+}
+
+func TestRecoverRefusesWhatIsNoStoreAndCreatesNothing(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "none")
+	_, err := replay.Recover(t.Context(), objects.Dir(dir), replay.RecoverOptions{})
+	wantError(t, err, replay.ErrNoStore, dir)
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("it made the folder")
+	}
+}
