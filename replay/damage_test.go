@@ -18,7 +18,7 @@ import (
 // largest returns the path and the bytes of the largest pack or journal in a folder.
 func largest(t *testing.T, fsys afero.Fs, folder string) (string, []byte) {
 	t.Helper()
-	files := slices.DeleteFunc(must(afero.ReadDir(fsys, folder))(t), func(f fs.FileInfo) bool { return strings.HasSuffix(f.Name(), ".twin") })
+	files := slices.DeleteFunc(must(afero.ReadDir(fsys, folder))(t), func(f fs.FileInfo) bool { return folder == "packs" && !strings.HasSuffix(f.Name(), ".pack") })
 	file := slices.MaxFunc(files, func(a, b fs.FileInfo) int { return int(a.Size() - b.Size()) })
 	path := folder + "/" + file.Name()
 	return path, must(afero.ReadFile(fsys, path))(t)
@@ -32,6 +32,15 @@ func flipped(t *testing.T, fsys *faultfs.FS, path string, at int) *faultfs.FS {
 	data[at] ^= 0x10
 	check(t, afero.WriteFile(fsys, path, data, 0o600))
 	return fsys
+}
+
+// twinOf returns the path of a pack's twin.
+func twinOf(pack string) string { return strings.TrimSuffix(pack, ".pack") + ".twin" }
+
+// loseWithTwin removes a pack and its twin, which is more than any one fault does.
+func loseWithTwin(t *testing.T, fsys afero.Fs, pack string) {
+	t.Helper()
+	check(t, errors.Join(fsys.Remove(pack), fsys.Remove(twinOf(pack))))
 }
 
 // packed returns a small store that is one pack.
@@ -104,7 +113,7 @@ func TestFsckSaysWhichFramesALostPackCosts(t *testing.T) {
 	sums = f.resume("bad", sums, 3, 30000)
 	path, _ := largest(t, fsys, "packs")
 	sums = f.resume("bad", sums, 4, 5000)
-	check(t, fsys.Remove(path))
+	loseWithTwin(t, fsys, path)
 
 	f = fixtureAt(t, objects.FS(fsys), replay.Options{})
 	problems := must(f.Fsck(ctx, nil))(t).Problems
@@ -176,7 +185,7 @@ func TestADamagedStartStateCostsOnlyTheFirstFrames(t *testing.T) {
 	path, data := largest(t, fsys, "packs")
 	sums := append([]uint64{m.Sum()}, must(play(r, m, 1, 40))(t)...)
 	check(t, r.Close(t.Context()))
-	fsys = flipped(t, fsys, strings.Replace(path, ".pack", ".twin", 1), 0) // both copies
+	fsys = flipped(t, fsys, twinOf(path), 0) // both copies
 
 	f = fixtureAt(t, objects.FS(flipped(t, fsys, path, len(data)/2)), replay.Options{})
 	f.machine = heavy(256 << 10)

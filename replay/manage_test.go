@@ -20,9 +20,9 @@ func TestALostBranchHidesNoOtherRecordingAndIsRemovedAlone(t *testing.T) {
 	must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
 	old, _ := largest(t, fsys, "packs")
 	must(f.Fork(ctx, named("bad"), 50, "lost"))(t)
-	lost := slices.DeleteFunc(must(afero.Glob(fsys, "packs/*"))(t), func(path string) bool { return filepath.ToSlash(path) == old })
+	lost := slices.DeleteFunc(must(afero.Glob(fsys, "packs/*.pack"))(t), func(path string) bool { return filepath.ToSlash(path) == old })
 	check(t, f.Pin(ctx, "good", true)) // puts the names in another pack
-	check(t, fsys.Remove(filepath.ToSlash(lost[0])))
+	loseWithTwin(t, fsys, filepath.ToSlash(lost[0]))
 
 	f = fixtureAt(t, objects.FS(fsys), replay.Options{})
 	if names := f.branches(); !slices.Equal(names, []string{"good/root"}) || !f.warned("bad/lost") {

@@ -97,6 +97,7 @@ func roundTrip(t *testing.T, remote *fixture) {
 	}
 
 	// Nothing moves again, whatever either side has done with its keyframes and names.
+	must(a.Collect(ctx, replay.CollectOptions{}))(t)
 	must(a.Collect(ctx, replay.CollectOptions{Cap: a.size() * 4 / 5}))(t)
 	must(remote.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
 	check(t, errors.Join(a.Move(ctx, named("game"), named("moved")), a.Move(ctx, named("moved/side"), named("moved/way"))))
@@ -247,6 +248,7 @@ func TestADamagedSourceIsRefused(t *testing.T) {
 	t.Parallel()
 	fsys, sums := packed(t, 64, 100)
 	path, data := largest(t, fsys, "packs")
+	check(t, fsys.Remove(twinOf(path)))
 	b := newFixture(t)
 	own := b.record("own", 2, 10, replay.RecordOptions{})
 	refused := func(fsys *faultfs.FS, words string) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/testkit/needs"
 	"github.com/reel/reel/internal/testkit/testrom"
 	"github.com/reel/reel/replay"
 )
@@ -103,6 +104,9 @@ func TestASeekGivesTheFrameOfStraightPlay(t *testing.T) {
 	for _, system := range testrom.Systems {
 		t.Run(system, func(t *testing.T) {
 			t.Parallel()
+			if system == "SNES" {
+				needs.FullRun(t, "it seeks on the slowest core")
+			}
 			newShell(t).checkExactness(testrom.Path(t, system))
 		})
 	}
@@ -138,7 +142,7 @@ func TestNoFlippedByteGivesAWrongFrame(t *testing.T) {
 	sh.run("record run --bot random --frames 1500")
 	sh.run("gc --repack")
 	want := sh.run("seek run@1400 --ram -")
-	packs, err := filepath.Glob(filepath.Join(sh.store, "packs", "*"))
+	packs, err := filepath.Glob(filepath.Join(sh.store, "packs", "*.pack"))
 	if err != nil || len(packs) != 1 {
 		t.Fatalf("the packs are %v, %v", packs, err)
 	}

@@ -71,7 +71,7 @@ func scriptDamage(ts *testscript.TestScript, _ bool, args []string) {
 		_, target := h.State(ctx, replay.Frame(frame))
 		return start == nil && errors.Is(target, replay.ErrCorrupt)
 	}
-	packs, err := filepath.Glob(filepath.Join(dir, "packs", "*"))
+	packs, err := filepath.Glob(filepath.Join(dir, "packs", "*.pack"))
 	ts.Check(err)
 	for _, path := range packs {
 		info, err := os.Stat(path)
