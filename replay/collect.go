@@ -23,6 +23,9 @@ type CollectOptions struct {
 	Repack bool
 	// DryRun changes nothing, and reports what would be done.
 	DryRun bool
+	// DropDamaged deletes the journals that are kept because they are damaged, with
+	// the frames that [Store.Fsck] reports as their cost.
+	DropDamaged bool
 }
 
 // A CollectReport says what a collection did.
@@ -58,18 +61,27 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if err != nil {
 		return report, err
 	}
+	if !o.DryRun {
+		if err := s.prepareToCollect(ctx); err != nil {
+			return report, err
+		}
+	}
+	if o.DropDamaged {
+		report.Actions, err = s.dropDamaged(ctx, o.DryRun)
+		if err != nil {
+			return report, err
+		}
+	}
 	if o.DryRun {
 		return s.dryRun(ctx, g, b, report)
-	}
-	if err := s.prepareToCollect(ctx); err != nil {
-		return report, err
 	}
 	release, _, err := s.capPolicy.awaitCollectorLease(ctx, func() bool { return false })
 	if err != nil {
 		return report, err
 	}
 	defer release()
-	report.Actions, err = s.collectAll(ctx, o.Repack, &report.LeftOut)
+	collected, err := s.collectAll(ctx, o.Repack, &report.LeftOut)
+	report.Actions = append(report.Actions, collected...)
 	if err != nil {
 		return report, err
 	}
@@ -203,13 +215,16 @@ func parentsFirst(branches []*branch) []*branch {
 	return order
 }
 
-// dryRun plans a whole collection from estimates.
+// dryRun plans from estimates what a collection does after the actions in report.
 func (s *Store) dryRun(ctx context.Context, g sizeGoal, b budget.Budget, report CollectReport) (CollectReport, error) {
 	reserve, err := s.backend.List(ctx, backend.Reserve)
 	if err != nil {
 		return report, err
 	}
-	size := report.Before
+	size, earlier := report.Before, slices.Clip(report.Actions)
+	for _, action := range earlier {
+		size -= action.Bytes
+	}
 	for _, f := range reserve {
 		size -= max(0, f.Size-b.Reserve())
 	}
@@ -218,9 +233,9 @@ func (s *Store) dryRun(ctx context.Context, g sizeGoal, b budget.Budget, report 
 		if err != nil {
 			return err
 		}
-		report.Actions, report.After = nil, size-p.garbage
+		report.Actions, report.After = earlier, size-p.garbage
 		if p.garbage > 0 {
-			report.Actions = []Action{garbageAction(p.garbage)}
+			report.Actions = append(report.Actions, garbageAction(p.garbage))
 		}
 		report.LeftOut = p.damage
 		if g.cap == 0 {

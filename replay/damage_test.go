@@ -133,31 +133,6 @@ func TestFsckSaysWhichFramesALostPackCosts(t *testing.T) {
 	f.holds("good", good)
 }
 
-func TestADamagedJournalEndsTheBranchWithAWarning(t *testing.T) {
-	ctx, fsys := t.Context(), faultfs.New()
-	f := fixtureAt(t, objects.FS(fsys), replay.Options{})
-	m := f.machine()
-	r := must(f.Create(ctx, "game", m, replay.RecordOptions{}))(t)
-	sums := append([]uint64{m.Sum()}, must(play(r, m, 1, 10))(t)...)
-	check(t, r.Flush())
-	_, data := largest(t, fsys, "journals")
-	whole := len(strings.TrimRight(string(data), "\x00"))
-	for range 2 {
-		must(play(r, m, 1, 10))(t)
-		check(t, r.Flush())
-	}
-	dead := fsys.Kill()
-	wantError(t, r.Close(ctx), faultfs.ErrDead, "")
-	path, _ := largest(t, dead, "journals")
-	f = fixtureAt(t, objects.FS(flipped(t, dead, path, whole+25)), replay.Options{})
-	if problems := must(f.Fsck(ctx, nil))(t).Problems; len(problems) != 1 || problems[0].From != 11 {
-		t.Errorf("fsck found %+v", problems)
-	}
-	if f.resume("game", sums, 2, 5); !f.warned("journal is damaged") {
-		t.Errorf("the warnings are %v", f.warnings)
-	}
-}
-
 func TestOpeningRefusesWhatIsNotAWholeStore(t *testing.T) {
 	ctx := t.Context()
 	fsys := faultfs.New()

@@ -9,11 +9,12 @@ import (
 // The packages under internal/ hold the stored formats. They cannot import
 // Frame, so they take it as a type parameter; these are their types with it filled in.
 type (
-	chunk    = inputlog.Chunk[Frame]
-	table    = frametable.Table[Frame]
-	slot     = frametable.Slot[Frame]
-	segment  = journal.Segment[Frame]
-	journals = journal.Listing[Frame]
+	chunk       = inputlog.Chunk[Frame]
+	table       = frametable.Table[Frame]
+	slot        = frametable.Slot[Frame]
+	segment     = journal.Segment[Frame]
+	journals    = journal.Listing[Frame]
+	journalLoss = journal.Loss[Frame]
 )
 
 // convertAll converts between a public type and its stored twin. It returns nil

@@ -12,7 +12,6 @@ import (
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/inputlog"
-	"github.com/reel/reel/replay/internal/journal"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
@@ -61,6 +60,11 @@ func (s *Store) checkLinks(ctx context.Context, damage []objects.Damage) (FsckRe
 	var f *inspection
 	err := s.readWithJournals(ctx, func(root objects.ID, j journals) error {
 		f = s.newInspection(damage)
+		var err error
+		f.aside, err = s.listAside(ctx)
+		if err != nil {
+			return err
+		}
 		if err := f.checkAll(ctx, root, j); err != nil {
 			return err
 		}
@@ -73,7 +77,7 @@ func (s *Store) checkLinks(ctx context.Context, damage []objects.Damage) (FsckRe
 }
 
 func (s *Store) newInspection(damage []objects.Damage) *inspection {
-	f := &inspection{store: s, suspect: map[objects.ID]bool{}, sound: map[objects.ID]bool{}}
+	f := &inspection{store: s, suspect: map[objects.ID]bool{}, sound: map[objects.ID]bool{}, branchIDs: map[string]bool{}}
 	for _, d := range damage {
 		f.suspect[d.Object] = true
 	}
@@ -83,10 +87,12 @@ func (s *Store) newInspection(damage []objects.Damage) *inspection {
 // An inspection follows every link from one root.
 type inspection struct {
 	FsckReport
-	store   *Store
-	suspect map[objects.ID]bool // objects with a damaged copy; the zero ID for any
-	sound   map[objects.ID]bool // table pages with nothing wrong below them
-	missing []error
+	store     *Store
+	suspect   map[objects.ID]bool // objects with a damaged copy; the zero ID for any
+	sound     map[objects.ID]bool // table pages with nothing wrong below them
+	missing   []error
+	aside     journals        // that were set aside
+	branchIDs map[string]bool // the identities of the branches that were checked
 }
 
 // noteDamage returns err unless it is damage, which it adds to problems.
@@ -131,7 +137,7 @@ func (f *inspection) checkAll(ctx context.Context, root objects.ID, j journals) 
 			}
 		}
 	}
-	return nil
+	return f.checkStrayJournals(ctx, j)
 }
 
 // checkObject checks that an object is there, and of a kind unless that is 0. Its
@@ -178,14 +184,8 @@ func (f *inspection) checkBranch(ctx context.Context, h *History, j journals) (p
 			p.To = h.nextSound(ctx, max(p.To, 1), problems)
 		}
 	}
-	segments, err := journal.Read(ctx, f.store.live, j.Of(b.Identity), nil)
-	_, end := journal.Following(segments, b.End)
-	for _, g := range segments {
-		if g.Damage != nil {
-			problems = append(problems, Problem{File: g.File, What: "its journal", Lost: true, From: end + 1, To: max(end+1, segments[len(segments)-1].End()), Err: g.Damage})
-		}
-	}
-	return problems, err
+	more, err := f.checkJournals(ctx, h, j)
+	return append(problems, more...), err
 }
 
 // checkEnd checks that the log reaches the branch's end and no further.

@@ -69,23 +69,28 @@ func (s *Store) historyOf(g refs.Getter, r *recording, head *header, b *branch) 
 	return &History{store: s, get: g, recording: r, header: head, branch: b, end: b.End, frozen: true}
 }
 
-func (h *History) overlay(ctx context.Context, j journals, known []*segment) (err error) {
-	// This comes first, so that a branch said to be idle has all of its frames.
-	h.live, err = h.store.isLive(ctx, j.Of(h.branch.Identity))
-	if err != nil {
-		return err
-	}
-	segments, err := journal.Read(ctx, h.store.live, j.Of(h.branch.Identity), known)
+func (h *History) overlay(ctx context.Context, j journals, known []*segment) error {
+	warned := slices.ContainsFunc(known, func(g *segment) bool { return g.Damage != nil })
+	segments, err := h.readJournals(ctx, j, known)
 	if err != nil {
 		return err
 	}
 	h.tail, h.end = journal.Following(segments, h.branch.End)
-	for _, g := range segments {
-		if g.Damage != nil && !slices.Contains(known, g) {
-			h.store.warn("%s ends at frame %d because its journal is damaged: %v", h.branch.name, h.end, g.Damage)
-		}
+	loss := h.lossOf(segments)
+	if loss != nil && !warned {
+		h.store.warn("%s ends at frame %d because %v", h.branch.name, h.end, describeLoss(loss))
 	}
 	return nil
+}
+
+// readJournals reads the branch's segments, and notes whether it is being recorded.
+func (h *History) readJournals(ctx context.Context, j journals, known []*segment) (segments []*segment, err error) {
+	// This comes first, so that a branch said to be idle has all of its frames.
+	h.live, err = h.store.isLive(ctx, j.Of(h.branch.Identity))
+	if err != nil {
+		return nil, err
+	}
+	return journal.Read(ctx, h.store.live, j.Of(h.branch.Identity), known)
 }
 
 // Name returns the branch's name.

@@ -36,7 +36,8 @@ func (s *Store) requireIdle(ctx context.Context, sealed bool, branches ...*branc
 // Remove durably removes a branch, or the whole recording if Branch is empty or
 // it has no other. Forks outlive their parent, and pass to their grandparent. The
 // space comes back with the next collection. Remove works on a full disk and on a
-// damaged recording, and fails with ErrBusy while a recorder is writing.
+// damaged recording, and fails with ErrBusy while a recorder is writing. Damaged
+// journals that were kept for the branches go with them.
 func (s *Store) Remove(ctx context.Context, name Name) error {
 	if _, err := name.resolve(); err != nil {
 		return err
@@ -58,7 +59,7 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 		i := slices.IndexFunc(t.branches, func(b *branch) bool { return b.name == name })
 		if name.Branch == "" || i == 0 && len(t.branches) == 1 {
 			t.unset(c)
-			return s.requireIdle(ctx, false, t.branches...)
+			return s.prepareRemoval(ctx, t.branches...)
 		}
 		if i < 0 {
 			return fmt.Errorf("branch %q: %w", name, ErrNotFound)
@@ -75,8 +76,16 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 				b.guard(c) // so that two removals cannot leave an empty recording
 			}
 		}
-		return s.requireIdle(ctx, false, gone)
+		return s.prepareRemoval(ctx, gone)
 	})
+}
+
+// prepareRemoval is the last step of an edit that removes branches at the user's wish.
+func (s *Store) prepareRemoval(ctx context.Context, branches ...*branch) error {
+	if err := s.requireIdle(ctx, false, branches...); err != nil {
+		return err
+	}
+	return s.dropAsideOf(ctx, branches...)
 }
 
 // removeDamaged removes a recording by its refs alone.
@@ -112,7 +121,7 @@ func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.
 		return unread
 	}
 	c.emptied = []string{recording}
-	return s.requireIdle(ctx, false, readable...)
+	return s.prepareRemoval(ctx, readable...)
 }
 
 // removeDamagedBranch removes a branch that cannot be read. Its forks are left
@@ -146,7 +155,7 @@ func (s *Store) Move(ctx context.Context, from, to Name) error {
 	if (from.Branch == "") != (to.Branch == "") || from.Branch != "" && from.Recording != to.Recording {
 		return fmt.Errorf("%w: cannot move %s to %s: a recording can be renamed, or a branch within its recording", ErrBadName, from, to)
 	}
-	// A journal names its branch, so none may be left under the old name.
+	// A journal names its branch in messages, so none is left under the old name.
 	if err := s.sealAbandonedJournals(ctx); err != nil {
 		return err
 	}

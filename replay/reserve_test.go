@@ -80,7 +80,7 @@ func TestWritesThatFreeNothingLeaveEnoughOfTheReserveForRemoval(t *testing.T) {
 
 func TestARecorderThatFillsTheDiskLeavesTheReserveWhole(t *testing.T) {
 	ctx := t.Context()
-	for free := int64(0); free < 60_000; free += 4000 {
+	for free := int64(0); free < 200_000; free += 20_000 {
 		f, fsys := onSmallDisk(t)
 		whole := f.reserve()
 		check(t, afero.WriteFile(fsys, "filler", make([]byte, fsys.Capacity()-fsys.Size()-free), 0o600))
@@ -90,7 +90,7 @@ func TestARecorderThatFillsTheDiskLeavesTheReserveWhole(t *testing.T) {
 			var r *replay.Recorder
 			r, err = f.Create(ctx, fmt.Sprint("run-", n), m, replay.RecordOptions{})
 			if err == nil {
-				_, _ = play(r, m, uint64(n), 40) // Close returns its error too
+				_, _ = play(r, m, uint64(n), 200) // Close returns its error too
 				err = r.Close(ctx)
 			}
 		}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/journal"
-	"github.com/reel/reel/replay/internal/schema"
 )
 
 // sealAsWritten turns each of a writer's journals into packs as it grows, so that
@@ -94,7 +94,7 @@ func (s *Store) sealAbandonedJournals(ctx context.Context) error {
 		if err == nil && !live {
 			err = s.sealAbandonedBranch(ctx, segments)
 		}
-		if errors.Is(err, ErrCorrupt) || errors.Is(err, ErrDiskFull) {
+		if errors.Is(err, ErrCorrupt) || errors.Is(err, ErrDiskFull) || errors.Is(err, errJournalKept) {
 			s.warn("%v", err)
 		} else if err != nil {
 			return err
@@ -103,30 +103,123 @@ func (s *Store) sealAbandonedJournals(ctx context.Context) error {
 	return nil
 }
 
-// sealAbandonedBranch seals and deletes the listed journals of one dead writer. Any
-// number of processes may do so at once.
+// sealAbandonedBranch seals and deletes the listed journals of one dead writer, and
+// sets aside those that cannot be sealed whole. Any number of processes may do so at once.
 func (s *Store) sealAbandonedBranch(ctx context.Context, listed []*segment) error {
 	var segments []*segment
 	for i := range listed {
-		// One that is gone has been sealed, with all before it.
+		// One that is gone has been sealed or set aside.
 		read, err := journal.Read(ctx, s.live, listed[i:i+1], nil)
 		if err != nil && !errors.Is(err, journal.ErrSealed) {
 			return err
 		}
 		segments = append(segments, read...)
 	}
-	i := slices.IndexFunc(segments, func(g *segment) bool { return g.Name != schema.Name{} })
-	if i >= 0 {
-		name := Name(segments[i].Name)
-		err := s.update(ctx, s.capPolicy.writeOptions(name.Recording), s.sealEdit(ctx, name, segments))
-		if err != nil && !errors.Is(err, ErrNotFound) { // the branch may have been removed
-			return fmt.Errorf("seal the journal that a dead recorder left for %s: %w", name, err)
+	_, named := nameIn(segments)
+	if !named && journal.LossAfter(segments, 0) == nil {
+		return s.removeJournals(ctx, segments) // nothing was ever written to the branch
+	}
+	b, loss, err := s.sealSegments(ctx, segments)
+	if errors.Is(err, journal.ErrSealed) {
+		return s.sealAbandonedBranch(ctx, segments) // with fewer, as one has gone
+	}
+	if errors.Is(err, ErrNotFound) {
+		if err := s.requireDebris(ctx, segments); err != nil {
+			return err
+		}
+		return s.removeJournals(ctx, segments)
+	}
+	if err != nil {
+		return fmt.Errorf("seal the journal that a dead recorder left for %s: %w", writtenFor(segments), err)
+	}
+	if loss == nil {
+		return s.removeJournals(ctx, segments)
+	}
+	if slices.ContainsFunc(loss.Segments, func(g *segment) bool { return g.Base() >= loss.From }) {
+		// If the gap comes from an old manifest, recovery closes it.
+		if err := s.requireAccounted(ctx, fmt.Sprintf("%s lacks %s, since a journal does not follow on from its end", b.name, loss.Cost())); err != nil {
+			return err
 		}
 	}
-	for _, g := range segments {
-		if g.Damage != nil {
-			s.warn("the frames after %d in a damaged journal are lost: %v", g.End(), g.Damage)
+	if err := s.setAside(ctx, b.name, loss); err != nil {
+		return err
+	}
+	return s.removeJournals(ctx, slices.DeleteFunc(segments, func(g *segment) bool { return slices.Contains(loss.Segments, g) }))
+}
+
+// sealSegments adds to their branch as much of a dead writer's segments as follows on
+// from its end. It returns the branch as it was, and what is left over, if anything.
+func (s *Store) sealSegments(ctx context.Context, segments []*segment) (b *branch, loss *journalLoss, err error) {
+	err = s.objects.Read(ctx, func(root objects.ID) (err error) {
+		b, err = branchOfSegments(ctx, s.objects, root, segments)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	err = s.update(ctx, s.capPolicy.writeOptions(b.name.Recording), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+		b, err = branchOfSegments(ctx, tx, root, segments)
+		if err != nil {
+			return err
 		}
+		// Another process may have sealed some, or set them aside and resumed the
+		// branch. If all are listed after the root was read, the root has none of that.
+		j, err := s.listJournals(ctx)
+		if err != nil {
+			return err
+		}
+		for _, g := range segments {
+			if !slices.ContainsFunc(j.Of(b.Identity), func(listed *segment) bool { return listed.File == g.File }) {
+				return journal.ErrSealed
+			}
+		}
+		tail, end := journal.Following(segments, b.End)
+		loss = journal.LossAfter(segments, end)
+		if !slices.ContainsFunc(tail, func(g *segment) bool { return g.Name.Recording != "" }) {
+			return nil
+		}
+		return s.sealEdit(ctx, b.name, tail)(tx, root, c)
+	})
+	return b, loss, err
+}
+
+// branchOfSegments finds a branch by its identity. The name in its segments is
+// tried first, since that needs no search.
+func branchOfSegments(ctx context.Context, g refs.Getter, root objects.ID, segments []*segment) (*branch, error) {
+	id := segments[0].BranchID
+	name, named := nameIn(segments)
+	if named {
+		b, err := findBranch(ctx, g, root, name)
+		if err == nil && b.Identity.String() == id {
+			return b, nil
+		}
+	}
+	var damage error
+	trees, err := readTrees(ctx, g, root, "", func(_ string, err error) error {
+		if !errors.Is(err, ErrCorrupt) {
+			return err
+		}
+		damage = err
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range trees {
+		for _, b := range t.branches {
+			if b.Identity.String() == id {
+				return b, nil
+			}
+		}
+	}
+	if damage != nil { // it may be one of those that cannot be read
+		return nil, damage
+	}
+	return nil, fmt.Errorf("the branch of %s: %w", segments[0].File, ErrNotFound)
+}
+
+func (s *Store) removeJournals(ctx context.Context, segments []*segment) error {
+	for _, g := range segments {
 		if err := s.backend.Remove(ctx, g.File); err != nil {
 			return err
 		}

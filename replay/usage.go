@@ -46,6 +46,8 @@ func (s *Store) Usage(ctx context.Context) (u Usage, err error) {
 			if g != nil {
 				u.Journals += f.Size
 				journaled[g.BranchID] += f.Size
+			} else if journal.AsideOf[Frame](f.Name) != nil {
+				u.Journals += f.Size
 			} else if strings.HasPrefix(f.Name, backend.Packs) {
 				u.Packs += f.Size
 			} else if f.Name == backend.Reserve {

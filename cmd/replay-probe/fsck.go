@@ -60,6 +60,8 @@ func writeChecked(w io.Writer, r upkeep.CheckResult) {
 func describeProblem(p upkeep.Problem) string {
 	name := replay.Name{Recording: p.Recording, Branch: p.Branch}
 	switch {
+	case p.InJournal() && p.Recording != "":
+		return fmt.Sprintf("%s: %s", name, p.Error)
 	case p.Lost:
 		return fmt.Sprintf("%s: damage to %s costs %v", name, p.What, p.Frames)
 	case len(p.Frames) > 0:

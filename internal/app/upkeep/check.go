@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/internal/app/stores"
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/replay"
 )
 
@@ -32,6 +34,10 @@ type Problem struct {
 	Frames spec.FrameSet `json:"frames"`
 	Error  string        `json:"error"` // the first
 }
+
+// InJournal reports whether the problem is about a journal. Its Error then says
+// what it costs, and what to do.
+func (p Problem) InJournal() bool { return strings.HasPrefix(p.File, backend.Journals) }
 
 // Check opens the store, and checks its every byte and link. It writes nothing.
 // Damage is no error but part of the result, even if it keeps the store from opening.
@@ -82,6 +88,11 @@ func condense(problems []replay.Problem) []Problem {
 func (r CheckResult) Err() error {
 	if r.OK {
 		return nil
+	}
+	// Journals have their own way out, once all else is mended.
+	r.Problems = slices.DeleteFunc(slices.Clone(r.Problems), Problem.InJournal)
+	if len(r.Problems) == 0 {
+		return fault.Errorf(fault.Damaged, "the store has a damaged journal; the frames not named can still be sought, and gc --drop-damaged lets it go")
 	}
 	return fault.Errorf(fault.Damaged, "the store is damaged; %s", r.advice())
 }

@@ -138,6 +138,10 @@ type Local interface {
 	// Create makes an empty file, whose name is durable after its first Sync.
 	Create(ctx context.Context, name string) (Appender, error)
 
+	// Rename durably gives a file a name in the same folder that is not in use.
+	// Like Remove, it does nothing if the file is absent.
+	Rename(ctx context.Context, from, to string) error
+
 	// SetReserve makes the file named "reserve" take size bytes of real disk
 	// space, under the same limit as Put. Size 0 gives the space up, and works
 	// on a full disk. It is cheap when the size is already right. With

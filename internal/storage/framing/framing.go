@@ -2,7 +2,8 @@
 // can tell where the whole ones end.
 //
 // The writer syncs each record before it writes the next. So a bad record with
-// a good one after it is damage, and one without is a write that was cut short.
+// a good one after it is damage, and the last one is too unless it looks like a
+// write that was cut short.
 package framing
 
 import (
@@ -64,7 +65,7 @@ func Append(dst []byte, offset int64, payload []byte) ([]byte, error) {
 	}
 	frame, body := dst[start:], dst[start+frameSize:]
 	binary.LittleEndian.PutUint32(frame, uint32(len(body)))
-	binary.LittleEndian.PutUint32(frame[4:], uint32(xxh3.HashSeed(frame[:4], uint64(offset))))
+	binary.LittleEndian.PutUint32(frame[4:], sizeCheck(frame[:4], offset))
 	binary.LittleEndian.PutUint64(frame[8:], xxh3.Hash(body))
 	return dst, nil
 }
@@ -80,7 +81,7 @@ func Read(data []byte, offset int64) (payloads [][]byte, end int64, err error) {
 		head := data[:headerSize-4]
 		if string(head[:len(magic)]) != magic || binary.LittleEndian.Uint32(data[len(head):]) != uint32(xxh3.Hash(head)) {
 			// The header is written together with the first record.
-			return nil, 0, damageIn(data, 0, int64(headerSize)+1)
+			return nil, 0, damageIn(data, 0)
 		}
 		if v := binary.LittleEndian.Uint32(head[len(magic):]); v > version {
 			return nil, 0, fmt.Errorf("%w: the journal has format %d and this program reads up to %d; upgrade it",
@@ -91,7 +92,7 @@ func Read(data []byte, offset int64) (payloads [][]byte, end int64, err error) {
 	for {
 		body := bodyAt(data, offset)
 		if body == nil {
-			return payloads, offset, damageIn(data, offset, 1)
+			return payloads, offset, damageIn(data, offset)
 		}
 		payload, err := decode(body)
 		if err != nil {
@@ -104,12 +105,8 @@ func Read(data []byte, offset int64) (payloads [][]byte, end int64, err error) {
 
 // bodyAt returns the body of the record that data starts with, or nil.
 func bodyAt(data []byte, offset int64) []byte {
-	if len(data) <= frameSize {
-		return nil
-	}
-	size := int64(binary.LittleEndian.Uint32(data))
-	if size == 0 || size > int64(len(data)-frameSize) ||
-		binary.LittleEndian.Uint32(data[4:]) != uint32(xxh3.HashSeed(data[:4], uint64(offset))) {
+	size, ok := sizeAt(data, offset)
+	if !ok || size > int64(len(data)-frameSize) {
 		return nil
 	}
 	if body := data[frameSize : frameSize+size]; binary.LittleEndian.Uint64(data[8:]) == xxh3.Hash(body) {
@@ -118,15 +115,7 @@ func bodyAt(data []byte, offset int64) []byte {
 	return nil
 }
 
-// damageIn returns an error if a whole record starts in data, at skip or later.
-func damageIn(data []byte, offset, skip int64) error {
-	for i := skip; i < int64(len(data)); i++ {
-		if bodyAt(data[i:], offset+i) != nil {
-			return fmt.Errorf("%w: bytes %d to %d fail their checksum", pack.ErrCorrupt, offset, offset+i)
-		}
-	}
-	return nil
-}
+func sizeCheck(size []byte, offset int64) uint32 { return uint32(xxh3.HashSeed(size, uint64(offset))) }
 
 func decode(body []byte) ([]byte, error) {
 	switch body[0] {

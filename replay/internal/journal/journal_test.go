@@ -8,6 +8,7 @@ import (
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/internal/storage/delta"
+	"github.com/reel/reel/internal/storage/framing"
 	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay/internal/inputlog"
@@ -99,5 +100,29 @@ func TestWhatWasFlushedIsReadBack(t *testing.T) {
 		if !bytes.Equal(got, state(n)) {
 			t.Errorf("keyframe %d is %q", n, got)
 		}
+	}
+}
+
+func TestWithoutFrameNumbersTheCostCountsTheSoundRecords(t *testing.T) {
+	var record wire.Fields
+	for range 10 {
+		record.Raw(FieldEntry, sampleRow())
+	}
+	var file []byte
+	for i := range 5 {
+		var err error
+		file, err = framing.Append(file, int64(len(file)), record)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if i == 0 {
+			file[len(file)-3] ^= 1
+		}
+	}
+	g := SegmentOf[int64](fileName(schema.Identity{1}, 600, 0))
+	_, _, g.Damage = framing.Read(file, 0)
+	g.countWritten(file)
+	if cost := LossAfter([]*Segment[int64]{g}, 600).Cost(); cost != "at least frames 601 to 640" {
+		t.Errorf("the cost is %s", cost)
 	}
 }

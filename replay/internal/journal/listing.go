@@ -38,13 +38,22 @@ func (l Listing[F]) Of(branch schema.Identity) []*Segment[F] { return l[branch.S
 // List returns a store's segments, unread. To miss no frame that is being
 // sealed, list them before reading the branch.
 func List[F ~int64](ctx context.Context, store backend.Backend) (Listing[F], error) {
+	return list(ctx, store, SegmentOf[F])
+}
+
+// ListAside returns the segments of the journals that were set aside, unread.
+func ListAside[F ~int64](ctx context.Context, store backend.Backend) (Listing[F], error) {
+	return list(ctx, store, AsideOf[F])
+}
+
+func list[F ~int64](ctx context.Context, store backend.Backend, segmentOf func(file string) *Segment[F]) (Listing[F], error) {
 	files, err := store.List(ctx, backend.Journals)
 	if err != nil {
 		return nil, err
 	}
 	found := Listing[F]{}
 	for _, f := range files {
-		g := SegmentOf[F](f.Name)
+		g := segmentOf(f.Name)
 		if g != nil {
 			found[g.BranchID] = append(found[g.BranchID], g)
 		}

@@ -27,6 +27,7 @@ const (
 	fieldKeyframe                     // a delta: see deltaBase
 	FieldSave                         // a bot's state
 	FieldMeta                         // a map
+	fieldReached                      // the frame of the last entry so far; the last field of each record
 )
 
 // deltaChain bounds how many deltas it takes to read a journal's keyframe.
@@ -49,6 +50,11 @@ type Segment[F ~int64] struct {
 	base     F
 	offset   int64 // how far the file has been read
 	Damage   error
+	// With damage, written is the last frame that is known to have been in the file,
+	// and uncounted says that there were more.
+	written   F
+	uncounted bool
+	branchEnd F // when the file was set aside, if it was
 
 	Name      schema.Name
 	rows      [][]byte
@@ -77,7 +83,7 @@ func fileName(branch schema.Identity, base int64, n uint32) string {
 // SegmentOf returns the unread segment of a journal, or nil for any other file.
 func SegmentOf[F ~int64](file string) *Segment[F] {
 	parts := strings.Split(strings.TrimPrefix(file, backend.Journals), "-")
-	if len(parts) != 3 || !strings.HasSuffix(file, ".log") || backend.CheckName(file) != nil || backend.CheckLease(parts[0]) != nil {
+	if len(parts) != 3 || !strings.HasSuffix(file, activeSuffix) || backend.CheckName(file) != nil || backend.CheckLease(parts[0]) != nil {
 		return nil
 	}
 	base, err := strconv.ParseInt(parts[1], 16, 64)
@@ -86,6 +92,9 @@ func SegmentOf[F ~int64](file string) *Segment[F] {
 	}
 	return &Segment[F]{File: file, BranchID: parts[0], base: F(base), decoded: -1}
 }
+
+// Base returns the frame before the segment's first.
+func (g *Segment[F]) Base() F { return g.base }
 
 // End returns the segment's last frame.
 func (g *Segment[F]) End() F { return g.base + F(len(g.rows)) }
@@ -161,6 +170,17 @@ func (g *Segment[F]) Keyframe(n int) ([]byte, error) {
 // catchUp reads what has been added to the file. Damage ends the segment where
 // it starts, and is kept in g.Damage.
 func (g *Segment[F]) catchUp(ctx context.Context, live backend.Live) error {
+	if err := g.readToDamage(ctx, live); err != nil || g.Damage == nil {
+		return err
+	}
+	file, err := live.Tail(ctx, g.File, 0)
+	if err == nil {
+		g.countWritten(file)
+	}
+	return err
+}
+
+func (g *Segment[F]) readToDamage(ctx context.Context, live backend.Live) error {
 	for suspect := int64(-1); g.Damage == nil; {
 		data, err := live.Tail(ctx, g.File, g.offset)
 		if err != nil {

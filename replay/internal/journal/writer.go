@@ -160,6 +160,7 @@ func (w *Writer) encode(l load) {
 
 // sync makes the record durable, and starts the next journal if this one is full.
 func (w *Writer) sync(ctx context.Context, upTo int64, closing bool) (err error) {
+	w.record.Int(fieldReached, w.frame)
 	w.scratch, err = framing.Append(w.scratch[:0], w.size, w.record)
 	if err != nil {
 		return err

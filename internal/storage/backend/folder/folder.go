@@ -150,6 +150,18 @@ func finish(f afero.File, data []byte, sync bool) error {
 }
 
 func (s *store) Remove(ctx context.Context, name string) error {
+	return s.retire(ctx, name, s.fs.Remove)
+}
+
+func (s *store) Rename(ctx context.Context, from, to string) error {
+	if err := backend.CheckName(to); err != nil {
+		return err
+	}
+	return s.retire(ctx, from, func(path string) error { return s.fs.Rename(path, s.path(to)) })
+}
+
+// retire durably takes a file's name away with unlink, unless it is gone already.
+func (s *store) retire(ctx context.Context, name string, unlink func(path string) error) error {
 	if err := check(ctx, name); err != nil {
 		return err
 	}
@@ -161,7 +173,7 @@ func (s *store) Remove(ctx context.Context, name string) error {
 		err = s.syncFolder(s.root)
 	}
 	if err == nil {
-		err = patiently(func() error { return s.fs.Remove(s.path(name)) })
+		err = patiently(func() error { return unlink(s.path(name)) })
 	}
 	if err == nil && durably {
 		err = s.syncFolder(filepath.Dir(s.path(name)))
