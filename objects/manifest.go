@@ -40,6 +40,9 @@ type manifest struct {
 	// replaced names the packs that a collector has delisted, and may not have deleted yet.
 	replaced []string
 	vital    []pack.Kind // see Options
+	// lossesKnown says that links to objects which no pack holds are to be expected,
+	// and hide nothing: a recovery has been through them, or their pack had a twin.
+	lossesKnown bool
 	// recovering holds off collection from the start of a Recovery to its end.
 	recovering bool
 	rivals     []ID // see Recovery
@@ -83,6 +86,7 @@ const (
 	tagVital
 	tagRecovering
 	tagRival
+	tagLossesKnown
 )
 
 const (
@@ -128,6 +132,7 @@ func (m *manifest) encode() []byte {
 		kinds = append(kinds, byte(kind))
 	}
 	f.Text(tagVital, string(kinds))
+	f.Flag(tagLossesKnown, m.lossesKnown)
 	f.Flag(tagRecovering, m.recovering)
 	for _, root := range m.rivals {
 		f.Raw(tagRival, root[:])
@@ -193,6 +198,8 @@ func (m *manifest) readField(tag wire.Tag, r *wire.Reader) bool {
 		}
 	case tagRecovering:
 		m.recovering = true
+	case tagLossesKnown:
+		m.lossesKnown = true
 	case tagRival:
 		var root ID
 		copy(root[:], r.Take(len(root)))

@@ -201,6 +201,9 @@ func (m *marks) passOver(ctx context.Context, err error) error {
 		}
 		m.twinned[h.name] = true
 	}
+	if len(m.twinned) == 0 && !m.view.lossesKnown {
+		return err // no damage explains it
+	}
 	return nil
 }
 

@@ -124,6 +124,7 @@ func (r *Recovery) Finish(ctx context.Context) error {
 	err := s.swap(ctx, func(_ *view, next *manifest) error {
 		// Another recovery may have begun since, with more to take in.
 		next.rivals = slices.DeleteFunc(next.rivals, func(root ID) bool { return slices.Contains(r.Rivals, root) })
+		next.lossesKnown = true
 		next.recovering = len(next.rivals) > 0
 		for i := range next.packs {
 			p := &next.packs[i]

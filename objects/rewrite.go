@@ -127,6 +127,7 @@ func (r *rewrite) swap(ctx context.Context) error {
 		}
 		if r.marks != nil {
 			next.sweeps++
+			next.lossesKnown = next.lossesKnown || len(r.marks.twinned) > 0
 		}
 		err := r.session.list(next, r.written)
 		r.session.withdraw(next)

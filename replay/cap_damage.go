@@ -31,7 +31,7 @@ func (c *damageChecker) isSound(ctx context.Context, t *tree, damage *LeftOut) (
 	suspect := map[objects.ID]bool{t.header.start: true, {}: !t.header.rebuildable()}
 	f := &inspection{store: c.store, suspect: suspect, sound: c.soundPages}
 	for _, b := range t.branches {
-		problems, err := f.checkBranch(ctx, c.store.historyOf(c.store.objects, t.recording, t.header, b), nil)
+		problems, err := f.checkBranch(ctx, c.store.historyOf(c.store.objects, t.recording, t.header, b))
 		if err != nil {
 			return false, err
 		}

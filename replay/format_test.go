@@ -6,15 +6,18 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/spf13/afero"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
+	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )
@@ -75,5 +78,58 @@ func TestFormat1OpensWhole(t *testing.T) {
 			t.Errorf("%s, the store's notes are %s", when, got)
 		}
 		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	}
+}
+
+// inMemory returns a copy of the store in a kept format.
+func inMemory(t *testing.T, archive string) *faultfs.FS {
+	return durable(t, filesOf(t, afero.NewBasePathFs(afero.NewOsFs(), filepath.Join(unpack(t, archive), "store"))))
+}
+
+func TestReadingFormat1ChangesNoByteAndItsUpgradeMakesNothingSyncAgain(t *testing.T) {
+	t.Parallel()
+	ctx, fsys, copied := t.Context(), inMemory(t, "testdata/format-1.txtar"), newFixture(t)
+	before := filesOf(t, fsys)
+	f := fixtureAt(t, objects.FS(fsys), replay.Options{})
+	want := f.contents()
+	must(f.Usage(ctx))(t)
+	must(f.Collect(ctx, replay.CollectOptions{DryRun: true}))(t)
+	must(replay.Recover(ctx, objects.FS(fsys), replay.RecoverOptions{DryRun: true}))(t)
+	must(replay.Sync(ctx, copied.Store, f.Store, replay.SyncOptions{}))(t)
+	if !maps.EqualFunc(before, filesOf(t, fsys), bytes.Equal) || len(f.warnings) > 0 {
+		t.Fatalf("reading changed the store, or warned: %q", f.warnings)
+	}
+
+	check(t, f.Pin(ctx, "run", true))
+	must(f.Collect(ctx, replay.CollectOptions{}))(t)
+	if len(f.warnings) != 1 || !f.warned("upgraded from format 1 to 2") {
+		t.Errorf("the warnings are %q", f.warnings)
+	}
+	if up, down := f.push(copied), f.pull(copied); up.Bytes+down.Bytes > 0 || !slices.Equal(f.contents(), want) {
+		t.Errorf("after the upgrade, got %+v and %+v", up, down)
+	}
+	for _, path := range must(afero.Glob(fsys, "packs/*.pack"))(t) {
+		must(fsys.Stat(twinOf(path)))(t)
+	}
+}
+
+func TestAStoreOfFormat1IsRecoveredAsFarAsItCanBe(t *testing.T) {
+	t.Parallel()
+	sound := inMemory(t, "testdata/format-1.txtar")
+	want := fixtureAt(t, objects.FS(sound), replay.Options{}).contents()
+	fsys := sound.Clone()
+	check(t, fsys.Remove("manifest"))
+	f, report := recovered(t, fsys)
+	got := f.contents()
+	// Nothing says which root was the last, so what was removed may be back too.
+	if slices.ContainsFunc(want, func(line string) bool { return !slices.Contains(got, line) }) || f.Cap() != replay.NoCap {
+		t.Errorf("without its manifest it became %q, with %+v", got, report)
+	}
+	for _, path := range must(afero.Glob(sound, "packs/*.pack"))(t) {
+		fsys := sound.Clone()
+		check(t, fsys.Remove(path))
+		f, _ := recovered(t, fsys)
+		f.record("afterwards", 1, 10, replay.RecordOptions{})
+		must(f.Collect(t.Context(), replay.CollectOptions{}))(t)
 	}
 }

@@ -127,11 +127,16 @@ func (f *inspection) checkAll(ctx context.Context, root objects.ID, j journals) 
 		f.Recordings++
 		for _, b := range t.branches {
 			f.Branches++
-			problems, err := f.checkBranch(ctx, f.store.historyOf(f.store.objects, t.recording, t.header, b), j)
+			h := f.store.historyOf(f.store.objects, t.recording, t.header, b)
+			problems, err := f.checkBranch(ctx, h)
 			if err != nil {
 				return err
 			}
-			for _, p := range problems {
+			inJournals, err := f.checkJournals(ctx, h, j)
+			if err != nil {
+				return err
+			}
+			for _, p := range append(problems, inJournals...) {
 				p.Branch = b.name
 				f.Problems = append(f.Problems, p)
 			}
@@ -153,7 +158,7 @@ func (f *inspection) checkObject(ctx context.Context, id objects.ID, kind pack.K
 	return schema.Expect(pack.Object{Kind: info.Kind}, id, kind)
 }
 
-func (f *inspection) checkBranch(ctx context.Context, h *History, j journals) (problems []Problem, err error) {
+func (f *inspection) checkBranch(ctx context.Context, h *History) (problems []Problem, err error) {
 	b := h.branch
 	if !h.header.NoLog {
 		start := Problem{What: "the start state", Lost: true}
@@ -184,8 +189,7 @@ func (f *inspection) checkBranch(ctx context.Context, h *History, j journals) (p
 			p.To = h.nextSound(ctx, max(p.To, 1), problems)
 		}
 	}
-	more, err := f.checkJournals(ctx, h, j)
-	return append(problems, more...), err
+	return problems, nil
 }
 
 // checkEnd checks that the log reaches the branch's end and no further.

@@ -223,6 +223,7 @@ func TestAnOldManifestCostsNoJournal(t *testing.T) {
 		if !slices.ContainsFunc(problems, func(p replay.Problem) bool { return p.File == before[0] && strings.Contains(p.Err.Error(), cost) }) {
 			t.Errorf("fsck found %+v; want %s", problems, cost)
 		}
+		f.record("another", 1, 1, replay.RecordOptions{})
 		_, err := f.Collect(ctx, replay.CollectOptions{DropDamaged: true})
 		wantError(t, err, objects.ErrNeedsRecovery, "")
 		if !f.warned(cost) || !slices.Equal(journalFiles(t, fsys), before) {

@@ -23,6 +23,7 @@ type model struct {
 	sums   map[string][]uint64
 	live   map[string]*liveBranch
 	count  int
+	old    []byte // an earlier manifest
 }
 
 type liveBranch struct {
@@ -37,7 +38,7 @@ func TestRandomUseAgreesWithAModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{t: t, random: rand.New(rand.NewPCG(seed, 7)), fsys: faultfs.New(), sums: map[string][]uint64{}, live: map[string]*liveBranch{}}
 			m.open()
-			steps := []func(){m.create, m.resume, m.resume, m.play, m.play, m.play, m.flush, m.stop, m.fork, m.fork, m.seek, m.seek, m.remove, m.move, m.collect, m.crash}
+			steps := []func(){m.create, m.resume, m.resume, m.play, m.play, m.play, m.flush, m.stop, m.fork, m.fork, m.seek, m.seek, m.remove, m.move, m.collect, m.crash, m.loseAFile}
 			for range 90 {
 				steps[m.random.IntN(len(steps))]()
 			}
@@ -186,5 +187,55 @@ func (m *model) crash() {
 	if got, want := slices.Sorted(slices.Values(m.branches())), slices.Sorted(maps.Keys(m.sums)); !slices.Equal(got, want) {
 		m.t.Fatalf("the store has %v, not %v", got, want)
 	}
+	m.sound()
+}
+
+// loseAFile deletes, empties or cuts a file, or puts an old manifest back, and then
+// collects and recovers. Only a pack may cost frames, and none may cost a name.
+func (m *model) loseAFile() {
+	for len(m.live) > 0 {
+		m.stop()
+	}
+	if len(m.sums) == 0 {
+		return
+	}
+	check(m.t, m.Close())
+	ctx, files := m.t.Context(), filesOf(m.t, m.fsys)
+	kind := []string{"manifest", ".pack", ".pack", ".twin", ".receipt"}[m.random.IntN(5)]
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(path string) bool { return !strings.HasSuffix(path, kind) })
+	pick, fault, manifest := m.random.Float64(), m.random.IntN(4), files["manifest"]
+	if len(paths) > 0 {
+		path := paths[int(pick*float64(len(paths)))]
+		switch {
+		case fault == 0:
+			delete(files, path)
+		case fault == 1 && kind == "manifest" && m.old != nil:
+			files[path] = m.old
+		default:
+			files[path] = files[path][:len(files[path])*(fault-1)/3]
+		}
+	}
+	m.old, m.fsys = manifest, durable(m.t, files)
+	if s, err := replay.Open(ctx, objects.FS(m.fsys), replay.Options{}); err == nil {
+		_, _ = s.Collect(ctx, replay.CollectOptions{Cap: replay.NoCap}) // which may refuse
+		check(m.t, s.Close())
+	}
+	report := must(replay.Recover(ctx, objects.FS(m.fsys), replay.RecoverOptions{}))(m.t)
+	m.open()
+	if got, want := slices.Sorted(slices.Values(m.branches())), slices.Sorted(maps.Keys(m.sums)); !slices.Equal(got, want) {
+		m.t.Fatalf("after losing a %s the store has %v, not %v", kind, got, want)
+	}
+	for _, p := range report.Lost {
+		if kind != ".pack" {
+			m.t.Fatalf("losing a %s cost %+v", kind, p)
+		}
+		if name := p.Branch.String(); m.sums[name] != nil && p.From > m.info(name).Frames {
+			m.sums[name] = m.sums[name][:m.info(name).Frames+1]
+		} else if m.sums[name] != nil { // a hole in its log
+			check(m.t, m.Remove(ctx, p.Branch))
+			delete(m.sums, name)
+		}
+	}
+	must(m.Collect(ctx, replay.CollectOptions{Cap: replay.NoCap}))(m.t)
 	m.sound()
 }

@@ -98,7 +98,7 @@ func (m *trimmed) advanceTo(later *trimmed) {
 
 func (v *salvage) trim(ctx context.Context, r *salvaged, b *branch) (*trimmed, error) {
 	h := v.store.historyOf(v.store.objects, r.recording, r.header, b)
-	problems, err := v.checker.checkBranch(ctx, h, nil)
+	problems, err := v.checker.checkBranch(ctx, h)
 	if err != nil || len(problems) == 0 {
 		return &trimmed{branch: b}, err
 	}

@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -187,4 +188,18 @@ func (l *fleet) requireAll(f *fixture, report replay.RecoverReport, mayLose func
 			t.Fatalf("%s: got %+v, %v; want %d sound frames", name, got, err, len(sums)-1)
 		}
 	}
+}
+
+// durable returns a disk on which the files have been synced.
+func durable(t *testing.T, files map[string][]byte) *faultfs.FS {
+	fsys := faultfs.New()
+	check(t, errors.Join(fsys.MkdirAll("packs", 0o700), fsys.MkdirAll("journals", 0o700)))
+	for path, data := range files {
+		check(t, afero.WriteFile(fsys, path, data, 0o600))
+	}
+	for _, path := range append(slices.Collect(maps.Keys(files)), "packs", "journals", ".") {
+		f := must(fsys.Open(path))(t)
+		check(t, errors.Join(f.Sync(), f.Close()))
+	}
+	return fsys
 }

@@ -14,8 +14,11 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 var damageStride = flag.Int("stride", 0, "flip every nth byte of a store, in place of a sample")
@@ -202,5 +205,112 @@ func TestRecoverRefusesWhatIsNoStoreAndCreatesNothing(t *testing.T) {
 	wantError(t, err, replay.ErrNoStore, dir)
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("it made the folder")
+	}
+}
+
+// crashAtEachChange calls broken with what a kill or a power cut would leave before
+// each operation of some work that changes a file.
+func crashAtEachChange(t *testing.T, fsys *faultfs.FS, work func(), broken func(*faultfs.FS)) {
+	var moments []*faultfs.FS
+	fsys.Inject(func(op faultfs.Op) error {
+		if mutates(op) {
+			moments = append(moments, fsys.Clone())
+		}
+		return nil
+	})
+	work()
+	moments = append(moments, fsys)
+	for i := len(moments) - 1; i >= 0; i -= crashStride() {
+		broken(moments[i].Clone().Kill())
+		broken(moments[i].Crash(0))
+		broken(moments[i].Crash(uint64(i + 1)))
+	}
+}
+
+func TestACrashAtEveryFileOperationOfTheUpgradeLosesNothing(t *testing.T) {
+	t.Parallel()
+	ctx, fsys := t.Context(), inMemory(t, "testdata/format-1.txtar")
+	want := fixtureAt(t, objects.FS(fsys.Clone()), replay.Options{}).contents()
+	crashAtEachChange(t, fsys, func() {
+		must(fixtureAt(t, objects.FS(fsys), replay.Options{}).Collect(ctx, replay.CollectOptions{}))(t)
+	}, func(left *faultfs.FS) {
+		f := fixtureAt(t, objects.FS(left), replay.Options{})
+		f.sound()
+		must(f.Collect(ctx, replay.CollectOptions{}))(t)
+		if got := f.contents(); !slices.Equal(got, want) {
+			t.Fatalf("the store holds %q", got)
+		}
+	})
+}
+
+func TestACrashAtEveryFileOperationOfARecoveryLosesNothing(t *testing.T) {
+	t.Parallel()
+	ctx, l := t.Context(), newFleet(t, 4)
+	other := l.clone()
+	l.grow(t, "here", 1)
+	other.grow(t, "there", 1)
+	// Two copies are poured together, and the manifest and a pack's end are lost.
+	for path, data := range filesOf(t, other.fsys) {
+		check(t, afero.WriteFile(l.fsys, path, data, 0o600))
+	}
+	path, data := largest(t, l.fsys, "packs")
+	check(t, errors.Join(l.fsys.Remove("manifest"), afero.WriteFile(l.fsys, path, data[:len(data)-1], 0o600)))
+	maps.Copy(l.sums, other.sums)
+	maps.Copy(l.pinned, other.pinned)
+	fsys := durable(t, filesOf(t, l.fsys))
+	crashAtEachChange(t, fsys, func() { recovered(t, fsys) }, func(left *faultfs.FS) {
+		if s, err := replay.Open(ctx, objects.FS(left), replay.Options{}); err == nil {
+			_, _ = s.Collect(ctx, replay.CollectOptions{}) // which may refuse
+			check(t, s.Close())
+		}
+		f, report := recovered(t, left)
+		l.requireAll(f, report, nil)
+		f.sound()
+	})
+}
+
+func TestWhatACrashedWriterLeavesGoesUnaided(t *testing.T) {
+	t.Parallel()
+	ctx, l := t.Context(), newFleet(t, 4)
+	crashAtEachChange(t, l.fsys, func() {
+		f := fixtureAt(t, objects.FS(l.fsys), replay.Options{})
+		check(t, f.Pin(ctx, "run-000", true))
+		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	}, func(left *faultfs.FS) {
+		f := fixtureAt(t, objects.FS(left), replay.Options{})
+		f.sound()
+		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+		if files := must(afero.Glob(left, "packs/*"))(t); len(files) != 3 {
+			t.Fatalf("more than a pack, its twin and a receipt are left: %v", files)
+		}
+	})
+}
+
+func TestNamesThatAreLostTwiceOverAreMadeUp(t *testing.T) {
+	t.Parallel()
+	ctx, l := t.Context(), newFleet(t, 7)
+	must(fixtureAt(t, objects.FS(l.fsys), replay.Options{}).Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	// The store's one pack is written again without its pages of names, as a stray.
+	_, data := largest(t, l.fsys, "packs")
+	r, w := must(pack.NewReader(bytes.NewReader(data), int64(len(data)), pack.ReaderOptions{}))(t), pack.NewWriter(pack.WriterOptions{})
+	for ordinal := range r.Len() {
+		if o := must(r.Read(ordinal, nil))(t); o.Kind != schema.KindRefPage {
+			must(w.Add(o, pack.Hint{}))(t)
+		}
+	}
+	f, _ := recovered(t, durable(t, map[string][]byte{"packs/0123-1.pack": must(w.Finish())(t)}))
+	lengths := map[int][]uint64{}
+	for _, sums := range l.sums {
+		lengths[len(sums)] = sums
+	}
+	names := f.branches()
+	for _, name := range names {
+		report := must(f.Verify(ctx, named(name), f.newMachine, replay.VerifyOptions{}))(t)
+		if !strings.HasPrefix(name, "recovered-") || report.DivergedAt != 0 || lengths[int(report.Frames)+1] == nil {
+			t.Errorf("%s: %+v", name, report)
+		}
+	}
+	if len(names) != len(l.sums) {
+		t.Errorf("of %d branches, it found %v", len(l.sums), names)
 	}
 }
