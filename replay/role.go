@@ -15,8 +15,8 @@ import (
 // and the attachment "map" has the links "c", "l", "k" and "@map", in four roles.
 //
 // All that differs between roles is described here, and grafting, thinning,
-// syncing, checking and recovery follow the description. A new role needs a name in package
-// schema and an entry in roles.
+// syncing, checking, mending and recovery follow the description. A new role needs a name in
+// package schema and an entry in roles.
 type role struct {
 	link string    // its key in the branch's Links, or the start of its keys
 	what string    // names one of its objects in a Problem

@@ -19,6 +19,7 @@ import (
 func init() {
 	scriptCommands["fixture"] = scriptFixture
 	scriptCommands["damage"] = scriptDamage
+	scriptCommands["damagelog"] = scriptDamageLog
 }
 
 // fixture KIND records 115 frames of the arena in .reel, under the name KIND:
@@ -54,22 +55,34 @@ func scriptFixture(ts *testscript.TestScript, _ bool, args []string) {
 // damage STORE RECORDING FRAME flips one bit of a pack, such that the keyframe
 // at FRAME cannot be read and the start state can.
 func scriptDamage(ts *testscript.TestScript, _ bool, args []string) {
-	ctx, dir := context.Background(), ts.MkAbs(args[0])
 	frame, err := strconv.Atoi(args[2])
 	ts.Check(err)
+	flipUntil(ts, args[0], args[1], func(ctx context.Context, h *replay.History) bool {
+		_, start := h.State(ctx, 0)
+		_, target := h.State(ctx, replay.Frame(frame))
+		return start == nil && errors.Is(target, replay.ErrCorrupt)
+	})
+}
+
+// damagelog STORE RECORDING flips one bit of a pack, such that the first entry cannot be read.
+func scriptDamageLog(ts *testscript.TestScript, _ bool, args []string) {
+	flipUntil(ts, args[0], args[1], func(ctx context.Context, h *replay.History) bool {
+		_, err := h.Entry(ctx, 1)
+		return errors.Is(err, replay.ErrCorrupt)
+	})
+}
+
+// flipUntil tries one bit after another, and leaves the first that damages a recording as wanted.
+func flipUntil(ts *testscript.TestScript, store, recording string, wanted func(context.Context, *replay.History) bool) {
+	ctx, dir := context.Background(), ts.MkAbs(store)
 	hit := func() bool {
 		s, err := replay.Open(ctx, objects.Dir(dir), replay.Options{})
 		if err != nil {
 			return false
 		}
 		defer s.Close()
-		h, err := s.History(ctx, replay.Name{Recording: args[1]})
-		if err != nil {
-			return false
-		}
-		_, start := h.State(ctx, 0)
-		_, target := h.State(ctx, replay.Frame(frame))
-		return start == nil && errors.Is(target, replay.ErrCorrupt)
+		h, err := s.History(ctx, replay.Name{Recording: recording})
+		return err == nil && wanted(ctx, h)
 	}
 	packs, err := filepath.Glob(filepath.Join(dir, "packs", "*.pack"))
 	ts.Check(err)
@@ -84,7 +97,7 @@ func scriptDamage(ts *testscript.TestScript, _ bool, args []string) {
 			ts.Check(flipBit(path, offset))
 		}
 	}
-	ts.Fatalf("no byte that was tried damages that keyframe")
+	ts.Fatalf("no byte that was tried does that damage")
 }
 
 func flipBit(path string, offset int64) error {
