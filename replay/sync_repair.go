@@ -52,12 +52,19 @@ func repairFrom(ctx context.Context, dst, src *Store, o SyncOptions) (report rep
 	options := objects.TxOptions{MakeRoom: func(context.Context, int64) (int64, error) { return 0, nil }}
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
 		defer func() { report.bytes += tx.Written() }()
+		tx.NoteDamage(found)
 		_, err := commitTransfer(ctx, dst, src, tx, o, func(t *transfer, chosen []*selection, _ LeftOut) error {
 			m = &mender{transfer: t, sources: map[schema.Identity]*selection{}, restored: restored, replaced: map[objects.ID]pack.Object{}, whole: map[objects.ID]bool{}}
 			for _, sel := range chosen {
 				m.sources[sel.Identity] = sel
 			}
-			return m.mendAll(ctx)
+			if err := m.mendAll(ctx); err != nil {
+				return err
+			}
+			if m.mends > 0 || len(found) > 0 {
+				m.insistOnCommit(ctx)
+			}
+			return nil
 		})
 		return err
 	})
@@ -196,19 +203,20 @@ func (m *mender) mendAll(ctx context.Context) error {
 			m.giveUp(d)
 		}
 	}
-	if err := m.mendSettings(ctx); err != nil {
-		return err
-	}
-	if m.mends > 0 && len(m.change.updates) == 0 {
-		// Only names or settings were mended. The commit must still list their pack.
-		for ref, err := range refs.ListAll(ctx, m.tx, m.root, "") {
-			if err == nil {
-				m.change.set(ref.Name, ref.ID, ref.ID)
-				break
-			}
+	return m.mendSettings(ctx)
+}
+
+// insistOnCommit guards some ref if the change is empty, which it is when only names
+// or settings were mended, or nothing was. There are still packs to list or to mark.
+func (m *mender) insistOnCommit(ctx context.Context) {
+	for ref, err := range refs.ListAll(ctx, m.tx, m.root, "") {
+		if len(m.change.updates) > 0 {
+			return
+		}
+		if err == nil {
+			m.change.set(ref.Name, ref.ID, ref.ID)
 		}
 	}
-	return nil
 }
 
 func (m *mender) mendSettings(ctx context.Context) error {
