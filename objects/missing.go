@@ -1,10 +1,14 @@
 package objects
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/reel/reel/pack"
 )
+
+// ErrPackGone comes with [ErrMissing] where the cause is that a pack's file is not there.
+var ErrPackGone = errors.New("a pack is gone")
 
 // An absence is one thing that could not be read: an object, or a pack's file.
 type absence struct {
@@ -30,7 +34,7 @@ func (e *missingError) Error() string {
 }
 
 func (e *missingError) Is(target error) bool {
-	return target == ErrMissing || target == pack.ErrCorrupt
+	return target == ErrMissing || target == pack.ErrCorrupt || target == ErrPackGone && e.what.file != ""
 }
 
 func (e *missingError) Unwrap() error { return e.damage }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay"
 )
@@ -32,7 +33,9 @@ func WayOut(address string, damage error) string {
 	case needsRecovery(damage):
 		return "run recover" + store + ", which rebuilds the manifest and the names from the packs"
 	case errors.As(damage, &known) && known.Rebuildable:
-		return "run verify " + quote(known.Name.String()) + " --repair" + store + ", which rebuilds keyframes"
+		return "run verify --repair " + quote(known.Name.String()) + store + ", which rebuilds keyframes"
+	case errors.Is(damage, objects.ErrPackGone):
+		return "put that file back or run recover" + store + ", and then pull REMOTE --repair" + store + " from a sound copy for what stays lost"
 	}
 	return "pull REMOTE --repair" + store + " mends it from a sound copy, rm" + store + " gives it up, and fsck" + store + " says what it costs"
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
@@ -53,7 +52,7 @@ func Verify(ctx context.Context, at spec.Moment, o VerifyOptions, l notify.Liste
 	if err != nil {
 		return VerifyResult{}, err
 	}
-	failure := failureOf(name, recording.Header, report)
+	failure := failureOf(at.Store, name, recording.Header, report)
 	result := VerifyResult{
 		Recording: name.Recording, Branch: name.Branch, OK: failure == nil, Frames: report.Frames,
 		Damaged: append([]replay.Frame{}, report.Damaged...), Rebuilt: report.Rebuilt, failure: failure,
@@ -64,8 +63,8 @@ func Verify(ctx context.Context, at spec.Moment, o VerifyOptions, l notify.Liste
 	return result, nil
 }
 
-// failureOf returns what is wrong with a branch, and the way out.
-func failureOf(name replay.Name, h replay.Header, report replay.VerifyReport) error {
+// failureOf returns what is wrong with a branch of a store.
+func failureOf(s *replay.Store, name replay.Name, h replay.Header, report replay.VerifyReport) error {
 	switch {
 	case report.DivergedAt != 0 && h.Machine.Inexact:
 		return fmt.Errorf("%w at frame %d of %s: %s is known not to replay exactly", replay.ErrDiverged, report.DivergedAt, name, h.Machine.Name)
@@ -78,9 +77,8 @@ func failureOf(name replay.Name, h replay.Header, report replay.VerifyReport) er
 	for _, frame := range report.Damaged {
 		damaged.Add(frame, frame)
 	}
-	advice := "no frame is lost, and verify --repair rebuilds keyframes"
-	if h.NoLog || h.Machine.Inexact {
-		advice = "this recording's keyframes cannot be rebuilt, so get it again from a copy"
+	return &replay.DamageError{
+		Store: s, Name: name, Rebuildable: !h.NoLog && !h.Machine.Inexact,
+		Err: fmt.Errorf("%w: it has %s, at %v", replay.ErrCorrupt, spec.Count(len(report.Damaged), "damaged keyframe"), damaged),
 	}
-	return fault.Errorf(fault.Damaged, "%s has %s, at %v; %s", name, spec.Count(len(report.Damaged), "damaged keyframe"), damaged, advice)
 }
