@@ -13,6 +13,7 @@ func (tx *Tx) NoteDamage(found []Damage) {
 	for _, d := range found {
 		name, isPack := strings.CutPrefix(d.File, backend.Packs)
 		if isPack {
+			name, _ = packOf(name)
 			tx.damaged = append(tx.damaged, name)
 		}
 	}

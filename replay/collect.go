@@ -61,6 +61,9 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if err != nil {
 		return report, err
 	}
+	if err := s.objects.Accounted(ctx); err != nil {
+		return report, err
+	}
 	if !o.DryRun {
 		if err := s.prepareToCollect(ctx); err != nil {
 			return report, err

@@ -385,6 +385,30 @@ func TestListingGoesOnBesideADamagedBranch(t *testing.T) {
 	}
 }
 
+func TestTheCapIsHeldByWayOfTheSoundRecordings(t *testing.T) {
+	t.Parallel()
+	ctx, fsys := t.Context(), faultfs.New()
+	f := fixtureAt(t, objects.FS(fsys), replay.Options{Cap: 1_500_000})
+	f.machine = heavy(2048)
+	f.record("sound", 2, 100, replay.RecordOptions{})
+	f.record("oldest", 1, 1500, replay.RecordOptions{})
+	keyframes := f.info("oldest").Keyframes
+	damaged, _ := withDamagedLog(t, fsys, "oldest/root")
+	f = fixtureAt(t, objects.FS(damaged), replay.Options{})
+	f.machine = heavy(2048)
+	for i := range 8 {
+		f.record(fmt.Sprint("new", i), uint64(i), 6000, replay.RecordOptions{})
+	}
+	if f.info("oldest").Keyframes != keyframes || damaged.Peak() > 1_500_000 || !f.warned("oldest/root is damaged") {
+		t.Fatalf("the store reached %d bytes, with %+v and the warnings %v", damaged.Peak(), f.info("oldest"), f.warnings)
+	}
+	report := must(f.Collect(ctx, replay.CollectOptions{Cap: 1000}))(t)
+	wantError(t, report.LeftOut.Err(), replay.ErrCorrupt, "oldest/root")
+	if !slices.Equal(f.branches(), []string{"oldest/root"}) || f.info("oldest").Keyframes != keyframes {
+		t.Errorf("%v are left", f.branches())
+	}
+}
+
 // givesUpNothing requires that a store in which nothing can be collected lets a
 // recorder pass the cap with one warning, and that gc changes nothing.
 func givesUpNothing(t *testing.T, f *fixture, idle string) {
@@ -410,4 +434,42 @@ func TestWhereLinksAreLostTheCapGivesUpNothing(t *testing.T) {
 	fsys, _ := family(t)
 	g := graphOf(t, fsys)
 	givesUpNothing(t, g.without(g.ref("other/root")), "game")
+}
+
+func TestUnderAnOldManifestTheCapGivesUpNothing(t *testing.T) {
+	t.Parallel()
+	fsys, _ := family(t)
+	old := must(afero.ReadFile(fsys, "manifest"))(t)
+	fixtureOn(t, fsys).record("later", 1, 10, replay.RecordOptions{})
+	check(t, afero.WriteFile(fsys, "manifest", old, 0o600))
+	f := fixtureOn(t, fsys)
+	givesUpNothing(t, f, "game")
+	_, err := f.Collect(t.Context(), replay.CollectOptions{DryRun: true})
+	wantError(t, err, replay.ErrNeedsRecovery, "")
+	_, err = f.repairFrom(newFixture(t))
+	wantError(t, err, replay.ErrNeedsRecovery, "")
+}
+
+func TestRepairLeavesNoTraceOfDamageToAnyFile(t *testing.T) {
+	t.Parallel()
+	fsys, sums := family(t)
+	good := fixtureOn(t, fsys)
+	must(good.Collect(t.Context(), replay.CollectOptions{Repack: true}))(t)
+	for _, file := range must(afero.ReadDir(fsys, "packs"))(t) {
+		path, gone := "packs/"+file.Name(), fsys.Clone()
+		check(t, gone.Remove(path))
+		cases := map[string]*faultfs.FS{"deleted": gone}
+		for at := 0; at < int(file.Size()); at += 1 + int(file.Size())/25 {
+			cases[fmt.Sprint("flipped at ", at)] = flipped(t, fsys, path, at)
+		}
+		for what, damaged := range cases {
+			f := fixtureOn(t, damaged)
+			_, err := f.repairFrom(good)
+			problems := must(f.Fsck(t.Context(), nil))(t).Problems
+			if err != nil || len(problems) > 0 {
+				t.Fatalf("with %s %s, got %v, and fsck found %+v", path, what, err, problems)
+			}
+			f.seeks("game", sums["game/root"], 2210)
+		}
+	}
 }

@@ -42,6 +42,10 @@ type repairReport struct {
 
 // repairFrom mends dst from src in one commit, and then collects the damaged copies.
 func repairFrom(ctx context.Context, dst, src *Store, o SyncOptions) (report repairReport, err error) {
+	// What an old manifest lacks is not damage, and is still on the disk.
+	if err := dst.objects.Accounted(ctx); err != nil {
+		return report, dst.blame("", err)
+	}
 	found, err := dst.objects.Check(ctx, nil)
 	if err != nil {
 		return report, err

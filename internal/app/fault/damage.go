@@ -42,7 +42,7 @@ func WayOut(address string, damage error) string {
 
 // needsRecovery reports whether the damage is to what all recordings stand on.
 func needsRecovery(damage error) bool {
-	return errors.As(damage, new(*refs.PageError))
+	return errors.Is(damage, replay.ErrNeedsRecovery) || errors.As(damage, new(*refs.PageError))
 }
 
 func storeFlag(address string) string {
