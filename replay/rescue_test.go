@@ -432,8 +432,18 @@ func givesUpNothing(t *testing.T, f *fixture, idle string) {
 func TestWhereLinksAreLostTheCapGivesUpNothing(t *testing.T) {
 	t.Parallel()
 	fsys, _ := family(t)
-	g := graphOf(t, fsys)
-	givesUpNothing(t, g.without(g.ref("other/root")), "game")
+	f := fixtureOn(t, fsys)
+	must(f.Collect(t.Context(), replay.CollectOptions{Repack: true}))(t)
+	before := must(afero.Glob(fsys, "packs/*"))(t)
+	must(f.Fork(t.Context(), named("other"), 20, "lost"))(t)
+	after := must(afero.Glob(fsys, "packs/*"))(t)
+	check(t, f.Pin(t.Context(), "other", true)) // puts the names in another pack
+	for _, path := range after {
+		if !slices.Contains(before, path) && !strings.HasSuffix(path, ".receipt") {
+			check(t, fsys.Remove(path))
+		}
+	}
+	givesUpNothing(t, fixtureOn(t, fsys), "game")
 }
 
 func TestUnderAnOldManifestTheCapGivesUpNothing(t *testing.T) {

@@ -59,7 +59,7 @@ func (a *app) warnf(format string, args ...any) {
 // warnLeftOut names each thing that err says was left out. The error itself names only a few.
 func (a *app) warnLeftOut(err error) {
 	var damage replay.LeftOut
-	if !errors.As(err, &damage) {
+	if !errors.As(err, &damage) || len(damage) == 1 {
 		return
 	}
 	for _, d := range damage {
