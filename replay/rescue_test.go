@@ -397,7 +397,7 @@ func TestTheCapIsHeldByWayOfTheSoundRecordings(t *testing.T) {
 	f = fixtureAt(t, objects.FS(damaged), replay.Options{})
 	f.machine = heavy(2048)
 	for i := range 8 {
-		f.record(fmt.Sprint("new", i), uint64(i), 6000, replay.RecordOptions{})
+		f.record(fmt.Sprint("new", i), uint64(10+i), 6000, replay.RecordOptions{}) // the same seed would store the lost chunk again
 	}
 	if f.info("oldest").Keyframes != keyframes || damaged.Peak() > 1_500_000 || !f.warned("oldest/root is damaged") {
 		t.Fatalf("the store reached %d bytes, with %+v and the warnings %v", damaged.Peak(), f.info("oldest"), f.warnings)
