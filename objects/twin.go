@@ -74,7 +74,7 @@ func (s *Store) finish(w *pack.Writer) (d draft, err error) {
 func (s *Store) readFile(ctx context.Context, name string, size int64) ([]byte, error) {
 	data := make([]byte, size)
 	n, err := s.files.readDistant(ctx, backend.Packs+name, data, 0)
-	if err == io.EOF || errors.Is(err, fs.ErrNotExist) { // A wrapped EOF is a lost connection.
+	if err == io.EOF || errors.Is(err, fs.ErrNotExist) { //nolint:errorlint // A wrapped EOF is a lost connection.
 		err = nil
 	}
 	return data[:n], err

@@ -34,8 +34,8 @@ type twin struct {
 // Twin returns the bytes of the pack's twin, from which the objects that vital
 // picks can be read without the pack: see [Source].
 //
-// An object with links to several that are not vital, all in this pack, is useless
-// without the pack. The twin guards it against damage and not against the file's loss.
+// A mere list of objects that are not vital, all in this pack, is useless without
+// the pack. The twin guards it against damage and not against the file's loss.
 func (r *Reader) Twin(vital func(Info) bool) ([]byte, error) {
 	t := &twin{packSize: r.size, parts: map[extent][]byte{}, ids: map[int]ID{}}
 	if err := t.fill(r, vital); err != nil {
@@ -59,7 +59,7 @@ func (t *twin) fill(r *Reader, vital func(Info) bool) error {
 		t.parts[where.block] = nil
 		return r.slot(ordinal)
 	}}
-	kept := map[int]Info{}
+	standsAlone := map[int]bool{}
 	var buf []byte
 	for ordinal := range r.Len() {
 		info, err := r.Stat(ordinal)
@@ -69,13 +69,12 @@ func (t *twin) fill(r *Reader, vital func(Info) bool) error {
 		if !vital(info) {
 			continue
 		}
-		kept[ordinal] = info
 		s, err := noting.slot(ordinal)
 		if err == nil && (s.member().base != none || len(s.loans) > 0) {
 			buf, err = noting.body(s, buf)
 		}
 		if err == nil {
-			err = t.addIDs(r, s, kept)
+			standsAlone[ordinal], err = t.addIDs(r, s, standsAlone)
 		}
 		if err != nil {
 			return err
@@ -94,32 +93,43 @@ func (t *twin) fill(r *Reader, vital func(Info) bool) error {
 	return nil
 }
 
-// addIDs adds what it takes to know a vital object's ID: those of its links that
-// are not vital, or else its own.
-func (t *twin) addIDs(r *Reader, s slot, kept map[int]Info) error {
+// addIDs adds the IDs of a vital object's links that could not be worked out from
+// the twin, and reports whether the object can then be read without the pack.
+//
+// They are left out of a mere list of such objects, all of one kind. Once the pack
+// is gone it leads to nothing, and its IDs would be most of the twin.
+func (t *twin) addIDs(r *Reader, s slot, standsAlone map[int]bool) (bool, error) {
 	links, err := parseLinks(s.encodedLinks(), s.member().ordinal)
 	if err != nil {
-		return err
+		return false, err
 	}
 	var needed []int
-	useful := len(links) == 1 // without the pack
+	kinds, leadsOn := map[Kind]bool{}, false
 	for _, link := range links {
-		target, isVital := kept[link.Ordinal]
-		useful = useful || link.Ordinal == none || target.HasLinks
-		if !isVital && link.Ordinal != none {
-			needed = append(needed, link.Ordinal)
+		if link.Ordinal == none {
+			leadsOn = true
+			continue
+		}
+		target, _, err := r.place(link.Ordinal)
+		if err != nil {
+			return false, err
+		}
+		if standsAlone[link.Ordinal] {
+			leadsOn = leadsOn || target.hasLinks
+		} else {
+			needed, kinds[target.kind] = append(needed, link.Ordinal), true
 		}
 	}
-	if !useful && len(needed) > 0 {
-		needed = []int{s.member().ordinal}
+	if !leadsOn && len(needed) > 1 && len(kinds) == 1 {
+		return false, nil
 	}
 	for _, ordinal := range needed {
 		t.ids[ordinal], err = r.id(ordinal)
 		if err != nil {
-			return err
+			return false, err
 		}
 	}
-	return nil
+	return true, nil
 }
 
 func (t *twin) encode() []byte {

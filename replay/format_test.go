@@ -133,3 +133,23 @@ func TestAStoreOfFormat1IsRecoveredAsFarAsItCanBe(t *testing.T) {
 		must(f.Collect(t.Context(), replay.CollectOptions{}))(t)
 	}
 }
+
+func TestFormat2OpensWholeFromEitherCopy(t *testing.T) {
+	t.Parallel()
+	sound := inMemory(t, "testdata/format-2.txtar")
+	want := []string{
+		`run/root: 1100 frames, 4 keyframes, from "" at 0, map[level:1], b0ee4957`,
+		`run/root-at-500-1: 600 frames, 3 keyframes, from "root" at 500, map[level:1], 203a3a82`,
+	}
+	if got := fixtureAt(t, objects.FS(sound), replay.Options{}).contents(); !slices.Equal(got, want) {
+		t.Errorf("the store holds %#v", got)
+	}
+	// Now only the receipt has the root, and only the twins have the packs' directories.
+	check(t, sound.Remove("manifest"))
+	for _, path := range must(afero.Glob(sound, "packs/*.pack"))(t) {
+		sound = flipped(t, sound, path, int(must(sound.Stat(path))(t).Size())-1)
+	}
+	if f, report := recovered(t, sound); !slices.Equal(f.contents(), want) || len(report.Lost) > 0 {
+		t.Errorf("the recovery gave %+v", report)
+	}
+}

@@ -14,11 +14,13 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/remote"
 )
 
 var damageStride = flag.Int("stride", 0, "flip every nth byte of a store, in place of a sample")
@@ -312,5 +314,30 @@ func TestNamesThatAreLostTwiceOverAreMadeUp(t *testing.T) {
 	}
 	if len(names) != len(l.sums) {
 		t.Errorf("of %d branches, it found %v", len(l.sums), names)
+	}
+}
+
+// recoversAt puts an old manifest back in a store of any kind, and then a ruined one.
+func recoversAt(t *testing.T, address string) {
+	ctx, at, here := t.Context(), must(remote.Parse(address))(t), newFixture(t)
+	b := must(backend.Open(ctx, at, backend.Options{}))(t)
+	defer b.Close()
+	first := here.record("first", 1, 100, replay.RecordOptions{})
+	here.push(remoteFixture(t, address))
+	old := must(b.Load(ctx))(t)
+	second := here.record("second", 2, 100, replay.RecordOptions{})
+	here.push(remoteFixture(t, address))
+	for _, manifest := range [][]byte{old, []byte("ruined")} {
+		check(t, b.Update(ctx, func([]byte) ([]byte, error) { return manifest, nil }))
+		for _, dryRun := range []bool{true, false} {
+			report := must(replay.Recover(ctx, at, replay.RecoverOptions{DryRun: dryRun}))(t)
+			if report.Recordings != 2 || len(report.Lost) > 0 || bytes.Equal(must(b.Load(ctx))(t), manifest) != dryRun {
+				t.Fatalf("with DryRun %v, got %+v", dryRun, report)
+			}
+		}
+		there := remoteFixture(t, address)
+		there.holds("first", first)
+		there.holds("second", second)
+		there.sound()
 	}
 }

@@ -43,6 +43,7 @@ func testRemote(t *testing.T, address string) {
 	t.Run("two futures", func(t *testing.T) { twoFutures(t, remoteFixture(t, address+"/futures")) })
 	t.Run("eight pushers beside a collector", func(t *testing.T) { eightPushers(t, address+"/fleet") })
 	t.Run("two racing futures", func(t *testing.T) { racingFutures(t, address+"/race") })
+	t.Run("recover", func(t *testing.T) { recoversAt(t, address+"/recover") })
 	t.Run("repair", func(t *testing.T) { repairsFrom(t, remoteFixture(t, address+"/repair")) })
 }
 
