@@ -26,13 +26,13 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.survey(ctx)
+	found, err := s.takeInventory(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range found.strays {
 		if !strings.HasSuffix(name, backend.TwinSuffix) {
-			damage = append(damage, Damage{File: backend.Packs + name, Err: s.unaccounted(&survey{strays: []string{name}})})
+			damage = append(damage, Damage{File: backend.Packs + name, Err: s.unaccounted(&inventory{strays: []string{name}})})
 		}
 	}
 	if len(found.strays) == 0 && found.view.recovering {

@@ -109,13 +109,23 @@ func (f *inspection) noteDamage(problems *[]Problem, p Problem, err error) error
 }
 
 func (f *inspection) checkAll(ctx context.Context, root objects.ID, j journals) error {
-	trees, err := readTrees(ctx, f.store.objects, root, "", func(name string, err error) error {
-		return f.noteDamage(&f.Problems, Problem{Branch: Name{Recording: name}, What: "its description"}, err)
-	})
+	found, err := surveyOf(ctx, f.store.objects, root, "")
 	if err != nil {
-		return f.noteDamage(&f.Problems, Problem{What: "the list of recordings"}, err)
+		return err
 	}
-	for ref, err := range refs.List(ctx, f.store.objects, root, ".") {
+	for _, d := range found.damage {
+		p := Problem{Branch: Name{Recording: d.Name.Recording}, What: "its description"}
+		if d.Name.Recording == "" {
+			p.What = "the list of recordings"
+		}
+		if err := f.noteDamage(&f.Problems, p, d.Err); err != nil {
+			return err
+		}
+	}
+	for ref, err := range refs.ListAll(ctx, f.store.objects, root, ".") {
+		if errors.As(err, new(*refs.PageError)) {
+			continue // noted above
+		}
 		if err == nil {
 			err = f.checkObject(ctx, ref.ID, 0)
 		}
@@ -123,7 +133,7 @@ func (f *inspection) checkAll(ctx context.Context, root objects.ID, j journals) 
 			return err
 		}
 	}
-	for _, t := range trees {
+	for _, t := range found.trees {
 		f.Recordings++
 		for _, b := range t.branches {
 			f.Branches++

@@ -212,7 +212,7 @@ func TestRecoverRefusesWhatIsNoStoreAndCreatesNothing(t *testing.T) {
 
 // crashAtEachChange calls broken with what a kill or a power cut would leave before
 // each operation of some work that changes a file.
-func crashAtEachChange(t *testing.T, fsys *faultfs.FS, work func(), broken func(*faultfs.FS)) {
+func crashAtEachChange(fsys *faultfs.FS, work func(), broken func(*faultfs.FS)) {
 	var moments []*faultfs.FS
 	fsys.Inject(func(op faultfs.Op) error {
 		if mutates(op) {
@@ -233,7 +233,7 @@ func TestACrashAtEveryFileOperationOfTheUpgradeLosesNothing(t *testing.T) {
 	t.Parallel()
 	ctx, fsys := t.Context(), inMemory(t, "testdata/format-1.txtar")
 	want := fixtureAt(t, objects.FS(fsys.Clone()), replay.Options{}).contents()
-	crashAtEachChange(t, fsys, func() {
+	crashAtEachChange(fsys, func() {
 		must(fixtureAt(t, objects.FS(fsys), replay.Options{}).Collect(ctx, replay.CollectOptions{}))(t)
 	}, func(left *faultfs.FS) {
 		f := fixtureAt(t, objects.FS(left), replay.Options{})
@@ -260,7 +260,7 @@ func TestACrashAtEveryFileOperationOfARecoveryLosesNothing(t *testing.T) {
 	maps.Copy(l.sums, other.sums)
 	maps.Copy(l.pinned, other.pinned)
 	fsys := durable(t, filesOf(t, l.fsys))
-	crashAtEachChange(t, fsys, func() { recovered(t, fsys) }, func(left *faultfs.FS) {
+	crashAtEachChange(fsys, func() { recovered(t, fsys) }, func(left *faultfs.FS) {
 		if s, err := replay.Open(ctx, objects.FS(left), replay.Options{}); err == nil {
 			_, _ = s.Collect(ctx, replay.CollectOptions{}) // which may refuse
 			check(t, s.Close())
@@ -274,7 +274,7 @@ func TestACrashAtEveryFileOperationOfARecoveryLosesNothing(t *testing.T) {
 func TestWhatACrashedWriterLeavesGoesUnaided(t *testing.T) {
 	t.Parallel()
 	ctx, l := t.Context(), newFleet(t, 4)
-	crashAtEachChange(t, l.fsys, func() {
+	crashAtEachChange(l.fsys, func() {
 		f := fixtureAt(t, objects.FS(l.fsys), replay.Options{})
 		check(t, f.Pin(ctx, "run-000", true))
 		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reel/reel/objects"
@@ -60,4 +61,29 @@ func quote(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// WayOutOfAll is WayOut for all that a check of the store found. It names the way
+// out of the worst, since the rest may follow from that.
+func WayOutOfAll(address string, problems []replay.Problem) string {
+	store := storeFlag(address)
+	inJournal := func(p replay.Problem) bool { return strings.HasPrefix(p.File, "journals/") }
+	costsMoreThanTime := func(p replay.Problem) bool { return p.Lost || p.What != "" && p.To == 0 }
+	for _, isWorst := range []func(replay.Problem) bool{
+		func(p replay.Problem) bool { return needsRecovery(p.Err) },
+		func(p replay.Problem) bool { return errors.Is(p.Err, objects.ErrPackGone) },
+		func(p replay.Problem) bool { return !inJournal(p) && costsMoreThanTime(p) },
+	} {
+		if i := slices.IndexFunc(problems, isWorst); i >= 0 {
+			return WayOut(address, problems[i].Err)
+		}
+	}
+	problems = slices.DeleteFunc(slices.Clone(problems), inJournal)
+	switch {
+	case len(problems) == 0:
+		return "the frames not named can still be sought, and gc --drop-damaged" + store + " lets the damaged journal go"
+	case slices.ContainsFunc(problems, func(p replay.Problem) bool { return p.Branch.Recording != "" }):
+		return "no frame is lost: run verify --repair" + store + " on those branches, and then gc --repack" + store
+	}
+	return "no recording is affected, and gc --repack" + store + " removes the damage"
 }

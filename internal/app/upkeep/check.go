@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/reel/reel/internal/app/fault"
@@ -21,6 +20,8 @@ type CheckResult struct {
 	Recordings int       `json:"recordings"`
 	Branches   int       `json:"branches"`
 	Problems   []Problem `json:"problems"`
+
+	wayOut string
 }
 
 // A Problem is a damaged file, or all damage of one kind to one branch.
@@ -48,7 +49,7 @@ func Check(ctx context.Context, opener stores.Opener) (CheckResult, error) {
 	} else if err != nil {
 		return CheckResult{}, err
 	}
-	return CheckResult{len(report.Problems) == 0, report.Recordings, report.Branches, condense(report.Problems)}, nil
+	return CheckResult{len(report.Problems) == 0, report.Recordings, report.Branches, condense(report.Problems), fault.WayOutOfAll(opener.Chosen, report.Problems)}, nil
 }
 
 func openAndCheck(ctx context.Context, opener stores.Opener) (replay.FsckReport, error) {
@@ -89,23 +90,5 @@ func (r CheckResult) Err() error {
 	if r.OK {
 		return nil
 	}
-	// Journals have their own way out, once all else is mended.
-	r.Problems = slices.DeleteFunc(slices.Clone(r.Problems), Problem.InJournal)
-	if len(r.Problems) == 0 {
-		return fault.Errorf(fault.Damaged, "the store has a damaged journal; the frames not named can still be sought, and gc --drop-damaged lets it go")
-	}
-	return fault.Errorf(fault.Damaged, "the store is damaged; %s", r.advice())
-}
-
-func (r CheckResult) advice() string {
-	has := func(is func(Problem) bool) bool { return slices.ContainsFunc(r.Problems, is) }
-	switch {
-	case has(func(p Problem) bool { return p.What != "" && p.Recording == "" }):
-		return "pull from a copy into a new store"
-	case has(func(p Problem) bool { return p.Lost || p.What != "" && len(p.Frames) == 0 }):
-		return "the frames not named can still be sought; to mend it, rm those recordings, run gc --repack, and pull them from a copy"
-	case has(func(p Problem) bool { return p.Recording != "" }):
-		return "no frame is lost: run verify --repair on those branches, and then gc --repack"
-	}
-	return "no recording is affected, and gc --repack removes the damage"
+	return fault.Errorf(fault.Damaged, "the store is damaged; %s", r.wayOut)
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/reel/reel/pack"
 )
 
-// A survey sorts the files in the folder of packs that the manifest does not list.
+// An inventory sorts the files in the folder of packs that the manifest does not list.
 //
 // A file is debris only if something shows it: the manifest says that it was
 // replaced, or its writer is dead and has left a claim. Any other is a stray. Strays
 // appear when an old manifest is put back, or when two copies of a store are
 // poured together, and they may be the only copy of somebody's work.
-type survey struct {
+type inventory struct {
 	view   *view
 	debris []string // claims last, so that a crash leaves the evidence
 	strays []string
@@ -36,14 +36,14 @@ func (s *Store) listPacks(ctx context.Context) (map[string]int64, error) {
 	return sizes, err
 }
 
-// survey takes a second look at any strays. A file that others commit, replace and
+// takeInventory takes a second look at any strays. A file that others commit, replace and
 // delete while it looks passes for one, but only once.
-func (s *Store) survey(ctx context.Context) (*survey, error) {
-	first, err := s.surveyOnce(ctx)
+func (s *Store) takeInventory(ctx context.Context) (*inventory, error) {
+	first, err := s.takeInventoryOnce(ctx)
 	if err != nil || len(first.strays) == 0 {
 		return first, err
 	}
-	second, err := s.surveyOnce(ctx)
+	second, err := s.takeInventoryOnce(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (s *Store) survey(ctx context.Context) (*survey, error) {
 	return second, nil
 }
 
-func (s *Store) surveyOnce(ctx context.Context) (*survey, error) {
+func (s *Store) takeInventoryOnce(ctx context.Context) (*inventory, error) {
 	// The order matters. A file is claimed before it exists, and listed before
 	// its claim ends, so a file that is seen, then unclaimed, then unlisted is dead.
 	files, err := s.listPacks(ctx)
@@ -69,7 +69,7 @@ func (s *Store) surveyOnce(ctx context.Context) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &survey{view: v}
+	found := &inventory{view: v}
 	var claims []string
 	listed := v.listed()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -119,7 +119,7 @@ func (s *Store) livingSessions(ctx context.Context, m *manifest, files map[strin
 }
 
 // unaccounted returns an error if the manifest is not the whole truth about the store.
-func (s *Store) unaccounted(found *survey) error {
+func (s *Store) unaccounted(found *inventory) error {
 	switch {
 	case len(found.strays) > 0:
 		return fmt.Errorf("%w: %s holds commits that its manifest does not know, such as %s%s, so it %w",
@@ -133,7 +133,7 @@ func (s *Store) unaccounted(found *survey) error {
 // Accounted returns nil if the manifest knows every commit whose files are in the
 // store, and otherwise an error that wraps ErrNeedsRecovery. It writes nothing.
 func (s *Store) Accounted(ctx context.Context) error {
-	found, err := s.survey(ctx)
+	found, err := s.takeInventory(ctx)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (s *Store) removeDebris(ctx context.Context) error {
 			return err
 		}
 	}
-	found, err := s.survey(ctx)
+	found, err := s.takeInventory(ctx)
 	if err != nil {
 		return err
 	}
