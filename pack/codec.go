@@ -8,6 +8,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/reel/reel/internal/storage/tight"
 	"github.com/reel/reel/internal/storage/wire"
 )
 
@@ -21,39 +22,67 @@ const (
 	maxExpansion = 1 << 15
 )
 
-// A compressor lends out encoders of one level. One takes from 1 to 40 MB, which
+// An encoder appends to dst one zstd frame that holds src.
+type encoder interface {
+	Append(dst, src []byte) ([]byte, error)
+}
+
+// A compressor lends out encoders of one sort. One takes from 1 to 70 MB, which
 // an idle process should get back. A sync.Pool of them would make one for each
 // processor that a lone caller ran on, so the pool only keeps their list alive.
 type compressor struct {
-	level zstd.EncoderLevel
+	newEncoder func() (encoder, error)
 
 	mu    sync.Mutex
-	idle  weak.Pointer[[]*zstd.Encoder]
+	idle  weak.Pointer[[]encoder]
 	alive sync.Pool
 }
 
 var (
-	quick     = &compressor{level: zstd.SpeedDefault}
-	careful   = &compressor{level: zstd.SpeedBetterCompression}
-	strongest = &compressor{level: zstd.SpeedBestCompression}
+	quick    = libraryCompressor(zstd.SpeedDefault)
+	strong   = libraryCompressor(zstd.SpeedBestCompression)
+	tightest = &compressor{newEncoder: func() (encoder, error) { return new(tightEncoder), nil }}
 )
+
+type libraryEncoder struct{ *zstd.Encoder }
+
+func (e libraryEncoder) Append(dst, src []byte) ([]byte, error) { return e.EncodeAll(src, dst), nil }
+
+func libraryCompressor(level zstd.EncoderLevel) *compressor {
+	return &compressor{newEncoder: func() (encoder, error) {
+		enc, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithWindowSize(1<<20),
+			zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true),
+			zstd.WithAllLitEntropyCompression(true))
+		return libraryEncoder{enc}, err
+	}}
+}
+
+// A tightEncoder searches for the smallest frame, where a search can pay.
+type tightEncoder struct{ search tight.Encoder }
+
+func (e *tightEncoder) Append(dst, src []byte) ([]byte, error) {
+	if len(src) > tight.MaxInput {
+		return strong.appendFrame(dst, src)
+	}
+	// Noise is slow to search, and there is nothing to find.
+	tried, err := quick.appendFrame(dst, src)
+	if err != nil || len(tried)-len(dst) > len(src)-len(src)/64 {
+		return tried, err
+	}
+	return e.search.Append(tried[:len(dst)], src)
+}
 
 // appendSections appends each section's size, its stored size and its stored bytes.
 func (c *compressor) appendSections(dst []byte, sections ...[]byte) ([]byte, error) {
 	const tooShort = 48 // to gain from a frame of its own
-	var enc *zstd.Encoder
 	var frame []byte
 	for _, raw := range sections {
 		stored := raw
 		if len(raw) > tooShort {
-			if enc == nil {
-				var err error
-				if enc, err = c.encoder(); err != nil {
-					return nil, fmt.Errorf("start zstd: %w", err)
-				}
-				defer c.release(enc)
+			var err error
+			if frame, err = c.appendFrame(frame[:0], raw); err != nil {
+				return nil, err
 			}
-			frame = enc.EncodeAll(raw, frame[:0])
 			if len(frame) < len(raw) {
 				stored = frame
 			}
@@ -63,7 +92,16 @@ func (c *compressor) appendSections(dst []byte, sections ...[]byte) ([]byte, err
 	return dst, nil
 }
 
-func (c *compressor) encoder() (*zstd.Encoder, error) {
+func (c *compressor) appendFrame(dst, src []byte) ([]byte, error) {
+	enc, err := c.encoder()
+	if err != nil {
+		return nil, fmt.Errorf("start zstd: %w", err)
+	}
+	defer c.release(enc)
+	return enc.Append(dst, src)
+}
+
+func (c *compressor) encoder() (encoder, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if idle := c.idle.Value(); idle != nil && len(*idle) > 0 {
@@ -71,17 +109,15 @@ func (c *compressor) encoder() (*zstd.Encoder, error) {
 		*idle = slices.Delete(*idle, 0, 1)
 		return enc, nil
 	}
-	return zstd.NewWriter(nil, zstd.WithEncoderLevel(c.level), zstd.WithWindowSize(1<<20),
-		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true),
-		zstd.WithAllLitEntropyCompression(true))
+	return c.newEncoder()
 }
 
-func (c *compressor) release(enc *zstd.Encoder) {
+func (c *compressor) release(enc encoder) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	idle := c.idle.Value()
 	if idle == nil {
-		idle = new([]*zstd.Encoder)
+		idle = new([]encoder)
 		c.idle = weak.Make(idle)
 	}
 	*idle = append(*idle, enc)

@@ -101,17 +101,11 @@ func (w *Writer) unlist(d *draft) {
 	w.open = slices.DeleteFunc(w.open, func(other *draft) bool { return other == d })
 }
 
-// compressor picks the level. The strongest takes longer to start than the
-// rest of a small pack's work, for a gain of about 3%.
 func (w *Writer) compressor() *compressor {
-	const worthStrongest = 32 << 20
-	switch {
-	case !w.options.Best:
-		return quick
-	case w.added < worthStrongest && len(w.data) < worthStrongest/32:
-		return careful
+	if w.options.Best {
+		return tightest
 	}
-	return strongest
+	return quick
 }
 
 func (w *Writer) seal(d *draft) error {

@@ -198,7 +198,7 @@ func (s *search) follow(before, step int) {
 	s.family = e.family
 	s.steps = [3]int32{int32(min(step, maxBudget)), e.steps[0], e.steps[1]}
 	s.content = e.content
-	s.budget = budgetFor(s.content, s.pace())
+	s.budget = s.budgetFor(s.content, s.pace())
 	if s.series.spare && !e.spare && e.block.open != nil {
 		// A start state's block must leave room for the keyframes that follow from it.
 		e.block.limit = min(e.block.limit, max(e.block.weight, s.budget/4))

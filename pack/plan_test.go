@@ -5,6 +5,9 @@ import (
 	"io"
 	"slices"
 	"testing"
+
+	"github.com/reel/reel/internal/storage/tight"
+	"github.com/reel/reel/internal/storage/wire"
 )
 
 // perObject is a generous allowance for an object's ID, index entry and counters.
@@ -100,6 +103,40 @@ func TestBestTabulatesBusyBytes(t *testing.T) {
 	atMost(t, "the deltas' size", size(true), size(false)/2)
 }
 
+// Counters suit a table by column. Tiles that recur whole would be spoilt by one.
+func TestBestTabulatesCountersApartFromTiles(t *testing.T) {
+	const states, counters, tileSize, tileCount = 300, 256, 512, 8
+	s, rng := newSample(t, true), seeded(1)
+	tiles, paces := noise(rng, tileCount*tileSize), noise(rng, counters)
+	state := append(noise(rng, 4<<10), make([]byte, 60<<10)...)
+	for range states {
+		for i, pace := range paces {
+			state[8<<10+i] += pace | 1
+		}
+		copy(state[16<<10:], tiles[rng.IntN(tileCount)*tileSize:][:tileSize])
+		s.keyframe(state)
+	}
+	atMost(t, "size", len(s.check()), 4<<10+len(tiles)+states*(idSize+16))
+}
+
+func TestASectionComesBackWhateverItsSizeAndContent(t *testing.T) {
+	for name, raw := range map[string][]byte{
+		"noise":              noise(seeded(1), 5000),
+		"repeats":            bytes.Repeat(noise(seeded(1), 50), 100),
+		"too long to search": make([]byte, tight.MaxInput+1),
+	} {
+		stored, err := tightest.appendSections(nil, raw)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		got, err := takeSection(wire.NewReader(stored))
+		if err != nil || !bytes.Equal(got, raw) {
+			t.Errorf("%s: %d bytes came back as %d others, %v", name, len(raw), len(got), err)
+		}
+		atMost(t, name, len(stored), min(len(raw), 5000)+4)
+	}
+}
+
 func TestSmallPacksAreSmall(t *testing.T) {
 	s := newSample(t, false)
 	for i := range 6 {
@@ -149,8 +186,15 @@ func openMetered(t *testing.T, file []byte) (*Reader, *meteredFile) {
 }
 
 func TestAColdReadIsBoundedHoweverLongTheRun(t *testing.T) {
-	for name, c := range map[string]struct{ churn, states int }{"busy": {3000, 1200}, "idle": {4, 2500}} {
-		s, g := newSample(t, false), newGame(1, 24<<10, c.churn)
+	for name, c := range map[string]struct {
+		churn, states, budget int
+		best                  bool
+	}{
+		"busy":                     {3000, 1200, minBudget, false},
+		"idle":                     {4, 2500, minBudget, false},
+		"busy, at the best effort": {3000, 1200, bestBudget, true},
+	} {
+		s, g := newSample(t, c.best), newGame(1, 24<<10, c.churn)
 		s.play(g, s.start(g), c.states)
 		file := s.finish()
 		for i := c.states; i > 0; i -= 211 {
@@ -158,7 +202,7 @@ func TestAColdReadIsBoundedHoweverLongTheRun(t *testing.T) {
 			if _, err := r.Get(s.ids[i]); err != nil {
 				t.Fatal(err)
 			}
-			atMost(t, name+": bytes read", f.bytes, minBudget+32<<10)
+			atMost(t, name+": bytes read", f.bytes, c.budget+32<<10)
 			atMost(t, name+": reads", f.reads, 20)
 		}
 	}

@@ -38,11 +38,12 @@ const (
 	blockLimit = 4 << 20 // any block, unless of a single member
 
 	// A chain's budget is minBudget, unless its states or their changes are so
-	// large that too few would fit.
-	minBudget = 544 << 10
-	maxBudget = 64 << 20
-	minSteps  = 32
-	minWholes = 4
+	// large that too few would fit. The best effort starts from bestBudget.
+	minBudget  = 544 << 10
+	bestBudget = 816 << 10
+	maxBudget  = 64 << 20
+	minSteps   = 32
+	minWholes  = 4
 	// loanAllowance is what the blocks that a chain borrows from may weigh beyond that.
 	loanAllowance = 160 << 10
 
@@ -52,8 +53,12 @@ const (
 
 // budgetFor returns the most that a chain's blocks may weigh, given the content
 // of a whole state and the weight of an ordinary change.
-func budgetFor(content, pace int) int {
-	return max(minBudget, minSteps*min(pace, maxBudget/minSteps), minWholes*min(content, math.MaxInt/2/minWholes))
+func (w *Writer) budgetFor(content, pace int) int {
+	least := minBudget
+	if w.options.Best {
+		least = bestBudget
+	}
+	return max(least, minSteps*min(pace, maxBudget/minSteps), minWholes*min(content, math.MaxInt/2/minWholes))
 }
 
 // trunkBudget is the part of a budget that may go before the leaf.

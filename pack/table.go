@@ -1,6 +1,11 @@
 package pack
 
-import "github.com/reel/reel/internal/storage/wire"
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/reel/reel/internal/storage/wire"
+)
 
 // A table holds a block's busy bytes: the offsets that change in many of its
 // members, with one row of values for each member. Taking them out of the
@@ -27,13 +32,16 @@ func (t *table) extent() int {
 	return t.spans[len(t.spans)-1].end
 }
 
-// include adds an offset beyond those that t has.
-func (t *table) include(offset int) {
-	if len(t.spans) == 0 || t.extent() != offset {
-		t.spans = append(t.spans, span{offset, offset})
+// tableOf returns a table of the given offsets, which ascend, with no rows yet.
+func tableOf(offsets []int, byColumn bool) table {
+	t := table{width: len(offsets), byColumn: byColumn}
+	for _, offset := range offsets {
+		if len(t.spans) == 0 || t.extent() != offset {
+			t.spans = append(t.spans, span{offset, offset})
+		}
+		t.spans[len(t.spans)-1].end++
 	}
-	t.spans[len(t.spans)-1].end++
-	t.width++
+	return t
 }
 
 func (t *table) appendRow(body []byte) {
@@ -63,6 +71,12 @@ func (t *table) encode() []byte {
 	if !t.byColumn {
 		return append(b, t.rows...)
 	}
+	return t.appendColumns(b)
+}
+
+// appendColumns appends the values column by column, each less the one above it.
+func (t *table) appendColumns(b []byte) []byte {
+	b = slices.Grow(b, len(t.rows))
 	for column := range t.width {
 		var last byte
 		for i := column; i < len(t.rows); i += t.width {
@@ -90,17 +104,33 @@ func parseTable(section []byte, members int) (table, error) {
 	if f.Err() != nil || t.width == 0 || int64(t.width)*int64(members) != int64(f.Len()) {
 		return table{}, corrupt("malformed table")
 	}
-	values := f.Rest()
-	t.rows = values
+	t.rows = f.Rest()
 	if t.byColumn {
-		t.rows = make([]byte, len(values))
-		for column := range t.width {
-			var value byte
-			for i, difference := range values[column*members:][:members] {
-				value += difference
-				t.rows[i*t.width+column] = value
-			}
-		}
+		t.rows = rowsOf(t.rows, members)
 	}
 	return t, nil
+}
+
+// rowsOf undoes appendColumns, for columns of the given height.
+func rowsOf(columns []byte, height int) []byte {
+	rows, width := make([]byte, len(columns)), len(columns)/height
+	column := func(i int) []byte { return columns[i*height:][:height] }
+	i := 0
+	// Every write is to another row, far from the last, so four at once are much quicker.
+	for ; i+4 <= width; i += 4 {
+		first, second, third, fourth := column(i), column(i+1), column(i+2), column(i+3)
+		var a, b, c, d byte
+		for row := range first {
+			a, b, c, d = a+first[row], b+second[row], c+third[row], d+fourth[row]
+			binary.LittleEndian.PutUint32(rows[row*width+i:], uint32(a)|uint32(b)<<8|uint32(c)<<16|uint32(d)<<24)
+		}
+	}
+	for ; i < width; i++ {
+		var value byte
+		for row, difference := range column(i) {
+			value += difference
+			rows[row*width+i] = value
+		}
+	}
+	return rows
 }

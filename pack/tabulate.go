@@ -6,16 +6,27 @@ import (
 	"github.com/reel/reel/internal/storage/delta"
 )
 
-// tableTrials are the tables worth trying: each takes the offsets that change
-// in over one member in so many.
-var tableTrials = []struct {
-	oneIn    int
-	byColumn bool
-}{{32, false}, {3, true}}
+// tableTrials are the tables worth trying.
+var tableTrials = []tableTrial{
+	{oneIn: 32},
+	{oneIn: 16, columnPercent: 105},
+	{oneIn: 5, columnPercent: 125},
+}
+
+// A tableTrial takes the offsets that change in over one member in so many.
+type tableTrial struct {
+	oneIn int
+	// columnPercent is 0 for a table by row. One by column keeps only the offsets
+	// whose values take under this share, by column, of what they take by row. It
+	// is over 100, since what is left to the deltas needs instructions too.
+	columnPercent int
+}
 
 const (
 	minTableMembers = 16
 	maxTableOffset  = 32 << 20 // bounds the memory for counting
+	// groupWidth is how many neighbouring columns are kept or left out together.
+	groupWidth = 32
 )
 
 // tabulate returns the smallest of b and its rewritings with a table.
@@ -27,18 +38,25 @@ func (w *Writer) tabulate(b *block) (*block, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A table is read whole, so it must not make the block much slower to read.
+	maxWidth := 2 * weigh(delta.Delta{Ops: b.ops, Bytes: b.bytes}) / len(b.members)
 	var trials []*block
 	for _, trial := range tableTrials {
-		t := table{byColumn: trial.byColumn}
+		var offsets []int
 		least := len(b.members) / trial.oneIn
 		for offset, n := range changes {
 			if int(n) > least {
-				t.include(offset)
+				offsets = append(offsets, offset)
 			}
 		}
-		// A table is read whole, so it must not make the block much slower to read.
-		cells := t.width * len(b.members)
-		if t.width > 0 && cells < 2*weigh(delta.Delta{Ops: b.ops, Bytes: b.bytes}) && len(t.spans) <= maxSpans {
+		byColumn := trial.columnPercent > 0
+		if byColumn && len(offsets) < 2*maxWidth {
+			if offsets, err = w.suitColumns(b, offsets, trial.columnPercent); err != nil {
+				return nil, err
+			}
+		}
+		t := tableOf(offsets, byColumn)
+		if t.width > 0 && t.width < maxWidth && len(t.spans) <= maxSpans {
 			trials = append(trials, &block{table: t})
 		}
 	}
@@ -60,6 +78,37 @@ func (w *Writer) tabulate(b *block) (*block, error) {
 		}
 	}
 	return smallest, nil
+}
+
+// suitColumns returns the offsets whose values in b compress by column to under a
+// percentage of what they do by row. So a game's counters and coordinates can be
+// in a table, while its tiles and sound, which recur whole, stay in the deltas.
+func (w *Writer) suitColumns(b *block, offsets []int, percent int) (suited []int, err error) {
+	all := tableOf(offsets, false)
+	for _, m := range b.members {
+		if w.scratch, err = w.body(m.ordinal, w.scratch); err != nil {
+			return nil, err
+		}
+		all.appendRow(w.scratch)
+	}
+	var group table
+	var byRow, byColumn []byte
+	for first := 0; first < all.width; first += groupWidth {
+		group.width, group.rows = min(groupWidth, all.width-first), group.rows[:0]
+		for row := range slices.Chunk(all.rows, all.width) {
+			group.rows = append(group.rows, row[first:][:group.width]...)
+		}
+		if byRow, err = quick.appendFrame(byRow[:0], group.rows); err != nil {
+			return nil, err
+		}
+		if byColumn, err = quick.appendFrame(byColumn[:0], group.appendColumns(nil)); err != nil {
+			return nil, err
+		}
+		if 100*len(byColumn) < percent*len(byRow) {
+			suited = append(suited, offsets[first:][:group.width]...)
+		}
+	}
+	return suited, nil
 }
 
 // countChanges counts, for each offset that all of b's members and their bases

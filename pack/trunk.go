@@ -18,7 +18,7 @@ func contentOf(body []byte) (n int) {
 // change is large and so should be stored once for all later leaves.
 func (s *search) backToTrunk() error {
 	s.content = contentOf(s.target)
-	s.budget = budgetFor(s.content, s.pace())
+	s.budget = s.budgetFor(s.content, s.pace())
 	anchor, tried, err := s.tryAnchors()
 	if err != nil || s.placed && tried >= weigh(s.best)/2*3 {
 		return err

@@ -10,8 +10,8 @@ import (
 
 // WriterOptions configure a Writer.
 type WriterOptions struct {
-	// Best makes the pack as small as it gets, in a few times the time and with
-	// some 100 MB more memory. Reading it is as quick.
+	// Best makes the pack as small as it gets, in many times the time and with
+	// some 100 MB more memory. A read with nothing cached may decode half as much again.
 	Best bool
 }
 
