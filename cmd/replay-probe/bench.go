@@ -133,6 +133,9 @@ func writeCorpora(w io.Writer, r *bench.CorporaReport) {
 			fmt.Fprintf(w, "  size: %.3f of git gc --aggressive after import, %.3f after gc --repack\n", c.ImportedSizeToGit, c.SizeToGit)
 			fmt.Fprintf(w, "  gc --repack: %.1f times as fast as git gc --aggressive\n", c.RepackSpeedup)
 		}
+		if c.SizeToXZ > 0 {
+			fmt.Fprintf(w, "  size: %.3f of one xz -9 stream after gc --repack\n", c.SizeToXZ)
+		}
 		if c.ImportSpeedup > 0 {
 			fmt.Fprintf(w, "  import: %.1f times as fast as restic backup\n", c.ImportSpeedup)
 		}
@@ -140,6 +143,9 @@ func writeCorpora(w io.Writer, r *bench.CorporaReport) {
 	}
 	if len(r.Corpora) > 1 && r.MeanSizeToGit > 0 {
 		fmt.Fprintf(w, "geometric mean of the sizes after gc --repack: %.3f of git\n", r.MeanSizeToGit)
+	}
+	if len(r.Corpora) > 1 && r.MeanSizeToXZ > 0 {
+		fmt.Fprintf(w, "geometric mean of the sizes after gc --repack: %.3f of xz\n", r.MeanSizeToXZ)
 	}
 	fmt.Fprintln(w, "every state came back byte for byte")
 	for _, why := range r.Skipped {

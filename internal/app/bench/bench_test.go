@@ -102,6 +102,23 @@ func TestSizesLeaveOutOnlyTheReserve(t *testing.T) {
 	}
 }
 
+func TestTheMeanAgainstXZNeedsEveryCorpus(t *testing.T) {
+	var r CorporaReport
+	add := func(rows ...Row) float64 {
+		c := CorpusReport{Rows: rows}
+		c.compare()
+		r.Corpora = append(r.Corpora, c)
+		return r.mean(func(c CorpusReport) float64 { return c.SizeToXZ })
+	}
+	add(Row{Name: rowRepack, Bytes: 200}, Row{Name: rowXZ, Bytes: 100})
+	if got := add(Row{Name: rowRepack, Bytes: 10}, Row{Name: rowXZ, Bytes: 80}); got < 0.499 || got > 0.501 {
+		t.Errorf("the mean of 2 and 1/8 is %v, want 0.5", got)
+	}
+	if got := add(Row{Name: rowRepack, Bytes: 10}); got != 0 {
+		t.Errorf("with a corpus that xz skipped it is %v, want 0", got)
+	}
+}
+
 func TestPercentilesAreByNearestRank(t *testing.T) {
 	var times []time.Duration
 	for i := 200; i > 0; i-- {

@@ -19,6 +19,7 @@ const (
 	rowPlain      = "XOR and zstd"
 	rowAggressive = "git gc --aggressive"
 	rowRestic     = "restic backup"
+	rowXZ         = "xz -9, one stream"
 )
 
 // Peers names the programs that reel can be measured beside.
@@ -139,5 +140,5 @@ func (t *trial) xz() {
 	t.stdin, t.stdout = t.corpus.stream(), out
 	took := t.run("-9", "--threads=1", "--stdout")
 	t.err = cmp.Or(t.err, out.Close())
-	t.row("xz -9, one stream", took, t.repo)
+	t.row(rowXZ, took, t.repo)
 }

@@ -26,6 +26,8 @@ type CorporaReport struct {
 	Corpora []CorpusReport `json:"corpora"`
 	// MeanSizeToGit is the geometric mean of the corpora's SizeToGit.
 	MeanSizeToGit float64 `json:"mean_size_to_git,omitempty"`
+	// MeanSizeToXZ is that of their SizeToXZ.
+	MeanSizeToXZ float64 `json:"mean_size_to_xz,omitempty"`
 	// Versions are those of the peers that ran, and Skipped says why others did not.
 	Versions []string `json:"versions"`
 	Skipped  []string `json:"skipped"`
@@ -40,6 +42,8 @@ type CorpusReport struct {
 	// Sizes after an import and after a repack, over that after git gc --aggressive.
 	ImportedSizeToGit float64 `json:"imported_size_to_git,omitempty"`
 	SizeToGit         float64 `json:"size_to_git,omitempty"`
+	// SizeToXZ is the size after a repack over that of one xz -9 stream.
+	SizeToXZ float64 `json:"size_to_xz,omitempty"`
 	// How many times as fast an import is as restic backup, and a repack as git gc --aggressive.
 	ImportSpeedup float64 `json:"import_speedup,omitempty"`
 	RepackSpeedup float64 `json:"repack_speedup,omitempty"`
@@ -68,20 +72,26 @@ func Corpora(ctx context.Context, folders []string, o CorporaOptions) (CorporaRe
 	if err != nil {
 		return r, err
 	}
-	var toGit []float64
 	for _, c := range corpora {
 		if err := inTemp(func(temp string) error { return r.measure(ctx, c, installed, temp, o) }); err != nil {
 			return r, fmt.Errorf("measure %s: %w", c.dir, err)
 		}
-		last := r.Corpora[len(r.Corpora)-1]
-		if last.SizeToGit > 0 {
-			toGit = append(toGit, last.SizeToGit)
-		}
 	}
-	if len(toGit) > 0 && len(toGit) == len(corpora) {
-		r.MeanSizeToGit = geometricMean(toGit)
-	}
+	r.MeanSizeToGit = r.mean(func(c CorpusReport) float64 { return c.SizeToGit })
+	r.MeanSizeToXZ = r.mean(func(c CorpusReport) float64 { return c.SizeToXZ })
 	return r, nil
+}
+
+// mean returns the geometric mean of a ratio, or 0 unless every corpus has it.
+func (r *CorporaReport) mean(of func(CorpusReport) float64) float64 {
+	var ratios []float64
+	for _, c := range r.Corpora {
+		ratios = append(ratios, of(c))
+	}
+	if len(ratios) == 0 || slices.Contains(ratios, 0) {
+		return 0
+	}
+	return geometricMean(ratios)
 }
 
 func (r *CorporaReport) findPeers(ctx context.Context, names []string) (installed []string, err error) {
@@ -177,5 +187,6 @@ func (r *CorpusReport) compare() {
 	}
 	imported, repacked, git := rows[rowImport], rows[rowRepack], rows[rowAggressive]
 	r.ImportedSizeToGit, r.SizeToGit = ratio(imported.Bytes, git.Bytes), ratio(repacked.Bytes, git.Bytes)
+	r.SizeToXZ = ratio(repacked.Bytes, rows[rowXZ].Bytes)
 	r.ImportSpeedup, r.RepackSpeedup = ratio(rows[rowRestic].Seconds, imported.Seconds), ratio(git.Seconds, repacked.Seconds)
 }

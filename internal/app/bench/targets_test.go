@@ -27,7 +27,7 @@ func eachIn(b *testing.B, variable string, run func(b *testing.B, path string)) 
 
 func BenchmarkCorpora(b *testing.B) {
 	eachIn(b, "REEL_BENCH_CORPORA", func(b *testing.B, path string) {
-		o := CorporaOptions{Program: filepath.Join(b.TempDir(), "replay-probe.exe"), Peers: []string{"git", "restic"}}
+		o := CorporaOptions{Program: filepath.Join(b.TempDir(), "replay-probe.exe"), Peers: []string{"git", "restic", "xz"}}
 		if out, err := exec.Command("go", "build", "-o", o.Program, "../../../cmd/replay-probe").CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, out)
 		}
@@ -38,6 +38,7 @@ func BenchmarkCorpora(b *testing.B) {
 			}
 			b.ReportMetric(r.Corpora[0].ImportedSizeToGit, "imported/git")
 			b.ReportMetric(r.Corpora[0].SizeToGit, "repacked/git")
+			b.ReportMetric(r.Corpora[0].SizeToXZ, "repacked/xz")
 			b.ReportMetric(r.Corpora[0].ImportSpeedup, "restic/import")
 			b.ReportMetric(r.Corpora[0].RepackSpeedup, "git/repack")
 		}
