@@ -58,11 +58,12 @@ linters:
         journal:
           files: ["${base-path}/replay/internal/journal/**"]
           list-mode: lax
-          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > schema"}]
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
           allow:
             - github.com/reel/reel/replay/internal/journal$
             - github.com/reel/reel/replay/internal/frametable$
             - github.com/reel/reel/replay/internal/inputlog$
+            - github.com/reel/reel/replay/internal/statetree$
             - github.com/reel/reel/replay/internal/schema$
             - github.com/reel/reel/refs$
             - github.com/reel/reel/objects$
@@ -73,10 +74,11 @@ linters:
         frametable:
           files: ["${base-path}/replay/internal/frametable/**"]
           list-mode: lax
-          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > schema"}]
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
           allow:
             - github.com/reel/reel/replay/internal/frametable$
             - github.com/reel/reel/replay/internal/inputlog$
+            - github.com/reel/reel/replay/internal/statetree$
             - github.com/reel/reel/replay/internal/schema$
             - github.com/reel/reel/refs$
             - github.com/reel/reel/objects$
@@ -87,9 +89,23 @@ linters:
         inputlog:
           files: ["${base-path}/replay/internal/inputlog/**"]
           list-mode: lax
-          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > schema"}]
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
           allow:
             - github.com/reel/reel/replay/internal/inputlog$
+            - github.com/reel/reel/replay/internal/statetree$
+            - github.com/reel/reel/replay/internal/schema$
+            - github.com/reel/reel/refs$
+            - github.com/reel/reel/objects$
+            - github.com/reel/reel/pack$
+            - github.com/reel/reel/internal/storage/
+            - github.com/reel/reel/emu
+            - github.com/reel/reel/internal/testkit/
+        statetree:
+          files: ["${base-path}/replay/internal/statetree/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
+          allow:
+            - github.com/reel/reel/replay/internal/statetree$
             - github.com/reel/reel/replay/internal/schema$
             - github.com/reel/reel/refs$
             - github.com/reel/reel/objects$
@@ -98,7 +114,7 @@ linters:
             - github.com/reel/reel/emu
             - github.com/reel/reel/internal/testkit/
         schema:
-          files: ["${base-path}/replay/internal/**", "!${base-path}/replay/internal/journal/**", "!${base-path}/replay/internal/frametable/**", "!${base-path}/replay/internal/inputlog/**"]
+          files: ["${base-path}/replay/internal/**", "!${base-path}/replay/internal/journal/**", "!${base-path}/replay/internal/frametable/**", "!${base-path}/replay/internal/inputlog/**", "!${base-path}/replay/internal/statetree/**"]
           list-mode: lax
           deny: [{pkg: github.com/reel/reel/, desc: "schema is the lowest format, and a new one needs its place in .golangci.yml"}]
           allow:

@@ -16,11 +16,16 @@ import (
 func (t *tree) thinnable() bool { return !t.Pinned && !t.partial && t.header.rebuildable() }
 
 // surplus returns the keyframes and saves that tiers keep in none of a
-// recording's branches, oldest first. The start state is never among them.
+// recording's branches, oldest first. The start state is never among them, nor is
+// a keyframe that a journal may stand on.
 func (cp *capPolicy) surplus(ctx context.Context, g refs.Getter, t *tree, tiers Tiers) ([]slot, error) {
 	var surplus []slot
+	bases, err := cp.store.journalBases(ctx, g, t)
+	if err != nil {
+		return nil, err
+	}
 	for _, r := range thinnedRoles {
-		keep, seen := map[slot]bool{}, map[objects.ID]bool{}
+		keep, seen := maps.Clone(bases), map[objects.ID]bool{}
 		for _, b := range t.branches {
 			if err := tiers.choose(ctx, cp.store.table(g, b, r), b.End, t.header, keep); err != nil {
 				return nil, err
@@ -82,7 +87,12 @@ func (cp *capPolicy) thin(ctx context.Context, tx *objects.Tx, c *change, t *tre
 	if len(drop) == 0 {
 		return nil
 	}
-	v := frametable.NewSieve(drop)
+	// A fork that was made since drop was worked out may end at one of them.
+	bases, err := cp.store.journalBases(ctx, tx, t)
+	if err != nil {
+		return err
+	}
+	v := frametable.NewSieve(slices.DeleteFunc(slices.Clone(drop), func(k slot) bool { return bases[k] }))
 	t.guard(c) // against a pin
 	for _, b := range t.branches {
 		thinned := b.clone()

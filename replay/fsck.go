@@ -13,6 +13,7 @@ import (
 	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 // A Problem is damage that [Store.Fsck] found.
@@ -89,7 +90,7 @@ type inspection struct {
 	FsckReport
 	store     *Store
 	suspect   map[objects.ID]bool // objects with a damaged copy; the zero ID for any
-	sound     map[objects.ID]bool // table pages with nothing wrong below them
+	sound     map[objects.ID]bool // table pages and nodes of states with nothing wrong below them
 	missing   []error
 	aside     journals        // that were set aside
 	branchIDs map[string]bool // the identities of the branches that were checked
@@ -156,7 +157,7 @@ func (f *inspection) checkAll(ctx context.Context, root objects.ID, j journals) 
 }
 
 // checkObject checks that an object is there, and of a kind unless that is 0. Its
-// bytes have been hashed already.
+// bytes have been hashed already. For a state, it checks all of its pieces too.
 func (f *inspection) checkObject(ctx context.Context, id objects.ID, kind pack.Kind) error {
 	info, err := f.store.objects.Stat(ctx, id)
 	if err == nil && (f.suspect[id] || f.suspect[objects.ID{}]) {
@@ -165,7 +166,41 @@ func (f *inspection) checkObject(ctx context.Context, id objects.ID, kind pack.K
 	if err != nil || kind == 0 {
 		return err
 	}
+	if kind == schema.KindState && info.HasLinks {
+		return f.checkTree(ctx, id)
+	}
 	return schema.Expect(pack.Object{Kind: info.Kind}, id, kind)
+}
+
+// checkTree checks a large state. If it is suspect, so is all below it.
+func (f *inspection) checkTree(ctx context.Context, id objects.ID) error {
+	suspect := f.suspect[id]
+	checker := statetree.Checker{
+		Nodes: f.store.objects,
+		Piece: func(piece objects.ID) error {
+			if suspect {
+				_, err := f.store.objects.Get(ctx, piece)
+				return err
+			}
+			return f.checkObject(ctx, piece, schema.KindPiece)
+		},
+		Once: func(node objects.ID, check func() error) error {
+			if f.sound[node] && !suspect {
+				return nil
+			}
+			err := check()
+			f.sound[node] = err == nil
+			return err
+		},
+	}
+	root, err := f.store.objects.Get(ctx, id)
+	if err == nil {
+		err = checker.Check(ctx, id, root)
+	}
+	if err == nil {
+		delete(f.suspect, id)
+	}
+	return err
 }
 
 func (f *inspection) checkBranch(ctx context.Context, h *History) (problems []Problem, err error) {

@@ -99,7 +99,6 @@ func (g graft) items(ctx context.Context, b *branch, r *role) error {
 		return err
 	}
 	var added []slot
-	var buf []byte
 	done := g.cut
 
 	from, keep := g.cut+1, g.cut
@@ -114,7 +113,7 @@ func (g graft) items(ctx context.Context, b *branch, r *role) error {
 			continue
 		}
 		if err == nil {
-			k.id, buf, err = g.copy(ctx, r, k, last.ID, buf)
+			k.id, err = r.copy(g, ctx, r, k, last.ID)
 		}
 		if g.skipped != nil && errors.Is(err, ErrCorrupt) && !r.losesFrames(&g.source.header.Header) {
 			g.skipped(g.source.branch.name, r, k.frame, err)
@@ -146,20 +145,19 @@ func (g graft) items(ctx context.Context, b *branch, r *role) error {
 	return g.store.setTable(ctx, g.tx, b, r, root)
 }
 
-// copy makes sure that the transaction has an item.
-func (g graft) copy(ctx context.Context, r *role, k frameItem, like objects.ID, buf []byte) (objects.ID, []byte, error) {
+// copySave makes sure that the transaction has one of the source's saves.
+func (g graft) copySave(ctx context.Context, r *role, k frameItem, like objects.ID) (objects.ID, error) {
 	if !k.id.IsZero() {
 		ok, err := g.tx.Has(k.id, r.spare)
 		if ok || err != nil {
-			return k.id, buf, err
+			return k.id, err
 		}
 	}
-	buf, err := g.source.readItem(ctx, r, k, buf)
+	data, err := g.source.readSave(ctx, k, nil)
 	if err != nil {
-		return k.id, buf, err
+		return k.id, err
 	}
-	id, err := g.tx.Put(ctx, pack.Object{Kind: r.kind, Body: buf}, pack.Hint{ID: k.id, Like: []objects.ID{like}, Spare: r.spare})
-	return id, buf, err
+	return g.tx.Put(ctx, pack.Object{Kind: r.kind, Body: data}, pack.Hint{ID: k.id, Like: []objects.ID{like}, Spare: r.spare})
 }
 
 // branchOfKeyframes returns a branch with no log, which ends at the last of its keyframes.

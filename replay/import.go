@@ -12,6 +12,7 @@ import (
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 // States are save states to import as one recording.
@@ -72,14 +73,16 @@ func (set *States) check() error {
 
 // A loadedState is a state on its way into the store.
 type loadedState struct {
-	id          objects.ID // once hashed
+	split       *statetree.State // once hashed
 	body        []byte
 	attachments map[string][]byte // with a set's last state
 }
 
 // importAll reads, hashes and compresses, each on a goroutine of its own.
 func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets []States) error {
-	const ahead = 6 // states in flight, so no send blocks
+	// This many states are in flight, so no send blocks. Each is kept until the next has
+	// been stored, to compare that with.
+	const ahead, aheadIfLarge = 7, 3
 	read, hashed, free := make(chan loadedState, ahead), make(chan loadedState, ahead), make(chan []byte, ahead)
 	for range ahead {
 		free <- nil
@@ -87,47 +90,56 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(read)
+		buffers := ahead
 		for _, set := range sets {
 			for i := range set.Frames {
-				select {
-				case buf := <-free:
-					state, err := set.load(buf, i)
-					if err != nil {
+				buf, err := receive(ctx, free)
+				if err != nil {
+					return err
+				}
+				state, err := set.load(buf, i)
+				if err != nil {
+					return err
+				}
+				read <- state
+				for ; buffers > aheadIfLarge && statetree.IsLarge(state.body); buffers-- {
+					if _, err := receive(ctx, free); err != nil {
 						return err
 					}
-					read <- state
-				case <-ctx.Done():
-					return ctx.Err()
 				}
 			}
 		}
 		return nil
 	})
 	group.Go(func() error {
+		var before *statetree.State
 		for state := range read {
-			state.id = pack.Object{Kind: schema.KindState, Body: state.body}.ID()
+			state.split = statetree.Split(state.body, before)
+			before = state.split
 			hashed <- state
 		}
 		return nil
 	})
-	group.Go(func() error {
+	group.Go(func() (err error) {
+		var before *statetree.State
 		for _, set := range sets {
 			var slots []slot
 			var state loadedState
+			var like objects.ID
 			for i, frame := range set.Frames {
-				// Sets often share their first state, which is then worth keeping twice.
-				hint := pack.Hint{Like: []objects.ID{state.id}, Spare: i > 0 || len(sets) == 1}
-				select {
-				case state = <-hashed:
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-				hint.ID = state.id
-				if _, err := tx.Put(ctx, pack.Object{Kind: schema.KindState, Body: state.body}, hint); err != nil {
+				state, err = receive(ctx, hashed)
+				if err != nil {
 					return err
 				}
-				slots = append(slots, frametable.At(frame, state.id))
-				free <- state.body
+				// Sets often share their first state, which is then worth keeping twice.
+				if err := s.stateWriter(tx, i > 0 || len(sets) == 1).Put(ctx, state.split, like); err != nil {
+					return err
+				}
+				slots = append(slots, frametable.At(frame, state.split.ID))
+				if before != nil {
+					free <- before.Bytes
+				}
+				before, like = state.split, state.split.ID
 			}
 			if err := s.putImported(ctx, tx, c, &set, slots, state.attachments); err != nil {
 				return err
@@ -136,6 +148,15 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 		return nil
 	})
 	return group.Wait()
+}
+
+func receive[T any](ctx context.Context, from <-chan T) (value T, err error) {
+	select {
+	case value = <-from:
+		return value, nil
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
 }
 
 func (set *States) load(buf []byte, i int) (state loadedState, err error) {

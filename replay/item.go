@@ -16,7 +16,7 @@ import (
 // or a bot's save at 45. It is in a pack, or else it is the item at index in a segment.
 type frameItem struct {
 	frame   Frame
-	id      objects.ID // zero for one that is only in a journal
+	id      objects.ID // may be zero for one that is only in a journal
 	segment *segment
 	index   int
 }
@@ -76,15 +76,14 @@ func hasItemAt(segments []*segment, r *role, frame Frame) bool {
 	})
 }
 
-// readItem returns an item's bytes, in buf's capacity if it can.
-func (h *History) readItem(ctx context.Context, r *role, k frameItem, buf []byte) ([]byte, error) {
+// readSave returns a save's bytes, in buf's capacity if it can.
+func (h *History) readSave(ctx context.Context, k frameItem, buf []byte) ([]byte, error) {
 	if k.segment != nil {
-		data, err := r.readJournal(k.segment, k.index)
-		return append(buf[:0], data...), err
+		return append(buf[:0], k.segment.Saves[k.index].Data...), nil
 	}
 	o, err := h.store.objects.GetInto(ctx, k.id, buf[:0])
 	if err != nil {
 		return nil, err
 	}
-	return o.Body, schema.Expect(o, k.id, r.kind)
+	return o.Body, schema.Expect(o, k.id, schema.KindBlob)
 }

@@ -39,7 +39,7 @@ func (h *History) State(ctx context.Context, frame Frame) ([]byte, error) {
 		case k.frame != frame:
 			return nil, fmt.Errorf("%s has no keyframe at frame %d, and the one before it is at %d: %w", h.branch.name, frame, k.frame, ErrNotFound)
 		}
-		return h.readItem(ctx, keyframeRole, k, nil)
+		return h.readKeyframe(ctx, k, nil)
 	})
 }
 
@@ -59,7 +59,7 @@ func (h *History) SaveBefore(ctx context.Context, frame Frame) (Save, error) {
 		if err != nil {
 			return Save{}, err
 		}
-		data, err := h.readItem(ctx, saveRole, k, nil)
+		data, err := h.readSave(ctx, k, nil)
 		return Save{k.frame, data}, err
 	})
 }

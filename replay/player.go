@@ -231,7 +231,7 @@ func (p *Player) seekImported(ctx context.Context, to Frame) error {
 			}
 		}
 		if err == nil {
-			p.state, err = h.readItem(ctx, keyframeRole, k, p.state)
+			p.state, err = h.readKeyframe(ctx, k, p.state)
 		}
 		return k, err
 	})
@@ -258,7 +258,7 @@ func (p *Player) approach(ctx context.Context, to Frame) error {
 			}
 			if err == nil && k.frame > here && (!inCache || k.frame > cached.frame) {
 				p.snapped = false
-				p.state, err = h.readItem(ctx, keyframeRole, k, p.state)
+				p.state, err = h.readKeyframe(ctx, k, p.state)
 			}
 			return k, err
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/journal"
 	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 // DefaultKeyframeEvery is the spacing of keyframes, in frames, unless one is chosen.
@@ -85,6 +86,8 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err != nil {
 		return nil, err
 	}
+	start := statetree.Split(state, nil)
+	head.start = start.ID
 	if err := s.sealAbandonedJournals(ctx); err != nil {
 		return nil, err
 	}
@@ -99,8 +102,7 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 			return err
 		}
 		rec := s.newRecording(recordingName)
-		head.start, err = tx.Put(ctx, pack.Object{Kind: schema.KindState, Body: state}, pack.Hint{})
-		if err != nil {
+		if err := s.stateWriter(tx, false).Put(ctx, start, objects.ID{}); err != nil {
 			return err
 		}
 		rec.HeaderID, err = tx.Put(ctx, head.encode(), pack.Hint{})
@@ -117,6 +119,7 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err != nil {
 		return nil, err
 	}
+	r.writer.StandOn(start)
 	if err := r.begin(m, &head.Header, b.KeyframeEvery); err != nil {
 		return nil, err
 	}
@@ -149,6 +152,11 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 		release()
 		return nil, err
 	}
+	base, err := h.journalBase(ctx)
+	if err != nil {
+		release()
+		return nil, err
+	}
 	var b *branch
 	r, err := s.startRecorder(ctx, name, id, h.end, release, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		now, err := s.historyAt(ctx, tx, root, nil, name, nil)
@@ -164,6 +172,7 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 	if err != nil {
 		return nil, err
 	}
+	r.writer.StandOn(base)
 	if err := r.begin(m, &h.header.Header, b.KeyframeEvery); err != nil {
 		return nil, err
 	}

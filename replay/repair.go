@@ -8,9 +8,8 @@ import (
 	"slices"
 
 	"github.com/reel/reel/objects"
-	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay/internal/frametable"
-	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 // repair replays a branch from its start, and stores again each keyframe that
@@ -53,7 +52,7 @@ func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *Hi
 	var buf []byte
 	for k, err := range h.itemsFrom(ctx, keyframeRole, 1) {
 		if err == nil {
-			buf, err = h.readItem(ctx, keyframeRole, k, buf)
+			buf, err = h.readKeyframe(ctx, k, buf)
 		}
 		if errors.Is(err, ErrCorrupt) {
 			damaged[k.frame] = true
@@ -69,9 +68,9 @@ func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *Hi
 	err := v.play(ctx, h, 0, h.end, func(frame Frame, state []byte) (err error) {
 		_, ok := keyframes[frame]
 		if !ok {
-			o := pack.Object{Kind: schema.KindState, Body: state}
-			like, err = tx.Put(ctx, o, pack.Hint{Like: []objects.ID{like}, Spare: true})
-			keyframes[frame] = like
+			rebuilt := statetree.Split(state, nil)
+			err = h.store.stateWriter(tx, keyframeRole.spare).Put(ctx, rebuilt, like)
+			keyframes[frame], like = rebuilt.ID, rebuilt.ID
 			v.report.Rebuilt++
 		}
 		delete(damaged, frame)

@@ -53,10 +53,12 @@ type role struct {
 	// checkSlot checks one object, whose successor is after the frame upTo. It
 	// returns the last frame that the object is about.
 	checkSlot func(f *inspection, ctx context.Context, h *History, r *role, s slot, upTo Frame) (Frame, error)
-	// inJournal lists its objects in a segment, and readJournal returns the nth
-	// one's bytes. The log has neither, since a segment holds it as rows.
-	inJournal   func(g *segment) []journal.Item[Frame]
-	readJournal func(g *segment, n int) ([]byte, error)
+	// inJournal lists its objects in a segment. The log lacks this and copy, since
+	// a segment holds it as rows.
+	inJournal func(g *segment) []journal.Item[Frame]
+	// copy makes sure that a graft's transaction has all of one of its source's items,
+	// and returns its ID. The transaction has all of like, the item before, unless that is zero.
+	copy func(g graft, ctx context.Context, r *role, k frameItem, like objects.ID) (objects.ID, error)
 }
 
 var (
@@ -93,7 +95,7 @@ func init() {
 		checkSlot:   (*inspection).checkItemSlot,
 		losesFrames: func(*Header) bool { return false },
 		inJournal:   func(g *segment) []journal.Item[Frame] { return g.Saves },
-		readJournal: func(g *segment, n int) ([]byte, error) { return g.Saves[n].Data, nil },
+		copy:        graft.copySave,
 	}
 	keyframeRole = &role{
 		link: schema.LinkKeyframes, what: "a keyframe", kind: schema.KindState, leafBits: 11,
@@ -105,7 +107,7 @@ func init() {
 		checkSlot:   (*inspection).checkItemSlot,
 		losesFrames: func(h *Header) bool { return !h.rebuildable() },
 		inJournal:   func(g *segment) []journal.Item[Frame] { return g.Keyframes },
-		readJournal: (*segment).Keyframe,
+		copy:        graft.copyKeyframe,
 	}
 	attachmentRole = &role{
 		link: schema.LinkAttachment, what: "the attachment", kind: schema.KindBlob,

@@ -44,7 +44,7 @@ func (s *Store) sealFeed(ctx context.Context, name Name, j *journal.Feed) error 
 			if err := g.Add(record); err != nil {
 				return err
 			}
-			if err := g.PutKeyframes(ctx, tx, stored); err != nil {
+			if err := g.PutKeyframes(ctx, s.stateWriter(tx, keyframeRole.spare), stored); err != nil {
 				return err
 			}
 		}
@@ -75,6 +75,14 @@ func (s *Store) sealEdit(ctx context.Context, name Name, segments []*segment) ed
 		b := h.branch.clone()
 		b.Meta, b.Written = h.Meta(), s.timeAfter(b.Written)
 		g := graft{store: s, tx: tx, get: tx, source: h, cut: b.End, end: h.end}
+		warned := false
+		// A large keyframe is lost with the one in a pack that it stands on.
+		g.skipped = func(branch Name, r *role, frame Frame, err error) {
+			if !warned {
+				s.warn("%s goes without %s at frame %d, and any later one that has the same damage; verify --repair rebuilds them: %v", branch, r.what, frame, err)
+			}
+			warned = true
+		}
 		if err := g.onto(ctx, b); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 // A mender reads all of a transfer's destination, and replaces what is damaged.
@@ -181,12 +182,32 @@ func (m *mender) once(id objects.ID, mend func() error) error {
 	return nil
 }
 
-// mendLeaf mends an object without links.
+// mendLeaf mends an object without links, or a state and all of its pieces.
 func (m *mender) mendLeaf(ctx context.Context, id objects.ID, hint pack.Hint) error {
 	return m.once(id, func() error {
-		_, err := m.restore(ctx, id, hint)
-		return err
+		o, err := m.restore(ctx, id, hint)
+		if err != nil || o.Kind != schema.KindState {
+			return err
+		}
+		parts := restorer{m, pack.Hint{Spare: hint.Spare}}
+		checker := statetree.Checker{Nodes: parts, Once: m.once, Piece: func(piece objects.ID) error {
+			return m.once(piece, func() error {
+				_, err := parts.Get(ctx, piece)
+				return err
+			})
+		}}
+		return checker.Check(ctx, id, o)
 	})
+}
+
+// A restorer gets objects of the destination, and restores them with a hint if need be.
+type restorer struct {
+	mender *mender
+	hint   pack.Hint
+}
+
+func (r restorer) Get(ctx context.Context, id objects.ID) (pack.Object, error) {
+	return r.mender.restore(ctx, id, r.hint)
 }
 
 func (m *mender) mendAll(ctx context.Context) error {

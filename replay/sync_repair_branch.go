@@ -281,13 +281,12 @@ func (m *mender) closestSource(ctx context.Context, h *History) (closest *Histor
 func (m *mender) takeItems(ctx context.Context, source *History, r *role, from, to Frame, items map[Frame]objects.ID) error {
 	g := graft{store: m.dst, tx: m.tx, source: source}
 	var like objects.ID
-	var buf []byte
 	for k, err := range source.itemsFrom(ctx, r, from) {
 		if k.frame > to {
 			break
 		}
 		if err == nil && items[k.frame].IsZero() {
-			k.id, buf, err = g.copy(ctx, r, k, like, buf)
+			k.id, err = r.copy(g, ctx, r, k, like)
 			if err == nil {
 				items[k.frame], like = k.id, k.id
 			}

@@ -119,7 +119,7 @@ func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
 	t.change.rechecks = append(t.change.rechecks, func(root objects.ID) error {
 		return requireNone(ctx, t.tx, root, schema.IdentityRef(from.Identity))
 	})
-	if err := t.copyLeaf(ctx, from.header.start, schema.KindState); err != nil {
+	if err := t.dst.stateWriter(t.tx, false).Copy(ctx, t.readSrc, from.header.start, objects.ID{}); err != nil {
 		return nil, fmt.Errorf("copy the start state of %s: %w", from.name, err)
 	}
 	head, err := t.readSrc.Get(ctx, from.HeaderID)

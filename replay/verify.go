@@ -189,7 +189,7 @@ func (h *History) damagedKeyframes(ctx context.Context, from, to Frame) ([]Frame
 				break
 			}
 			if err == nil {
-				buf, err = h.readItem(ctx, keyframeRole, k, buf)
+				buf, err = h.readKeyframe(ctx, k, buf)
 			}
 			if errors.Is(err, ErrCorrupt) {
 				// It may only have been thinned meanwhile.

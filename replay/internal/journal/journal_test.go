@@ -95,7 +95,7 @@ func TestWhatWasFlushedIsReadBack(t *testing.T) {
 		t.Errorf("read %v with the row %v and the saves %v", g.Name, row, g.Saves)
 	}
 	for _, n := range []int{100, 3, deltaChain, 0} {
-		got, err := g.Keyframe(n)
+		got, err := g.ReadKeyframe(ctx, nil, n, nil)
 		must(err)
 		if !bytes.Equal(got, state(n)) {
 			t.Errorf("keyframe %d is %q", n, got)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reel/reel/internal/storage/wire"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 const (
@@ -40,6 +41,9 @@ type Queue struct {
 	closed  bool
 	err     error
 	buffers [][]byte
+	// large counts the large keyframes that the Writer has yet to encode.
+	large     int
+	largeSize int // of the last keyframe, if it was large
 }
 
 // A load is the items that the journal's goroutine takes at once.
@@ -71,13 +75,17 @@ func (q *Queue) signal() {
 	}
 }
 
-// Buffer returns an empty buffer for a snapshot, a used one if there is any.
+// Buffer returns an empty buffer for a snapshot, a used one if there is any. It waits
+// for the Writer to encode a large keyframe, so that two buffers are enough for those.
 func (q *Queue) Buffer() []byte {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	for q.large > 0 && q.err == nil {
+		q.changed.Wait()
+	}
 	n := len(q.buffers)
 	if n == 0 {
-		return []byte{}
+		return make([]byte, 0, q.largeSize)
 	}
 	buf := q.buffers[n-1]
 	q.buffers = q.buffers[:n-1]
@@ -90,6 +98,13 @@ func (q *Queue) recycle(buf []byte) {
 	if len(q.buffers) < spareBuffers && cap(buf) > 0 {
 		q.buffers = append(q.buffers, buf)
 	}
+}
+
+func (q *Queue) largeEncoded() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.large--
+	q.changed.Broadcast()
 }
 
 // Push adds a copy of a field and, unless it is nil, takes over a keyframe.
@@ -117,6 +132,11 @@ func (q *Queue) Push(tag wire.Tag, value, keyframe []byte) error {
 	}
 	if keyframe != nil {
 		w.keyframes = append(w.keyframes, queuedKeyframe{len(w.fields), keyframe})
+		q.largeSize = 0
+	}
+	if statetree.IsLarge(keyframe) {
+		q.large++
+		q.largeSize = len(keyframe)
 	}
 	q.pushed++
 	// With items taken, the goroutine's own timer is running already.

@@ -17,6 +17,7 @@ import (
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 // The fields of a journal's records. All but an entry belong to the frame of
@@ -24,16 +25,17 @@ import (
 const (
 	fieldBranch   wire.Tag = iota + 1 // the branch's name; the first field
 	FieldEntry                        // a row
-	fieldKeyframe                     // a delta: see deltaBase
+	fieldKeyframe                     // a small state, as a delta: see deltaBase
 	FieldSave                         // a bot's state
 	FieldMeta                         // a map
 	fieldReached                      // the frame of the last entry so far; the last field of each record
+	fieldTree                         // a large state: see appendTree
 )
 
 // deltaChain bounds how many deltas it takes to read a journal's keyframe.
 const deltaChain = 64
 
-// deltaBase returns which of a journal's keyframes the nth is a delta of, or -1.
+// deltaBase returns which of a journal's small keyframes the nth is a delta of, or -1.
 func deltaBase(n int) int {
 	if n > 0 && n%deltaChain == 0 {
 		return 0
@@ -62,16 +64,23 @@ type Segment[F ~int64] struct {
 	Saves     []Item[F]
 	Meta      map[string]string
 
-	// The keyframe that was decoded last, and a buffer for the next.
+	parts  treeParts // of the large keyframes
+	deltas [][]byte  // the small ones
+	// The small keyframe that was decoded last, and a buffer for the next.
 	decoded     int
 	state, next []byte
 }
 
-// An Item is a keyframe, as a delta, or a save that is in a journal.
+// An Item is a keyframe or a save that is in a journal.
 type Item[F ~int64] struct {
 	Frame F
-	Data  []byte
-	ID    objects.ID // set once a transaction holds it
+	Data  []byte // of a save
+	// ID is known from the start for a large keyframe, and else once a transaction holds it.
+	ID objects.ID
+
+	large  bool
+	before objects.ID // the keyframe that a large one stands on
+	delta  int        // which of the segment's deltas a small one is
 }
 
 // fileName names a writer's nth journal. The names sort in the order of
@@ -120,13 +129,13 @@ func (g *Segment[F]) Add(record []byte) error {
 			if r.Err() == nil {
 				g.rows = append(g.rows, data)
 			}
-		case fieldKeyframe:
+		case fieldKeyframe, fieldTree:
 			n := len(g.Keyframes)
 			if n > 0 && g.Keyframes[n-1].Frame == g.End() {
 				r.Fail(errors.New("a frame has two keyframes"))
 				break
 			}
-			g.Keyframes = append(g.Keyframes, Item[F]{Frame: g.End(), Data: r.Rest()})
+			g.addKeyframe(tag, r)
 		case FieldSave:
 			g.Saves = slices.DeleteFunc(g.Saves, func(s Item[F]) bool { return s.Frame == g.End() })
 			g.Saves = append(g.Saves, Item[F]{Frame: g.End(), Data: r.Rest()})
@@ -146,10 +155,55 @@ func (g *Segment[F]) Add(record []byte) error {
 	return nil
 }
 
-// Keyframe returns the nth keyframe's state, which is valid until the next call.
-func (g *Segment[F]) Keyframe(n int) ([]byte, error) {
+func (g *Segment[F]) addKeyframe(tag wire.Tag, r *wire.Reader) {
+	k := Item[F]{Frame: g.End(), large: tag == fieldTree}
+	if k.large {
+		k.ID, k.before = g.parts.addTree(r)
+	} else {
+		k.delta, g.deltas = len(g.deltas), append(g.deltas, r.Rest())
+	}
+	if r.Err() == nil {
+		g.Keyframes = append(g.Keyframes, k)
+	}
+}
+
+// ReadKeyframe returns the nth keyframe's state, in buf's capacity if it can. From
+// must have the segment laid over it: see [Over].
+func (g *Segment[F]) ReadKeyframe(ctx context.Context, from statetree.Source, n int, buf []byte) ([]byte, error) {
+	k := g.Keyframes[n]
+	if k.large {
+		return statetree.Read(ctx, from, k.ID, buf)
+	}
+	state, err := g.decodeSmall(k)
+	return append(buf[:0], state...), err
+}
+
+// CopyKeyframe stores the nth keyframe, and returns its ID. From is as for
+// [Segment.ReadKeyframe], and like as for a [statetree.Writer].
+func (g *Segment[F]) CopyKeyframe(ctx context.Context, w statetree.Writer, from statetree.Source, n int, like objects.ID) (objects.ID, error) {
+	k := g.Keyframes[n]
+	if k.large {
+		return k.ID, w.Copy(ctx, from, k.ID, like)
+	}
+	if !k.ID.IsZero() {
+		has, err := w.Tx.Has(k.ID, w.Spare)
+		if has || err != nil {
+			return k.ID, err
+		}
+	}
+	bytes, err := g.decodeSmall(k)
+	if err != nil {
+		return objects.ID{}, err
+	}
+	state := statetree.Split(bytes, nil)
+	return state.ID, w.Put(ctx, state, like)
+}
+
+// decodeSmall returns the state of a fieldKeyframe, which is valid until the next call.
+// Older journals have states of any size in such fields.
+func (g *Segment[F]) decodeSmall(k Item[F]) ([]byte, error) {
 	var chain []int
-	from := n
+	from := k.delta
 	for ; from >= 0 && from != g.decoded; from = deltaBase(from) {
 		chain = append(chain, from)
 	}
@@ -157,10 +211,10 @@ func (g *Segment[F]) Keyframe(n int) ([]byte, error) {
 		g.state = g.state[:0]
 	}
 	for _, i := range slices.Backward(chain) {
-		state, err := delta.Apply(g.next[:0], g.state, g.Keyframes[i].Data, pack.MaxBody)
+		state, err := delta.Apply(g.next[:0], g.state, g.deltas[i], pack.MaxBody)
 		if err != nil {
 			g.decoded = -1
-			return nil, fmt.Errorf("%w: the keyframe at %d in %s: %w", pack.ErrCorrupt, g.Keyframes[i].Frame, g.File, err)
+			return nil, fmt.Errorf("%w: the keyframe at %d in %s: %w", pack.ErrCorrupt, k.Frame, g.File, err)
 		}
 		g.state, g.next, g.decoded = state, g.state, i
 	}
@@ -206,21 +260,24 @@ func (g *Segment[F]) readToDamage(ctx context.Context, live backend.Live) error 
 	return nil
 }
 
-// PutKeyframes puts the segment's keyframes from the nth on.
-func (g *Segment[F]) PutKeyframes(ctx context.Context, tx *objects.Tx, n int) error {
+// PutKeyframes puts the segment's keyframes from the nth on, ahead of its sealing.
+// It takes on trust what a large one stands on, and passes over one that it cannot
+// read, so the sealing must still copy each. That then finds little left to do.
+func (g *Segment[F]) PutKeyframes(ctx context.Context, w statetree.Writer, n int) error {
 	for ; n < len(g.Keyframes); n++ {
-		state, err := g.Keyframe(n)
+		k := &g.Keyframes[n]
+		like := k.before
+		if !k.large && n > 0 {
+			like = g.Keyframes[n-1].ID
+		}
+		id, err := g.CopyKeyframe(ctx, w, Over(w.Store, g), n, like)
+		if k.large && errors.Is(err, pack.ErrCorrupt) {
+			continue
+		}
 		if err != nil {
 			return err
 		}
-		hint := pack.Hint{Spare: true}
-		if n > 0 {
-			hint.Like = []objects.ID{g.Keyframes[n-1].ID}
-		}
-		g.Keyframes[n].ID, err = tx.Put(ctx, pack.Object{Kind: schema.KindState, Body: state}, hint)
-		if err != nil {
-			return err
-		}
+		k.ID = id
 	}
 	return nil
 }

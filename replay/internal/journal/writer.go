@@ -13,6 +13,7 @@ import (
 	"github.com/reel/reel/internal/storage/framing"
 	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/replay/internal/schema"
+	"github.com/reel/reel/replay/internal/statetree"
 )
 
 // A journal is sealed when its file outgrows its part of the cap, or at these
@@ -57,10 +58,19 @@ type Writer struct {
 	size, granted int64
 	firstSize     int64 // of the file once it held a whole state
 	rawSize       int
-	record        wire.Fields // not written yet
-	keyframes     int
-	first, last   []byte // keyframes of this journal, as bases for deltas
+	record        wire.Fields      // not written yet
+	keyframes     int              // the small ones in this journal
+	first, last   []byte           // of those, as bases for deltas
+	tree          *statetree.State // the branch's last keyframe, if that is large
 	scratch       []byte
+}
+
+// StandOn tells the Writer, before Run, of the branch's last keyframe, which is in a
+// pack. If that is large, the Writer takes it over and journals only what differs from it.
+func (w *Writer) StandOn(last *statetree.State) {
+	if last != nil && statetree.IsLarge(last.Bytes) {
+		w.tree, w.Queue.largeSize = last, len(last.Bytes)
+	}
 }
 
 // Open starts a journal. The file stays empty until there is something to sync.
@@ -103,6 +113,7 @@ func (w *Writer) Discard(ctx context.Context) {
 func (w *Writer) Run(ctx context.Context) {
 	defer close(w.Opened)
 	defer w.end(true)
+	defer func() { w.tree = nil }()
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	var l load
@@ -110,7 +121,10 @@ func (w *Writer) Run(ctx context.Context) {
 		var due time.Time
 		var closed bool
 		l, due, closed = w.Queue.take(l)
-		w.encode(l)
+		if err := w.encode(ctx, l); err != nil {
+			w.Queue.Fail(err)
+			return
+		}
 		// Small records keep a journal near its part of a small cap.
 		large := int64(len(w.record)) > w.options.Budget().Journal()/2
 		if !due.IsZero() && (large || !time.Now().Before(due)) {
@@ -134,28 +148,52 @@ func (w *Writer) Run(ctx context.Context) {
 	}
 }
 
-// encode adds a load to the record, with each keyframe as a delta.
-func (w *Writer) encode(l load) {
+// encode adds a load to the record, with each keyframe as what has changed.
+func (w *Writer) encode(ctx context.Context, l load) error {
 	done := 0
 	for _, k := range l.keyframes {
 		w.record, done = append(w.record, l.fields[done:k.after]...), k.after
-		var base []byte
-		switch deltaBase(w.keyframes) {
-		case -1:
-			w.first = append(w.first[:0], k.state...)
-		case 0:
-			base = w.first
-		default:
-			base = w.last
+		if !statetree.IsLarge(k.state) {
+			w.encodeSmall(k.state)
+		} else if err := w.encodeLarge(ctx, k.state); err != nil {
+			return err
 		}
-		w.scratch = delta.Append(w.scratch[:0], base, k.state)
-		w.record.Raw(fieldKeyframe, w.scratch)
-		w.Queue.recycle(w.last)
-		w.last = k.state
-		w.keyframes++
 	}
 	w.record = append(w.record, l.fields[done:]...)
 	w.frame += l.entries
+	return nil
+}
+
+func (w *Writer) encodeSmall(state []byte) {
+	var base []byte
+	switch deltaBase(w.keyframes) {
+	case -1:
+		w.first = append(w.first[:0], state...)
+	case 0:
+		base = w.first
+	default:
+		base = w.last
+	}
+	w.scratch = delta.Append(w.scratch[:0], base, state)
+	w.record.Raw(fieldKeyframe, w.scratch)
+	w.Queue.recycle(w.last)
+	w.last, w.tree = state, nil
+	w.keyframes++
+}
+
+func (w *Writer) encodeLarge(ctx context.Context, state []byte) (err error) {
+	tree := statetree.Split(state, w.tree)
+	w.scratch, err = appendTree(ctx, w.scratch[:0], tree, w.tree)
+	if err != nil {
+		return err
+	}
+	w.record.Raw(fieldTree, w.scratch)
+	if w.tree != nil {
+		w.Queue.recycle(w.tree.Bytes)
+	}
+	w.tree = tree
+	w.Queue.largeEncoded()
+	return nil
 }
 
 // sync makes the record durable, and starts the next journal if this one is full.
@@ -177,7 +215,7 @@ func (w *Writer) sync(ctx context.Context, upTo int64, closing bool) (err error)
 		w.firstSize = w.size / int64(min(w.keyframes, 2))
 		w.rawSize -= min(len(record), len(w.first))
 	}
-	// Every journal starts with a whole state, so it should hold more than that.
+	// A journal of small keyframes starts with a whole state, so it should hold more than that.
 	full := w.size >= w.options.Budget().Journal()+w.firstSize || w.rawSize >= max(journalRawBytes, 2*len(w.first)) ||
 		w.frame-j.base >= journalFrames
 	if closing || !full {

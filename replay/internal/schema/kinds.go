@@ -19,15 +19,17 @@ const (
 	KindHeader
 	KindRecording
 	KindBranch
+	KindPiece // of a large state
 )
 
 // VitalKinds are those that a store keeps twice: all that names or describes a
-// recording, and start states. Keyframes are states too, but are stored as spare.
+// recording, and start states. Keyframes are states too, but are stored as spare. Of a
+// large start state, that is its nodes and not its pieces.
 var VitalKinds = []pack.Kind{KindRefPage, KindState, KindTable, KindHeader, KindRecording, KindBranch}
 
 var kindNames = map[pack.Kind]string{
 	KindState: "state", KindBlob: "blob", KindChunk: "log chunk", KindTable: "table page",
-	KindHeader: "header", KindRecording: "recording", KindBranch: "branch",
+	KindHeader: "header", KindRecording: "recording", KindBranch: "branch", KindPiece: "piece of a state",
 }
 
 // Read gets an object that must be of a kind, and decodes it.
@@ -49,7 +51,7 @@ func Read[T any](ctx context.Context, g refs.Getter, id objects.ID, kind pack.Ki
 
 // Expect fails with [pack.ErrCorrupt] unless an object is of a kind.
 func Expect(o pack.Object, id objects.ID, kind pack.Kind) error {
-	if o.Kind != kind || (kind == KindState || kind == KindBlob) && len(o.Links) > 0 {
+	if o.Kind != kind || (kind == KindPiece || kind == KindBlob) && len(o.Links) > 0 {
 		return fmt.Errorf("%w: object %s is not a %s", pack.ErrCorrupt, id, kindNames[kind])
 	}
 	return nil
