@@ -15,12 +15,13 @@ import (
 // An inventory sorts the files in the folder of packs that the manifest does not list.
 //
 // A file is debris only if something shows it: the manifest says that it was
-// replaced, or its writer is dead and has left a claim. Any other is a stray. Strays
-// appear when an old manifest is put back, or when two copies of a store are
-// poured together, and they may be the only copy of somebody's work.
+// replaced, its writer is dead and has left a claim, or its pack is empty. Any other
+// is a stray. Strays appear when an old manifest is put back, or when two copies of a
+// store are poured together, and they may be the only copy of somebody's work.
 type inventory struct {
 	view   *view
-	debris []string // claims last, so that a crash leaves the evidence
+	debris []string
+	claims []string // of dead writers; deleted after the debris, so that a crash leaves the evidence
 	strays []string
 }
 
@@ -70,13 +71,11 @@ func (s *Store) takeInventoryOnce(ctx context.Context) (*inventory, error) {
 		return nil, err
 	}
 	found := &inventory{view: v}
-	var claims []string
 	listed := v.listed()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		packName, isPack := packOf(name)
 		generation, isReceipt := receiptGeneration(name)
 		_, claimed := files[claimOf(sessionOf(name))]
-		_, packIsThere := files[packName]
 		switch {
 		case name == v.receiptName() || listed[packName] || alive[sessionOf(name)]:
 		case isReceipt && generation < v.generation:
@@ -84,15 +83,14 @@ func (s *Store) takeInventoryOnce(ctx context.Context) (*inventory, error) {
 		case isReceipt:
 			found.strays = append(found.strays, name)
 		case name == claimOf(sessionOf(name)):
-			claims = append(claims, name)
+			found.claims = append(found.claims, name)
 		case !isPack:
-		case claimed || !packIsThere || slices.Contains(v.replaced, packName):
+		case claimed || files[packName] == 0 || slices.Contains(v.replaced, packName):
 			found.debris = append(found.debris, name)
 		default:
 			found.strays = append(found.strays, name)
 		}
 	}
-	found.debris = append(found.debris, claims...)
 	return found, nil
 }
 
@@ -160,7 +158,10 @@ func (s *Store) removeDebris(ctx context.Context) error {
 	if err := s.unaccounted(found); err != nil {
 		return err
 	}
-	return s.removeFiles(ctx, found.debris)
+	if err := s.removeFiles(ctx, found.debris); err != nil {
+		return err
+	}
+	return s.removeFiles(ctx, found.claims)
 }
 
 // abandonedAfter is when a collector gives up on a pending writer. Were that
@@ -169,14 +170,29 @@ const abandonedAfter = 24 * time.Hour
 
 func (w pendingWriter) abandoned() bool { return time.Since(time.Unix(w.since, 0)) > abandonedAfter }
 
-// removeFiles deletes files in the folder of packs, in their order.
+// removeFiles deletes files in the folder of packs.
 func (s *Store) removeFiles(ctx context.Context, names []string) error {
-	if len(names) > 0 {
-		s.files.release()
+	if len(names) == 0 {
+		return nil
 	}
+	s.files.release()
+	var files []string
 	for _, name := range names {
-		if err := s.backend.Remove(context.WithoutCancel(ctx), backend.Packs+name); err != nil {
-			return fmt.Errorf("delete a file that is no longer needed: %w", err)
+		files = append(files, backend.Packs+name)
+	}
+	if err := s.removeAll(context.WithoutCancel(ctx), files); err != nil {
+		return fmt.Errorf("delete a file that is no longer needed: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) removeAll(ctx context.Context, files []string) error {
+	if s.local != nil {
+		return s.local.RemoveAll(ctx, files)
+	}
+	for _, file := range files {
+		if err := s.backend.Remove(ctx, file); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -15,6 +15,10 @@ const (
 	// since every byte comes down and goes up again.
 	localMergeCount  = 4
 	remoteMergeCount = 24
+	// A merge takes the syncs of a commit and one more. So while the packs come to
+	// less than tinyMergeBytes, it waits for tinyMergeCount of them.
+	tinyMergeCount = 10
+	tinyMergeBytes = 256 << 10
 	// quickMergeBytes bounds a QuickMerge, until overdue times as many packs are waiting.
 	quickMergeBytes = 512 << 10
 	overdue         = 2
@@ -102,6 +106,9 @@ func (s *Store) mergeable(ctx context.Context, v *view, effort MergeEffort) []pa
 	}
 	if effort == QuickMerge && len(packs) < overdue*least {
 		packs = smallest(v.packs, min(limit, quickMergeBytes))
+	}
+	if total(packs).size < min(tinyMergeBytes, limit/4) {
+		least = max(least, tinyMergeCount)
 	}
 	if len(packs) < least {
 		return nil

@@ -15,7 +15,9 @@ import (
 //	5e0c-1.pack
 //	7-91ab….receipt    a copy of the manifest, once that has been swapped in
 //
-// It then deletes the claim, and the receipt of generation 6.
+// It then deletes the claim, and the receipt of generation 6. In a folder that takes
+// five syncs: the twin, all three names while the pack is still empty, the pack, the
+// manifest and its name.
 
 const packSuffix = ".pack"
 

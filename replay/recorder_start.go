@@ -157,23 +157,12 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 		release()
 		return nil, err
 	}
-	var b *branch
-	r, err := s.startRecorder(ctx, name, id, h.end, release, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
-		now, err := s.historyAt(ctx, tx, root, nil, name, nil)
-		if err != nil {
-			return err
-		}
-		b = now.branch
-		if b.Identity != id || b.End != h.end {
-			return fmt.Errorf("%s changed while it was being resumed, so try again: %w", name, ErrBusy)
-		}
-		return s.applyOptions(ctx, tx, c, *now.recording, b, &o)
-	})
+	r, every, err := s.resumeRecorder(ctx, h, release, &o)
 	if err != nil {
 		return nil, err
 	}
 	r.writer.StandOn(base)
-	if err := r.begin(m, &h.header.Header, b.KeyframeEvery); err != nil {
+	if err := r.begin(m, &h.header.Header, every); err != nil {
 		return nil, err
 	}
 	if h.header.Machine.Inexact {

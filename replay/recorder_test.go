@@ -192,8 +192,11 @@ func TestAnyClockDatesARecording(t *testing.T) {
 		sums := f.record("run", 1, 10, replay.RecordOptions{})
 		must(f.Fork(t.Context(), named("run"), 5, ""))(t)
 		before := f.info("run").Written
-		// Whoever is about to evict or remove a branch learns of a recorder by this change.
+		// Whoever is about to evict or remove a branch learns of a recorder by this change,
+		// which comes before anything is acknowledged.
 		r := must(f.Resume(t.Context(), named("run"), f.machine(), replay.RecordOptions{}))(t)
+		check(t, r.SetMeta("score", "1"))
+		check(t, r.Flush())
 		if written := f.info("run").Written; !written.After(before) {
 			t.Errorf("with a clock that stands at %v, resuming left the branch as it was", now)
 		}

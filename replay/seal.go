@@ -48,8 +48,14 @@ func (s *Store) sealFeed(ctx context.Context, name Name, j *journal.Feed) error 
 				return err
 			}
 		}
-		return s.commit(ctx, tx, s.sealEdit(ctx, name, []*segment{g}))
+		return s.commit(ctx, tx, func(tx *objects.Tx, root objects.ID, c *change) error {
+			if _, err := findUnmoved(ctx, tx, root, name, g.BranchID, g.Base()); err != nil {
+				return err
+			}
+			return s.sealEdit(ctx, name, []*segment{g})(tx, root, c)
+		})
 	})
+	j.Done(err == nil)
 	if err != nil {
 		return err
 	}

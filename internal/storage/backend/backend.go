@@ -22,9 +22,9 @@ const (
 // Three sorts of file in the folder of packs need less care than a pack, which
 // saves a folder on disk most of their syncs. Their removal is not durable at once.
 const (
-	// A claim is empty, so only its name is made durable.
+	// A claim is empty. Its name is durable before any byte of the next pack is.
 	ClaimSuffix = ".claim"
-	// A twin's name becomes durable with that of the next pack or claim.
+	// A twin's name becomes durable with that of the next pack.
 	TwinSuffix = ".twin"
 	// A receipt is not made durable at all.
 	ReceiptSuffix = ".receipt"
@@ -89,6 +89,7 @@ type Backend interface {
 
 	// Remove deletes a file. It is no error if there is none. It first makes
 	// the manifest durable, whose writer may have died before it saw to that.
+	// An empty file may come back after a power cut.
 	Remove(ctx context.Context, name string) error
 
 	// List returns the files whose names start with prefix, sorted by name.
@@ -137,6 +138,10 @@ type Local interface {
 
 	// Create makes an empty file, whose name is durable after its first Sync.
 	Create(ctx context.Context, name string) (Appender, error)
+
+	// RemoveAll is Remove for many files, with the syncs of one. A power cut
+	// before it returns may leave any of them.
+	RemoveAll(ctx context.Context, names []string) error
 
 	// Rename durably gives a file a name in the same folder that is not in use.
 	// Like Remove, it does nothing if the file is absent.

@@ -48,6 +48,9 @@ type Writer struct {
 	// Opened gives each journal, as it starts, to the goroutine that seals them.
 	// It is closed when Run returns.
 	Opened chan *Feed
+	// BeforeFirstWrite, if set before Run, is called before the first byte goes to a
+	// journal. If it fails, none does.
+	BeforeFirstWrite func(ctx context.Context) error
 
 	options Options
 	frame   int64
@@ -77,7 +80,7 @@ func (w *Writer) StandOn(last *statetree.State) {
 func (w *Writer) Open(ctx context.Context) error {
 	j := &Feed{File: fileName(w.options.Branch, w.frame, w.count), base: w.frame}
 	w.count++
-	j.changed = sync.NewCond(&j.mu)
+	j.changed, j.sealerDone = sync.NewCond(&j.mu), make(chan struct{})
 	file, err := w.options.Store.Create(ctx, j.File)
 	if err != nil {
 		return fmt.Errorf("start a journal: %w", err)
@@ -95,7 +98,7 @@ func (w *Writer) end(last bool) {
 	j := w.current
 	if j != nil {
 		_ = w.file.Close() // all that counts has been synced
-		j.update(func() { j.ended, j.last = true, last })
+		j.update(func() { j.ended, j.closed, j.last = true, true, last })
 		w.current = nil
 	}
 }
@@ -123,6 +126,10 @@ func (w *Writer) Run(ctx context.Context) {
 		l, due, closed = w.Queue.take(l)
 		if err := w.encode(ctx, l); err != nil {
 			w.Queue.Fail(err)
+			return
+		}
+		if closed && !due.IsZero() && w.isUnwritten() {
+			w.finishUnwritten(ctx, l.upTo, due.Add(syncEvery))
 			return
 		}
 		// Small records keep a journal near its part of a small cap.
@@ -196,15 +203,54 @@ func (w *Writer) encodeLarge(ctx context.Context, state []byte) (err error) {
 	return nil
 }
 
-// sync makes the record durable, and starts the next journal if this one is full.
-func (w *Writer) sync(ctx context.Context, upTo int64, closing bool) (err error) {
+// isUnwritten reports whether nothing has gone to any journal yet.
+func (w *Writer) isUnwritten() bool { return w.count == 1 && w.size == 0 }
+
+// finishUnwritten ends a recording so short that its first sync was not due. The
+// record goes straight to the sealer. It is written to the journal only if the
+// sealer fails, or has not committed it by the time that the sync is due.
+func (w *Writer) finishUnwritten(ctx context.Context, upTo int64, due time.Time) {
 	w.record.Int(fieldReached, w.frame)
+	j := w.current
+	j.update(func() { j.records, j.ended, j.last = append(j.records, w.record), true, true })
+	select {
+	case <-j.sealerDone:
+	case <-time.After(time.Until(due)):
+	}
+	if !j.isSealed() {
+		if err := w.writeRecord(ctx); err != nil {
+			<-j.sealerDone
+			if !j.isSealed() {
+				w.Queue.Fail(err)
+				return
+			}
+		}
+	}
+	w.Queue.synced(upTo)
+}
+
+// writeRecord makes the record durable in the journal.
+func (w *Writer) writeRecord(ctx context.Context) (err error) {
+	if w.isUnwritten() && w.BeforeFirstWrite != nil {
+		if err := w.BeforeFirstWrite(ctx); err != nil {
+			return err
+		}
+	}
 	w.scratch, err = framing.Append(w.scratch[:0], w.size, w.record)
 	if err != nil {
 		return err
 	}
 	if err := w.write(ctx, w.scratch); err != nil {
 		return fmt.Errorf("write its journal in %s: %w", w.options.Location, err)
+	}
+	return nil
+}
+
+// sync makes the record durable, and starts the next journal if this one is full.
+func (w *Writer) sync(ctx context.Context, upTo int64, closing bool) error {
+	w.record.Int(fieldReached, w.frame)
+	if err := w.writeRecord(ctx); err != nil {
+		return err
 	}
 	record, j := bytes.Clone(w.record), w.current
 	j.update(func() { j.records = append(j.records, record) })

@@ -12,11 +12,13 @@
 package folder
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -74,6 +76,7 @@ type store struct {
 	options backend.Options
 
 	prepared atomic.Bool
+	durable  atomic.Pointer[[]byte] // the last manifest that this backend swapped in and synced
 
 	mu     sync.Mutex
 	leases map[string]func()
@@ -123,7 +126,21 @@ func (s *store) Update(ctx context.Context, edit func(old []byte) ([]byte, error
 	}
 	// Even with nothing to change: the caller now relies on a manifest whose
 	// writer may have died between its rename and its sync.
-	return explain(s.syncFolder(s.root))
+	if err := s.syncFolder(s.root); err != nil {
+		return explain(err)
+	}
+	s.durable.Store(new(bytes.Clone(next)))
+	return nil
+}
+
+// syncManifest makes the manifest durable, unless it is known to be.
+func (s *store) syncManifest(ctx context.Context) error {
+	manifest, err := s.Load(ctx)
+	durable := s.durable.Load()
+	if err == nil && durable != nil && bytes.Equal(manifest, *durable) {
+		return nil
+	}
+	return s.syncFolder(s.root)
 }
 
 func (s *store) swap(manifest []byte) error {
@@ -150,38 +167,57 @@ func finish(f afero.File, data []byte, sync bool) error {
 }
 
 func (s *store) Remove(ctx context.Context, name string) error {
-	return s.retire(ctx, name, s.fs.Remove)
+	return s.retire(ctx, []string{name}, s.fs.Remove)
+}
+
+func (s *store) RemoveAll(ctx context.Context, names []string) error {
+	return s.retire(ctx, names, s.fs.Remove)
 }
 
 func (s *store) Rename(ctx context.Context, from, to string) error {
 	if err := backend.CheckName(to); err != nil {
 		return err
 	}
-	return s.retire(ctx, from, func(path string) error { return s.fs.Rename(path, s.path(to)) })
+	return s.retire(ctx, []string{from}, func(path string) error { return s.fs.Rename(path, s.path(to)) })
 }
 
-// retire durably takes a file's name away with unlink, unless it is gone already.
-func (s *store) retire(ctx context.Context, name string, unlink func(path string) error) error {
-	if err := check(ctx, name); err != nil {
-		return err
+// retire durably takes the names of files away with unlink, unless they are gone already.
+func (s *store) retire(ctx context.Context, names []string, unlink func(path string) error) error {
+	for _, name := range names {
+		if err := check(ctx, name); err != nil {
+			return err
+		}
 	}
-	// The manifest that no longer needs the file must be durable first, and its
+	// The manifest that no longer needs the files must be durable first, and its
 	// writer may have died before it saw to that.
-	var err error
-	durably := careFor(name).removal
-	if durably {
-		err = s.syncFolder(s.root)
+	if slices.ContainsFunc(names, func(name string) bool { return careFor(name).removal }) {
+		if err := s.syncManifest(ctx); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return explain(err)
+		}
 	}
-	if err == nil {
-		err = patiently(func() error { return unlink(s.path(name)) })
+	unsynced := map[string]bool{}
+	for _, name := range names {
+		durably := careFor(name).removal && !s.isEmpty(name)
+		err := patiently(func() error { return unlink(s.path(name)) })
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return explain(err)
+		}
+		if err == nil && durably {
+			unsynced[filepath.Dir(s.path(name))] = true
+		}
 	}
-	if err == nil && durably {
-		err = s.syncFolder(filepath.Dir(s.path(name)))
+	for dir := range unsynced {
+		if err := s.syncFolder(dir); err != nil {
+			return explain(err)
+		}
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return explain(err)
+	return nil
+}
+
+// isEmpty reports whether a file is known to hold nothing, so that it may come back after a power cut.
+func (s *store) isEmpty(name string) bool {
+	info, err := s.fs.Stat(s.path(name))
+	return err == nil && info.Size() == 0
 }
 
 func (s *store) Capacity() int64 {

@@ -50,11 +50,9 @@ type care struct{ bytes, name, removal bool }
 
 func careFor(name string) care {
 	switch path.Ext(name) {
-	case backend.ClaimSuffix:
-		return care{name: true}
 	case backend.TwinSuffix:
 		return care{bytes: true}
-	case backend.ReceiptSuffix:
+	case backend.ClaimSuffix, backend.ReceiptSuffix:
 		return care{}
 	}
 	return care{bytes: true, name: true, removal: true}
@@ -67,29 +65,24 @@ func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) 
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
+	f, err := s.create(name)
+	if err != nil {
+		return explain(err)
+	}
+	// The name is synced while the file is empty. So if a power cut leaves a pack
+	// with any bytes, it leaves all the names that came before it, such as its claim.
 	care := careFor(name)
-	var f afero.File
-	err := s.grant(ctx, int64(len(data)), limit, func() error {
-		created, err := s.create(name)
-		if err != nil {
-			return err
-		}
-		f = created
-		if limit <= 0 {
-			return nil
-		}
-		return f.Truncate(int64(len(data)))
-	})
-	if f == nil {
-		return err
+	if care.name {
+		err = s.syncFolder(filepath.Dir(s.path(name)))
+	}
+	size := int64(len(data))
+	if err == nil && limit > 0 {
+		err = s.grant(ctx, size, limit, func() error { return f.Truncate(size) })
 	}
 	if err != nil {
 		_ = f.Close()
 	} else {
 		err = finish(f, data, care.bytes)
-	}
-	if err == nil && care.name {
-		err = s.syncFolder(filepath.Dir(s.path(name)))
 	}
 	if err != nil {
 		_ = s.fs.Remove(s.path(name)) // collection finds it otherwise
