@@ -12,12 +12,12 @@ import (
 // and a damaged recording may be what its owner is about to rescue.
 type damageChecker struct {
 	store      *Store
-	soundPages map[objects.ID]bool
+	soundPages map[pageUpTo]bool
 	verdicts   map[*tree]bool
 }
 
 func (cp *capPolicy) newDamageChecker() *damageChecker {
-	return &damageChecker{store: cp.store, soundPages: map[objects.ID]bool{}, verdicts: map[*tree]bool{}}
+	return &damageChecker{store: cp.store, soundPages: map[pageUpTo]bool{}, verdicts: map[*tree]bool{}}
 }
 
 // isSound reads all that a recording's frames stand on, and sees that the rest is
@@ -29,7 +29,7 @@ func (c *damageChecker) isSound(ctx context.Context, t *tree, damage *LeftOut) (
 	}
 	// An inspection reads the suspects, and the zero ID makes a suspect of everything.
 	suspect := map[objects.ID]bool{t.header.start: true, {}: !t.header.rebuildable()}
-	f := &inspection{store: c.store, suspect: suspect, sound: c.soundPages}
+	f := &inspection{store: c.store, suspect: suspect, sound: c.soundPages, chunks: map[objects.ID]checkedChunk{}}
 	for _, b := range t.branches {
 		problems, err := f.checkBranch(ctx, c.store.historyOf(c.store.objects, t.recording, t.header, b))
 		if err != nil {

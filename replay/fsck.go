@@ -11,7 +11,6 @@ import (
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/frametable"
-	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/schema"
 	"github.com/reel/reel/replay/internal/statetree"
 )
@@ -78,7 +77,7 @@ func (s *Store) checkLinks(ctx context.Context, damage []objects.Damage) (FsckRe
 }
 
 func (s *Store) newInspection(damage []objects.Damage) *inspection {
-	f := &inspection{store: s, suspect: map[objects.ID]bool{}, sound: map[objects.ID]bool{}, branchIDs: map[string]bool{}}
+	f := &inspection{store: s, suspect: map[objects.ID]bool{}, sound: map[pageUpTo]bool{}, chunks: map[objects.ID]checkedChunk{}, branchIDs: map[string]bool{}}
 	for _, d := range damage {
 		f.suspect[d.Object] = true
 	}
@@ -90,10 +89,26 @@ type inspection struct {
 	FsckReport
 	store     *Store
 	suspect   map[objects.ID]bool // objects with a damaged copy; the zero ID for any
-	sound     map[objects.ID]bool // table pages and nodes of states with nothing wrong below them
+	sound     map[pageUpTo]bool   // table pages and nodes of states with nothing wrong below them
+	chunks    map[objects.ID]checkedChunk
 	missing   []error
 	aside     journals        // that were set aside
 	branchIDs map[string]bool // the identities of the branches that were checked
+}
+
+// A pageUpTo is a table page as far as a branch uses it. Only in the log does
+// that matter, where a chunk may go on past the branch's end. Elsewhere end is 0.
+type pageUpTo struct {
+	id  objects.ID
+	end Frame
+}
+
+// A checkedChunk is what an inspection remembers of a chunk, which many branches may share.
+type checkedChunk struct {
+	before      objects.ID
+	first, last Frame
+	badEntry    error // about the first entry that cannot be decoded
+	badFrame    Frame // of that entry
 }
 
 // noteDamage returns err unless it is damage, which it adds to problems.
@@ -185,11 +200,11 @@ func (f *inspection) checkTree(ctx context.Context, id objects.ID) error {
 			return f.checkObject(ctx, piece, schema.KindPiece)
 		},
 		Once: func(node objects.ID, check func() error) error {
-			if f.sound[node] && !suspect {
+			if f.sound[pageUpTo{id: node}] && !suspect {
 				return nil
 			}
 			err := check()
-			f.sound[node] = err == nil
+			f.sound[pageUpTo{id: node}] = err == nil
 			return err
 		},
 	}
@@ -237,7 +252,7 @@ func (f *inspection) checkBranch(ctx context.Context, h *History) (problems []Pr
 	return problems, nil
 }
 
-// checkEnd checks that the log reaches the branch's end and no further.
+// checkEnd checks that the log ends in a chunk that holds the branch's last frame.
 func (h *History) checkEnd(ctx context.Context) error {
 	last, _, err := h.table(chunkRole).Floor(ctx, schema.LastFrame)
 	if err != nil {
@@ -245,13 +260,13 @@ func (h *History) checkEnd(ctx context.Context) error {
 	}
 	var end Frame
 	if !last.ID.IsZero() {
-		c, err := schema.Read(ctx, h.get, last.ID, chunkRole.kind, inputlog.DecodeChunk[Frame])
+		c, err := readChunk(ctx, h.get, last.ID)
 		if err != nil {
 			return err
 		}
 		end = c.Last()
 	}
-	if end != h.branch.End || last.ID != h.branch.Links[lastChunkRole.link] {
+	if end < h.branch.End || last.Frame > h.branch.End || last.ID != h.branch.Links[lastChunkRole.link] {
 		return fmt.Errorf("%w: the branch ends at frame %d and its log at %d", ErrCorrupt, h.branch.End, end)
 	}
 	return nil
@@ -282,12 +297,16 @@ func (f *inspection) checkItemSlot(ctx context.Context, _ *History, r *role, s s
 }
 
 func (f *inspection) checkChunkSlot(ctx context.Context, h *History, _ *role, s slot, upTo Frame) (Frame, error) {
-	return upTo, f.checkChunk(ctx, h, s)
+	return upTo, f.checkChunk(ctx, h, s, upTo)
 }
 
 // checkPage checks a page of a table, and all below it, which reaches up to end.
 func (f *inspection) checkPage(ctx context.Context, h *History, r *role, from slot, level int, end Frame) (problems []Problem, err error) {
-	if f.sound[from.ID] {
+	page := pageUpTo{id: from.ID}
+	if r == chunkRole {
+		page.end = end
+	}
+	if f.sound[page] {
 		return nil, nil
 	}
 	lost := r.losesFrames(&h.header.Header)
@@ -315,25 +334,47 @@ func (f *inspection) checkPage(ctx context.Context, h *History, r *role, from sl
 		}
 		problems = append(problems, more...)
 	}
-	f.sound[from.ID] = len(problems) == 0
+	f.sound[page] = len(problems) == 0
 	return problems, nil
 }
 
-// checkChunk checks that a chunk can be read, and follows the one before it in the table.
-func (f *inspection) checkChunk(ctx context.Context, h *History, s slot) error {
-	c, err := schema.Read(ctx, h.get, s.ID, chunkRole.kind, inputlog.DecodeChunk[Frame])
+// checkChunk checks that a chunk can be read up to a frame, and follows the one before
+// it in the table. Its later entries are another branch's.
+func (f *inspection) checkChunk(ctx context.Context, h *History, s slot, upTo Frame) error {
+	c, err := f.readChunk(ctx, h, s.ID)
 	if err != nil {
 		return err
 	}
 	before, _, err := h.table(chunkRole).Floor(ctx, s.Frame-1)
-	if c.First != s.Frame || err == nil && c.Before != before.ID {
+	previous, readable := f.chunks[before.ID]
+	gap := readable && previous.last < s.Frame-1
+	if c.first != s.Frame || err == nil && c.before != before.ID || gap {
 		return fmt.Errorf("%w: log chunk %s is out of its chain", ErrCorrupt, s.ID)
 	}
+	if c.badFrame <= upTo {
+		return c.badEntry
+	}
+	return nil
+}
+
+// readChunk decodes a chunk and its entries, unless it has done so before.
+func (f *inspection) readChunk(ctx context.Context, h *History, id objects.ID) (checkedChunk, error) {
+	checked, ok := f.chunks[id]
+	if ok {
+		return checked, nil
+	}
+	c, err := readChunk(ctx, h.get, id)
+	if err != nil {
+		return checkedChunk{}, err
+	}
+	checked = checkedChunk{before: c.Before, first: c.First, last: c.Last()}
 	for frame := c.First; frame <= c.Last(); frame++ {
 		r := c.Row(frame)
 		if _, err := decodeRow(&r, frame); err != nil {
-			return err
+			checked.badEntry, checked.badFrame = err, frame
+			break
 		}
 	}
-	return nil
+	f.chunks[id] = checked
+	return checked, nil
 }

@@ -47,50 +47,6 @@ func (g graft) onto(ctx context.Context, b *branch) error {
 	return nil
 }
 
-// log writes again the chunk that the cut falls in, and those after it.
-func (g graft) log(ctx context.Context, b *branch, r *role) error {
-	if g.source.header.NoLog || g.cut == b.End && g.end == b.End {
-		return nil
-	}
-	chunks := g.store.table(g.get, b, r)
-	reopened, _, err := chunks.Floor(ctx, g.cut)
-	if err != nil {
-		return err
-	}
-	first := max(reopened.Frame, 1)
-	last, _, err := chunks.Floor(ctx, first-1)
-	if err != nil {
-		return err
-	}
-	var added []slot
-	c := &chunk{Before: last.ID, First: first}
-	for frame := first; frame <= g.end; frame++ {
-		row, err := g.source.row(ctx, frame)
-		if err == nil && g.source.store != g.store {
-			_, err = decodeRow(&row, frame) // take in nothing that cannot be read
-		}
-		if err != nil {
-			return err
-		}
-		c.Add(row)
-		if !c.Full() && frame < g.end {
-			continue
-		}
-		o := c.Encode()
-		last = frametable.At(c.First, o.ID())
-		if last != reopened {
-			if _, err := g.tx.Put(ctx, o, pack.Hint{ID: last.ID}); err != nil {
-				return err
-			}
-		}
-		added, c = append(added, last), &chunk{Before: last.ID, First: frame + 1}
-	}
-	root, err := chunks.Splice(ctx, g.tx, r.leafBits, first-1, added)
-	b.Link(r.link, root)
-	b.Link(lastChunkRole.link, last.ID)
-	return err
-}
-
 // items grafts a table of items, such as keyframes.
 func (g graft) items(ctx context.Context, b *branch, r *role) error {
 	t := g.store.table(g.get, b, r)

@@ -26,7 +26,10 @@ type History struct {
 	tail      []*segment // what is in journals, past the branch's own end
 	end       Frame
 	live      bool
-	chunk     *chunk // the one that was read last
+	excerpt   excerpt // the one that was read last
+	// lastExcerpts are the sealed log's last excerpts, kept so that a refresh can
+	// compare with them after they have been collected.
+	lastExcerpts []excerpt
 	// frozen keeps the History from refreshing itself, for callers that link
 	// to what it read.
 	frozen bool
@@ -161,9 +164,8 @@ func (h *History) Entries(ctx context.Context, from Frame) iter.Seq2[Logged, err
 }
 
 func (h *History) row(ctx context.Context, frame Frame) (inputlog.Row, error) {
-	c := h.chunk
-	if c != nil && c.First <= frame && frame <= c.Last() {
-		return c.Row(frame), nil
+	if h.excerpt.holds(frame) {
+		return h.excerpt.chunk.Row(frame), nil
 	}
 	if h.header.NoLog {
 		return inputlog.Row{}, fmt.Errorf("%s: %w", h.branch.name, ErrNoLog)
@@ -177,12 +179,12 @@ func (h *History) row(ctx context.Context, frame Frame) (inputlog.Row, error) {
 				return g.Row(frame), nil
 			}
 		}
-		c, err := h.chunkAt(ctx, frame)
+		e, err := h.excerptAt(ctx, frame)
 		if err != nil {
 			return inputlog.Row{}, fmt.Errorf("read the log of %s at frame %d: %w", h.branch.name, frame, err)
 		}
-		h.chunk = c
-		return c.Row(frame), nil
+		h.excerpt = e
+		return e.chunk.Row(frame), nil
 	})
 }
 
@@ -195,31 +197,23 @@ func (h *History) outside(frame Frame) error {
 
 func (h *History) table(r *role) table { return h.store.table(h.get, h.branch, r) }
 
-func (h *History) chunkAt(ctx context.Context, frame Frame) (*chunk, error) {
-	s, ok, err := h.table(chunkRole).Floor(ctx, frame)
-	if err != nil {
-		return nil, err
-	}
-	if ok {
-		c, err := schema.Read(ctx, h.get, s.ID, schema.KindChunk, inputlog.DecodeChunk[Frame])
-		if err != nil || c.First == s.Frame && frame <= c.Last() {
-			return c, err
-		}
-	}
-	return nil, fmt.Errorf("%w: no chunk holds that frame", ErrCorrupt)
+func (h *History) excerptAt(ctx context.Context, frame Frame) (excerpt, error) {
+	return readExcerpt(ctx, h.table(chunkRole), frame, h.branch.End)
 }
 
 // sharedWith returns how many entries two logs have in common from their start.
 func (h *History) sharedWith(ctx context.Context, other *History) (Frame, error) {
 	end := min(h.end, other.end)
-	if h.header.NoLog || h.branch.End == end && h.branch.Links[lastChunkRole.link] == other.branch.Links[lastChunkRole.link] {
+	sealed := min(h.branch.End, other.branch.End)
+	if h.header.NoLog || sealed == end && h.branch.Links[lastChunkRole.link] == other.branch.Links[lastChunkRole.link] {
 		return end, nil
 	}
 	// A chunk's ID covers all before it, so equal chunks can be found by bisection.
+	// Equal entries in other chunks, which are within one stretch, are compared after it.
 	var shared Frame
-	for low, high := Frame(1), min(h.branch.End, other.branch.End); low <= high; {
+	for low, high := Frame(1), sealed; low <= high; {
 		middle := high - (high-low)/2
-		if shared == 0 && high == min(h.branch.End, other.branch.End) {
+		if shared == 0 && high == sealed {
 			middle = max(low, high-inputlog.ChunkFrames) // most often one log just goes on from the other
 		}
 		a, _, err := h.table(chunkRole).Floor(ctx, middle)
@@ -233,7 +227,7 @@ func (h *History) sharedWith(ctx context.Context, other *History) (Frame, error)
 		if a == b {
 			shared, low = middle, middle+1
 		} else {
-			high = min(a.Frame, middle) - 1
+			high = max(a.Frame, b.Frame) - 1
 		}
 	}
 	for ; shared < end; shared++ {

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,17 +36,20 @@ func (h *History) load(ctx context.Context, name Name) error {
 		next = found
 		next.frozen = true
 		grown, err = next.startsWith(ctx, h)
-		return err
+		if unlessDamage(err) != nil {
+			return err
+		}
+		return cmp.Or(next.keepLastExcerpts(ctx, h), err)
 	})
 	// A log too damaged to compare is taken for another future, which is always safe.
 	if next == nil || err != nil && !errors.Is(err, ErrCorrupt) {
 		return err
 	}
 	next.frozen, next.future = false, h.future
-	if grown {
-		next.chunk = h.chunk
-	} else {
+	if !grown {
 		next.future++
+	} else if h.excerpt.chunk != nil {
+		next.excerpt = h.excerpt
 	}
 	*h = *next
 	return nil
@@ -60,8 +64,8 @@ func (h *History) startsWith(ctx context.Context, old *History) (bool, error) {
 	if h.end < old.end || h.branch.End < old.branch.End {
 		return false, nil
 	}
-	last, err := h.lastChunkUpTo(ctx, old.branch.End)
-	if err != nil || last != old.branch.Links[lastChunkRole.link] {
+	same, err := h.startsWithSealed(ctx, old)
+	if err != nil || !same {
 		return false, err
 	}
 	frame := old.branch.End + 1
@@ -80,43 +84,46 @@ func (h *History) startsWith(ctx context.Context, old *History) (bool, error) {
 	return true, nil
 }
 
-// lastChunkUpTo returns the ID that the last chunk would have if the log ended
-// at a sealed frame. That ID covers all the entries up to there.
-func (h *History) lastChunkUpTo(ctx context.Context, end Frame) (objects.ID, error) {
-	if end == h.branch.End {
-		return h.branch.Links[lastChunkRole.link], nil
+// startsWithSealed is startsWith for the entries that old has in chunks.
+func (h *History) startsWithSealed(ctx context.Context, old *History) (bool, error) {
+	if old.branch.End == 0 || h.branch.Links[lastChunkRole.link] == old.branch.Links[lastChunkRole.link] {
+		return true, nil
 	}
-	if end == 0 {
-		return objects.ID{}, nil
+	if len(old.lastExcerpts) == 0 {
+		return false, nil // they were damaged
 	}
-	cut, err := h.chunkEndingAt(ctx, end)
-	if err != nil {
-		return objects.ID{}, err
+	first := old.lastExcerpts[0].chunk
+	before, _, err := h.table(chunkRole).Floor(ctx, first.First-1)
+	if err != nil || before.ID != first.Before {
+		return false, err
 	}
-	return cut.Encode().ID(), nil
+	for _, e := range old.lastExcerpts {
+		for frame := e.chunk.First; frame <= e.last; frame++ {
+			was := e.chunk.Row(frame)
+			is, err := h.row(ctx, frame)
+			if err != nil || !is.Equal(&was) {
+				return false, err
+			}
+		}
+	}
+	return true, nil
 }
 
-// chunkEndingAt returns what the last chunk would be if the log ended at a frame, from 1 to Len.
-func (h *History) chunkEndingAt(ctx context.Context, end Frame) (*chunk, error) {
-	cut := &chunk{First: 1}
-	if h.branch.End > 0 {
-		whole, err := h.chunkAt(ctx, min(end, h.branch.End))
-		if err != nil {
-			return nil, err
-		}
-		cut = &chunk{Before: whole.Before, First: whole.First}
+// keepLastExcerpts sets lastExcerpts, from an earlier reading if that has the same ones.
+func (h *History) keepLastExcerpts(ctx context.Context, old *History) (err error) {
+	if h.header.NoLog {
+		return nil
 	}
-	for frame := cut.First; frame <= end; frame++ {
-		if cut.Full() {
-			cut = &chunk{Before: cut.Encode().ID(), First: frame}
-		}
-		row, err := h.row(ctx, frame)
-		if err != nil {
-			return nil, err
-		}
-		cut.Add(row)
+	link := lastChunkRole.link
+	if len(old.lastExcerpts) > 0 && h.branch.End == old.branch.End && h.branch.Links[link] == old.branch.Links[link] {
+		h.lastExcerpts = old.lastExcerpts
+		return nil
 	}
-	return cut, nil
+	h.lastExcerpts, err = readLastExcerpts(ctx, h.table(chunkRole), h.branch.End)
+	if len(h.lastExcerpts) > 0 {
+		h.excerpt = h.lastExcerpts[len(h.lastExcerpts)-1]
+	}
+	return err
 }
 
 // replacedError is for work that began in one future of the branch, and cannot go on in another.

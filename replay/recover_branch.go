@@ -9,7 +9,6 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay/internal/frametable"
-	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
@@ -144,7 +143,7 @@ func (v *salvage) trimLog(ctx context.Context, h *History, m *trimmed, r *role) 
 			continue
 		}
 		tried[id] = true
-		c, err := schema.Read(ctx, h.get, id, r.kind, inputlog.DecodeChunk[Frame])
+		c, err := readChunk(ctx, h.get, id)
 		if err != nil {
 			damage = err
 			if err := unlessDamage(err); err != nil {
@@ -162,6 +161,13 @@ func (v *salvage) trimLog(ctx context.Context, h *History, m *trimmed, r *role) 
 			listed[s.before] = s.first - 1 // it is lost, and so is the knowledge of where it began
 		}
 		listed[id], end, last = s.first, s.last, id
+	}
+	// The last chunk that can be read may go on with another branch's frames.
+	end = min(end, m.End)
+	for _, first := range listed {
+		if first > listed[last] {
+			end = min(end, first-1)
+		}
 	}
 	if end < m.End {
 		m.lost = append(m.lost, Problem{What: r.what, Lost: true, From: end + 1, To: m.End, Err: damage})

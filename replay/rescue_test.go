@@ -31,8 +31,11 @@ type graph struct {
 }
 
 func graphOf(tb testing.TB, fsys *faultfs.FS) *graph {
-	g := &graph{tb: tb, objects: map[objects.ID]pack.Object{}}
-	g.store = must(objects.Open(tb.Context(), objects.FS(fsys), objects.Options{}))(tb)
+	return graphIn(tb, must(objects.Open(tb.Context(), objects.FS(fsys), objects.Options{}))(tb))
+}
+
+func graphIn(tb testing.TB, store *objects.Store) *graph {
+	g := &graph{tb: tb, objects: map[objects.ID]pack.Object{}, store: store}
 	var visit func(id objects.ID)
 	visit = func(id objects.ID) {
 		if _, seen := g.objects[id]; seen {
@@ -67,6 +70,10 @@ func (g *graph) ofKind(kind pack.Kind) []objects.ID {
 }
 
 func (g *graph) without(lost ...objects.ID) *fixture {
+	return fixtureAt(g.tb, objects.FS(g.filesWithout(lost...)), replay.Options{})
+}
+
+func (g *graph) filesWithout(lost ...objects.ID) *faultfs.FS {
 	ctx, fsys := g.tb.Context(), faultfs.New()
 	s := must(objects.Open(ctx, objects.FS(fsys), objects.Options{Create: true, Cap: objects.NoCap}))(g.tb)
 	check(g.tb, s.Update(ctx, objects.TxOptions{}, func(tx *objects.Tx) error {
@@ -78,7 +85,7 @@ func (g *graph) without(lost ...objects.ID) *fixture {
 		return tx.Commit(ctx, func(objects.ID) (objects.ID, error) { return g.root, nil })
 	}))
 	check(g.tb, s.Close())
-	return fixtureAt(g.tb, objects.FS(fsys), replay.Options{})
+	return fsys
 }
 
 func fixtureOn(tb testing.TB, fsys *faultfs.FS) *fixture {

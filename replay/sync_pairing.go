@@ -341,10 +341,31 @@ func (p *pairing) fill(ctx context.Context, from *History, d *branch, cut Frame)
 	return nil
 }
 
-// requireSameLog checks that the log which was copied ends in the chunk that its source names.
-func (p *pairing) requireSameLog(_ context.Context, from *History, to *branch, r *role) error {
-	if len(from.tail) == 0 && to.Links[r.link] != from.branch.Links[r.link] {
-		return fmt.Errorf("%w: the log of %s is not the chain that its branch names", ErrCorrupt, from.branch.name)
+// requireSameLog checks that the log which was copied is the one that its source
+// names by its last chunk. The copy may be in other excerpts, so it follows the source's
+// chain back to a chunk that both have, and requires that the source's table lists that chain.
+func (p *pairing) requireSameLog(ctx context.Context, from *History, to *branch, r *role) error {
+	id := from.branch.Links[r.link]
+	if len(from.tail) > 0 || id == to.Links[r.link] {
+		return nil
+	}
+	lie := fmt.Errorf("%w: the log of %s is not the chain that its branch names", ErrCorrupt, from.branch.name)
+	if from.header.NoLog || from.end == 0 {
+		return lie
+	}
+	for last := from.end; last > 0; {
+		copied, _, err := p.dst.table(p.readTo, to, chunkRole).Floor(ctx, last)
+		if err != nil || copied.ID == id {
+			return err
+		}
+		listed, err := from.excerptAt(ctx, last)
+		if err != nil {
+			return err
+		}
+		if listed.id != id {
+			return lie
+		}
+		id, last = listed.chunk.Before, listed.chunk.First-1
 	}
 	return nil
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay/internal/frametable"
-	"github.com/reel/reel/replay/internal/inputlog"
-	"github.com/reel/reel/replay/internal/schema"
 )
 
 // damageSoFar keeps the first damage, so that mending can go on past it.
@@ -115,81 +113,6 @@ func (m *mender) sourceHistories(ctx context.Context, h *History) ([]*History, e
 		}
 	}
 	return append(family, others...), nil
-}
-
-// mendLog mends the chunks from the last to the first, since each names the one
-// before it. From them it makes their table again, which comes out as it was.
-func (m *mender) mendLog(ctx context.Context, h *History, r *role, link string) error {
-	t := m.table(h, r)
-	damage := m.restoreBelow(ctx, t, r, slot{ID: t.Root}, frametable.AnyLevel)
-	if !errors.Is(damage, ErrCorrupt) {
-		return damage
-	}
-	sources, err := m.sourceHistories(ctx, h)
-	if err != nil {
-		return err
-	}
-	var slots []slot
-	var left damageSoFar
-	for id, last := h.branch.Links[lastChunkRole.link], h.branch.End; last > 0; {
-		c, err := m.mendChunk(ctx, id, last, sources)
-		if err == nil {
-			slots = append(slots, frametable.At(c.First, id))
-			id, last = c.Before, c.First-1
-			continue
-		}
-		if err := left.pass(fmt.Errorf("the frames up to %d: %w", last, err)); err != nil {
-			return err
-		}
-		// Only the table can lead past the hole.
-		hole, _, err := t.Floor(ctx, last)
-		if err != nil {
-			return cmp.Or(left.pass(err), left.first)
-		}
-		before, _, err := t.Floor(ctx, hole.Frame-1)
-		if err != nil {
-			return cmp.Or(left.pass(err), left.first)
-		}
-		id, last = before.ID, hole.Frame-1
-	}
-	if left.first != nil {
-		return left.first
-	}
-	slices.Reverse(slots)
-	root, err := table{}.Splice(ctx, m.tx, r.leafBits, 0, slots)
-	if err == nil {
-		h.branch.Link(link, root)
-		m.mends++
-	}
-	return err
-}
-
-// mendChunk returns the chunk that has an ID and ends at a frame. A source that goes on
-// from there has a longer chunk in its place, which is then cut.
-func (m *mender) mendChunk(ctx context.Context, id objects.ID, last Frame, sources []*History) (*chunk, error) {
-	c, damage := schema.Read(ctx, m, id, schema.KindChunk, inputlog.DecodeChunk[Frame])
-	if damage == nil && c.Last() != last {
-		return nil, fmt.Errorf("%w: log chunk %s is out of its chain", ErrCorrupt, id)
-	}
-	if !errors.Is(damage, ErrCorrupt) {
-		return c, damage
-	}
-	for _, source := range sources {
-		if source.end < last {
-			continue
-		}
-		c, err := source.chunkEndingAt(ctx, last)
-		if errors.Is(err, ErrCorrupt) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		o := c.Encode()
-		if o.ID() == id {
-			return c, m.putAgain(ctx, o, pack.Hint{})
-		}
-	}
-	return nil, damage
 }
 
 // mendItems mends a table of keyframes or saves. What was on a lost page it takes from

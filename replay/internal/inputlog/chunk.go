@@ -12,23 +12,28 @@ import (
 	"github.com/reel/reel/replay/internal/schema"
 )
 
-// A chunk ends at a multiple of ChunkFrames, or once its entries hold
-// chunkBytes. Nothing else decides, so equal histories make equal chains.
+// A chunk is full at a multiple of ChunkFrames, or once its entries hold
+// chunkBytes. Nothing else decides, so equal histories make equal full chunks.
 const (
 	ChunkFrames = 1024
 	chunkBytes  = 256 << 10
 )
 
+// StretchStart returns the first frame of the stretch that a frame, from 1, is in.
+// The stretches are 1 to 1,024, 1,025 to 2,048 and so on. No chunk is in two.
+func StretchStart[F ~int64](frame F) F { return frame - (frame-1)%ChunkFrames }
+
 // A Chunk is up to 1,024 consecutive rows, stored by column with repeats folded.
 // A log of 2,500 small entries has the chunks 1 to 1,024, 1,025 to 2,048 and 2,049
 // to 2,500. Each links to the one before, so the last one's ID covers the whole log.
+// A chunk may begin before the one that it links to ends, and takes over from there.
 type Chunk[F ~int64] struct {
 	Before  objects.ID // zero for the first chunk
 	First   F
 	count   int
 	repeats [columns][]repeat
 	checks  []byte // two bytes an entry, or none
-	size    int    // of the rows added so far
+	size    int    // of its rows
 }
 
 // A repeat is one value of a column, held up to an entry. The inputs A A A B are
@@ -113,8 +118,14 @@ func DecodeChunk[F ~int64](o pack.Object) (*Chunk[F], error) {
 			end += int(r.Int(int64(c.count - end)))
 			repeats[j].end = end
 		}
+		start := 0
 		for j := range repeats {
 			repeats[j].value = r.Bytes()
+			if i != columnFlags {
+				// The limit keeps the sum from overflowing, and is enough for Full.
+				c.size = min(c.size+min(len(repeats[j].value), chunkBytes)*(repeats[j].end-start), chunkBytes)
+			}
+			start = repeats[j].end
 		}
 		c.repeats[i] = repeats
 		if end != c.count {
