@@ -76,7 +76,7 @@ func (cp *capPolicy) newPlanner(ctx context.Context, root objects.ID, g sizeGoal
 	p := &planner{store: cp.store, goal: g, trees: v.trees, live: map[*tree]bool{}, frees: map[*tree]int64{}, planned: map[*tree]map[slot]bool{}}
 	p.checker, p.damage = cp.newDamageChecker(), v.damage
 	for _, t := range p.trees {
-		p.live[t] = t.name == g.beingWritten || slices.ContainsFunc(t.branches, func(b *branch) bool { return len(j.Of(b.Identity)) > 0 })
+		p.live[t] = t.name == g.beingWritten || cp.store.inBatch(t.name) || slices.ContainsFunc(t.branches, func(b *branch) bool { return len(j.Of(b.Identity)) > 0 })
 	}
 	slices.SortStableFunc(p.trees, func(a, b *tree) int { return cmp.Compare(a.written(), b.written()) })
 

@@ -221,6 +221,7 @@ func crashCases(t *testing.T) []crashCase {
 		{"create", faultfs.New(), &promises{frames: map[string]replay.Frame{}}, recording("a/root", 2, 10)},
 		{"record", stored, promised, recording("a/root", 3, 100)},
 		{"fork", stored, promised, forking},
+		{"batch", stored, promised, batching},
 		{"repack", stored, promised, repacking},
 		{"collect", stored, promised, collecting},
 		{"recover", killed, owed, recording("a/root", 1, 5)},

@@ -54,22 +54,35 @@ func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string
 }
 
 func (s *Store) fork(ctx context.Context, tx *objects.Tx, c *change, h *History, at Frame, name Name) error {
-	if h.header.NoLog {
-		return fmt.Errorf("cannot fork %s: %w; record a new recording from one of its states", h.branch.name, ErrNoLog)
+	if err := h.requireForkable(at); err != nil {
+		return err
 	}
-	if at < 0 || at > h.end {
-		return h.outside(at)
-	}
-	b := h.branch.clone()
-	b.name, b.object, b.Identity, b.Origin = name, objects.ID{}, schema.NewIdentity(), schema.Identity{}
-	b.Parent, b.Fork, b.Written, b.Meta = h.branch.Identity, at, s.timeAfter(0), h.Meta()
-	b.Runs = slices.DeleteFunc(b.Runs, func(r schema.Run[Frame]) bool { return r.From > at })
+	b := s.forkOf(h, at, name)
 	g := graft{store: s, tx: tx, get: tx, source: h, cut: min(at, b.End), end: at}
 	if err := g.onto(ctx, b); err != nil {
 		return err
 	}
 	h.branch.guard(c)
 	return b.put(ctx, tx, c)
+}
+
+func (h *History) requireForkable(at Frame) error {
+	if h.header.NoLog {
+		return fmt.Errorf("cannot fork %s: %w; record a new recording from one of its states", h.branch.name, ErrNoLog)
+	}
+	if at < 0 || at > h.end {
+		return h.outside(at)
+	}
+	return nil
+}
+
+// forkOf returns a new branch with all of h's links, which a graft has yet to cut.
+func (s *Store) forkOf(h *History, at Frame, name Name) *branch {
+	b := h.branch.clone()
+	b.name, b.object, b.Identity, b.Origin = name, objects.ID{}, schema.NewIdentity(), schema.Identity{}
+	b.Parent, b.Fork, b.Written, b.Meta = h.branch.Identity, at, s.timeAfter(0), h.Meta()
+	b.Runs = slices.DeleteFunc(b.Runs, func(r schema.Run[Frame]) bool { return r.From > at })
+	return b
 }
 
 var forkSuffix = regexp.MustCompile(`-at-\d+-\d+(-\d+)*$`)

@@ -42,6 +42,9 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 	if _, err := name.resolve(); err != nil {
 		return err
 	}
+	if err := s.settleBatches(ctx, name.Recording); err != nil {
+		return err
+	}
 	return s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
 		t, err := readTree(ctx, tx, root, name.Recording)
 		if errors.Is(err, ErrCorrupt) && name.Branch == "" {
@@ -154,6 +157,9 @@ func (s *Store) Move(ctx context.Context, from, to Name) error {
 	}
 	if (from.Branch == "") != (to.Branch == "") || from.Branch != "" && from.Recording != to.Recording {
 		return fmt.Errorf("%w: cannot move %s to %s: a recording can be renamed, or a branch within its recording", ErrBadName, from, to)
+	}
+	if err := s.settleBatches(ctx, from.Recording); err != nil {
+		return err
 	}
 	// A journal names its branch in messages, so none is left under the old name.
 	if err := s.sealAbandonedJournals(ctx); err != nil {

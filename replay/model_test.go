@@ -38,7 +38,7 @@ func TestRandomUseAgreesWithAModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{t: t, random: rand.New(rand.NewPCG(seed, 7)), fsys: faultfs.New(), sums: map[string][]uint64{}, live: map[string]*liveBranch{}}
 			m.open()
-			steps := []func(){m.create, m.resume, m.resume, m.play, m.play, m.play, m.flush, m.stop, m.fork, m.fork, m.seek, m.seek, m.remove, m.move, m.collect, m.crash, m.loseAFile}
+			steps := []func(){m.create, m.resume, m.resume, m.play, m.play, m.play, m.flush, m.stop, m.fork, m.fork, m.seek, m.seek, m.remove, m.move, m.collect, m.crash, m.loseAFile, m.search}
 			for range 90 {
 				steps[m.random.IntN(len(steps))]()
 			}
@@ -238,4 +238,23 @@ func (m *model) loseAFile() {
 	}
 	must(m.Collect(ctx, replay.CollectOptions{Cap: replay.NoCap}))(m.t)
 	m.sound()
+}
+
+// search makes a few forks in a batch, of any branch and of each other, and collects before they are durable.
+func (m *model) search() {
+	from := m.readable()
+	if from == "" {
+		return
+	}
+	b := m.batch()
+	for range 1 + m.random.IntN(4) {
+		name, past := m.newName(), m.sums[from][:1+m.random.IntN(len(m.sums[from]))]
+		made := named(from).Recording + "/" + name
+		m.sums[made] = m.forkIn(b, from, past, name, m.random.IntN(200))
+		if m.random.IntN(2) == 0 {
+			from = made
+		}
+	}
+	must(m.Collect(m.t.Context(), replay.CollectOptions{Cap: replay.NoCap}))(m.t)
+	check(m.t, b.Close(m.t.Context()))
 }

@@ -24,7 +24,8 @@ import (
 // is ever dropped. A crash loses at most the last second, and nothing that Flush
 // or Close has acknowledged. After an error nothing more is recorded, every call
 // returns that error, and Close keeps the frames before it. Closing the Store
-// stops a Recorder in the same way.
+// stops a Recorder in the same way. For one that a [Batch] has made, Close
+// waits for nothing and acknowledges nothing: see [Batch.Flush].
 type Recorder struct {
 	store    *Store
 	name     Name
@@ -40,7 +41,8 @@ type Recorder struct {
 	release  func() // ends the branch's lease
 	scratch  []byte
 
-	queue  *journal.Queue
+	queue frameQueue
+	// The rest is for a Recorder with a journal, which one of a Batch lacks.
 	writer *journal.Writer
 	done   chan struct{} // closed when the goroutines have ended
 	// stopTidying cuts short the merging and collecting that run beside the Recorder.
@@ -49,6 +51,15 @@ type Recorder struct {
 	// Store.Close uses these from any goroutine.
 	finishOnce  sync.Once
 	storeClosed atomic.Bool
+}
+
+// A frameQueue takes what a Recorder records: see [journal.Queue].
+type frameQueue interface {
+	Buffer() []byte
+	Push(tag wire.Tag, value, keyframe []byte) error
+	Flush() error
+	Close()
+	Failure() error
 }
 
 func newRecorder(s *Store, name Name, id schema.Identity, at Frame, release func()) *Recorder {
@@ -66,7 +77,7 @@ func newRecorder(s *Store, name Name, id schema.Identity, at Frame, release func
 func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) error {
 	r.machine, r.check, r.disturbs, r.every = m, h.Check, h.Machine.SnapshotDisturbs, every
 	if h.Machine.Inexact {
-		r.store.warn("%s does not replay exactly: frames between keyframes may differ when sought, and its keyframes are never thinned", h.Machine.Name)
+		r.store.warnOfInexact(h.Machine)
 	}
 	ctx := context.Background()
 	tidying, stop := context.WithCancel(ctx)
@@ -96,6 +107,10 @@ func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) error {
 		return r.usable()
 	}
 	return nil
+}
+
+func (s *Store) warnOfInexact(m emu.Info) {
+	s.warn("%s does not replay exactly: frames between keyframes may differ when sought, and its keyframes are never thinned", m.Name)
 }
 
 // Name returns the name of the branch.

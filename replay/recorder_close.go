@@ -17,21 +17,29 @@ var (
 
 // Close makes all that was recorded durable, and lets go of the branch. It then
 // merges small packs and holds the cap; ending the context skips only that.
+// In a [Batch] it waits for no I/O, and the branch is durable within a second.
 // Closing again does nothing, and gives the same result.
 func (r *Recorder) Close(ctx context.Context) error {
 	if r.closed {
 		return r.closeErr
 	}
 	r.closed = true
-	defer context.AfterFunc(ctx, r.stopTidying)()
-	r.finish()
-	failure := r.queue.Failure()
-	if failure == nil && !r.storeClosed.Load() {
-		r.store.capPolicy.tidy(ctx, r.name.Recording, objects.QuickMerge)
+	if r.writer == nil {
+		r.queue.Close() // its Batch does the rest
+	} else {
+		r.finishAndTidy(ctx)
 	}
-	r.closeErr = cmp.Or(r.fail(failure), r.usable())
+	r.closeErr = cmp.Or(r.fail(r.queue.Failure()), r.usable())
 	_ = r.fail(errRecorderClosed)
 	return r.closeErr
+}
+
+func (r *Recorder) finishAndTidy(ctx context.Context) {
+	defer context.AfterFunc(ctx, r.stopTidying)()
+	r.finish()
+	if r.queue.Failure() == nil && !r.storeClosed.Load() {
+		r.store.capPolicy.tidy(ctx, r.name.Recording, objects.QuickMerge)
+	}
 }
 
 // finish seals all that was queued, and lets go of the branch. It may be called

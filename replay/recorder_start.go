@@ -37,6 +37,10 @@ type RecordOptions struct {
 	// Machine, if set, describes the machine in place of [emu.Describe]. Resume
 	// ignores it. [Store.MarkInexact] holds either way.
 	Machine *emu.Info
+	// NoPicture lets Resume restore a keyframe at the branch's end and replay nothing.
+	// The machine then has no picture until its next step, and one that would play the
+	// branch differently is not found out. [Batch.Fork] always does so.
+	NoPicture bool
 }
 
 func (o *RecordOptions) check() error {
@@ -48,26 +52,53 @@ func (o *RecordOptions) check() error {
 
 // applyOptions adds to c what the options change, in a branch that is about to be recorded.
 func (s *Store) applyOptions(ctx context.Context, tx *objects.Tx, c *change, r recording, b *branch, o *RecordOptions) error {
-	b.KeyframeEvery, b.Written = cmp.Or(o.KeyframeEvery, b.KeyframeEvery, DefaultKeyframeEvery), s.timeAfter(b.Written)
-	b.SetMeta(o.Meta)
-	if o.Run != nil {
-		run := schema.Run[Frame](*o.Run)
-		run.From = b.End
-		b.Runs = append(slices.DeleteFunc(b.Runs, func(r schema.Run[Frame]) bool { return r.From >= b.End }), run)
-	}
-	if err := b.Attach(ctx, tx, o.Attachments); err != nil {
+	b.Written = s.timeAfter(b.Written)
+	if err := o.applyToBranch(ctx, tx, b, b.End); err != nil {
 		return err
 	}
-	if r.object.IsZero() || o.Tiers != nil || o.ROMPath != "" && o.ROMPath != r.ROMPath {
-		r.ROMPath = cmp.Or(o.ROMPath, r.ROMPath)
-		if o.Tiers != nil {
-			r.Tiers = o.Tiers.stored()
-		}
+	if o.applyToRecording(&r) || r.object.IsZero() {
 		if err := r.put(ctx, tx, c); err != nil {
 			return err
 		}
 	}
 	return b.put(ctx, tx, c)
+}
+
+// applyToBranch changes a branch that is about to be recorded from a frame on.
+func (o *RecordOptions) applyToBranch(ctx context.Context, tx *objects.Tx, b *branch, from Frame) error {
+	b.KeyframeEvery = cmp.Or(o.KeyframeEvery, b.KeyframeEvery, DefaultKeyframeEvery)
+	b.SetMeta(o.Meta)
+	if o.Run != nil {
+		run := schema.Run[Frame](*o.Run)
+		run.From = from
+		b.Runs = append(slices.DeleteFunc(b.Runs, func(r schema.Run[Frame]) bool { return r.From >= from }), run)
+	}
+	return b.Attach(ctx, tx, o.Attachments)
+}
+
+// applyToRecording changes a recording, and reports whether there was anything to change.
+func (o *RecordOptions) applyToRecording(r *recording) bool {
+	changed := o.Tiers != nil || o.ROMPath != "" && o.ROMPath != r.ROMPath
+	r.ROMPath = cmp.Or(o.ROMPath, r.ROMPath)
+	if o.Tiers != nil {
+		r.Tiers = o.Tiers.stored()
+	}
+	return changed
+}
+
+// putNewRecording stores a header and its start state. It returns a recording of
+// that header and its first branch, which are the caller's to put.
+func (s *Store) putNewRecording(ctx context.Context, tx *objects.Tx, name string, head *header, start *statetree.State) (r recording, b *branch, err error) {
+	r = s.newRecording(name)
+	if err := s.stateWriter(tx, false).Put(ctx, start, objects.ID{}); err != nil {
+		return r, nil, err
+	}
+	r.HeaderID, err = tx.Put(ctx, head.encode(), pack.Hint{})
+	if err != nil {
+		return r, nil, err
+	}
+	b, err = s.branchOfKeyframes(ctx, tx, Name{name, Root}, frametable.At(Frame(0), head.start))
+	return r, b, err
 }
 
 // Create starts a recording whose frame 0 is m as it is now. The recording is
@@ -101,15 +132,8 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 		if err := requireFree(ctx, tx, root, schema.RecordingRef(recordingName), fmt.Sprintf("recording %q", recordingName)); err != nil {
 			return err
 		}
-		rec := s.newRecording(recordingName)
-		if err := s.stateWriter(tx, false).Put(ctx, start, objects.ID{}); err != nil {
-			return err
-		}
-		rec.HeaderID, err = tx.Put(ctx, head.encode(), pack.Hint{})
-		if err != nil {
-			return err
-		}
-		b, err = s.branchOfKeyframes(ctx, tx, name, frametable.At(Frame(0), head.start))
+		var rec recording
+		rec, b, err = s.putNewRecording(ctx, tx, recordingName, head, start)
 		if err != nil {
 			return err
 		}
@@ -148,7 +172,7 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 	if err != nil {
 		return nil, err
 	}
-	if err := s.reachEnd(ctx, h, m); err != nil {
+	if err := s.reachEnd(ctx, h, m, !o.NoPicture); err != nil {
 		release()
 		return nil, err
 	}
@@ -173,7 +197,7 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 
 // reachEnd seals what the branch's last writer left, and seeks m to its end.
 // The caller holds the branch's lease.
-func (s *Store) reachEnd(ctx context.Context, h *History, m emu.Machine) error {
+func (s *Store) reachEnd(ctx context.Context, h *History, m emu.Machine, picture bool) error {
 	j, err := s.listJournals(ctx)
 	if err != nil {
 		return err
@@ -184,23 +208,19 @@ func (s *Store) reachEnd(ctx context.Context, h *History, m emu.Machine) error {
 	if err := h.Refresh(ctx); err != nil {
 		return err
 	}
-	p, err := newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
-	if err != nil {
-		return err
-	}
-	if err := p.Seek(ctx, h.end); err != nil {
-		return err
-	}
-	at, diverged := p.Diverged()
-	if diverged && !h.header.Machine.Inexact {
-		return fmt.Errorf("cannot resume %s: %w at frame %d, so this machine does not play it as recorded", h.branch.name, ErrDiverged, at)
+	return h.reach(ctx, m, h.end, picture)
+}
+
+func (s *Store) requireLocal() error {
+	if s.local == nil {
+		return fmt.Errorf("cannot record into %s: record into a folder on this machine, and push", s.at)
 	}
 	return nil
 }
 
 func (s *Store) leaseBranch(ctx context.Context, name Name, id schema.Identity) (release func(), err error) {
-	if s.local == nil {
-		return nil, fmt.Errorf("cannot record into %s: record into a folder on this machine, and push", s.at)
+	if err := s.requireLocal(); err != nil {
+		return nil, err
 	}
 	release, err = s.local.Lease(ctx, journal.BranchLease(id.String()))
 	if errors.Is(err, ErrBusy) {

@@ -7,7 +7,7 @@
 //
 // [Store.Create] and [Store.Resume] return a [Recorder]. [Store.Play] returns a
 // [Player], and [Store.History] reads a branch without a machine. [Store.Fork]
-// starts another future, [Store.Collect] frees space, and [Sync] copies
+// starts another future, a [Batch] makes thousands, [Store.Collect] frees space, and [Sync] copies
 // recordings between stores.
 package replay
 
@@ -99,6 +99,7 @@ type Store struct {
 
 	mu        sync.Mutex
 	recorders []*Recorder // that are open
+	batches   []*Batch    // that are open
 	closed    bool
 }
 
@@ -147,12 +148,12 @@ func (s *Store) objectOptions() objects.Options {
 	}
 }
 
-// Close releases the store. It first finishes each Recorder that is still open:
+// Close releases the store. It first finishes each Recorder and Batch that is still open:
 // all that one has taken is durable on return, or the error says that it is not,
 // and its later calls fail. Do not call Close from a function in [Options].
 func (s *Store) Close() error {
 	err := s.stopRecorders()
-	return errors.Join(err, s.objects.Close())
+	return errors.Join(err, s.closeBatches(), s.objects.Close())
 }
 
 // Cap returns the most that the store may take, in bytes, or NoCap.

@@ -33,9 +33,13 @@ restic, borg and xz are installed. A FOLDER may also hold several such folders.
 Otherwise measure a machine, played by the random bot: record and verify against
 the bare machine, a keyframe against the plain recorder, and seeks.
 
+With --search, return again and again to a random earlier branch, play 100 frames
+and keep the result: in a store, and as zstd snapshots in a map.
+
 It works in the system's folder for temporary files, and touches no store of yours.`,
 		Example: `  replay-probe bench states/
   replay-probe bench --rom efp.nes
+  replay-probe bench --search=20000
   replay-probe bench --rom efp.nes --length 1h,10h --seeks 1000 --keep recordings/`,
 	}
 	machine, f := machineFlags(cmd), cmd.Flags()
@@ -46,8 +50,22 @@ It works in the system's folder for temporary files, and touches no store of you
 	f.IntVar(&o.Seeks, "seeks", 200, "seek `N` random frames in each")
 	f.StringVar(&o.Keep, "keep", "", "keep those recordings in `FOLDER`, and use any that are there")
 	f.Uint64Var(&o.Seed, "seed", 0, "choose other inputs and frames")
+	var search bench.SearchOptions
+	f.IntVar(&search.Rounds, "search", 0, "time `N` rounds of a search, beside snapshots in a map")
+	f.Lookup("search").NoOptDefVal = "2000"
+	f.IntVar(&search.Workers, "workers", 1, "search on `N` goroutines")
 	peers := f.StringSlice("peers", bench.Peers(), "store folders with these `PROGRAMS`, or none")
 	cmd.RunE = func(cmd *cobra.Command, folders []string) error {
+		if f.Changed("search") {
+			if len(folders) > 0 || slices.ContainsFunc([]string{"frames", "rounds", "length", "seeks", "keep", "peers"}, f.Changed) {
+				return fault.Usagef("--search goes only with a machine, --seed and --workers; give its rounds as --search=N")
+			}
+			search.Seed = o.Seed
+			return a.benchSearch(cmd.Context(), *machine, search)
+		}
+		if f.Changed("workers") {
+			return fault.Usagef("--workers goes with --search")
+		}
 		if len(folders) == 0 {
 			if f.Changed("peers") {
 				return fault.Usagef("--peers goes with a FOLDER of states")
@@ -76,9 +94,12 @@ func (a *app) bench(measure func(*bench.Result, bench.Progress) error) error {
 	}
 	return a.print(r, func(out io.Writer) {
 		w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		if r.CorporaReport != nil {
+		switch {
+		case r.CorporaReport != nil:
 			writeCorpora(w, r.CorporaReport)
-		} else {
+		case r.Search != nil:
+			writeSearch(w, r.Search)
+		default:
 			writeMachine(w, r.MachineReport)
 		}
 		fmt.Fprintf(w, "%s, %s\n", r.System, spec.Count(r.Processors, "processor"))

@@ -78,6 +78,7 @@ type Item[F ~int64] struct {
 	// ID is known from the start for a large keyframe, and else once a transaction holds it.
 	ID objects.ID
 
+	whole  []byte // the state of one that never was in a file
 	large  bool
 	before objects.ID // the keyframe that a large one stands on
 	delta  int        // which of the segment's deltas a small one is
@@ -87,6 +88,14 @@ type Item[F ~int64] struct {
 // writing, even where saves have filled a journal that has no entry.
 func fileName(branch schema.Identity, base int64, n uint32) string {
 	return fmt.Sprintf("%s%s-%016x-%08x%.8s.log", backend.Journals, branch, base, n, schema.NewIdentity())
+}
+
+// NewSegment returns an empty segment that has no file, for frames that are kept in memory.
+func NewSegment[F ~int64](base F) *Segment[F] { return &Segment[F]{base: base, decoded: -1} }
+
+// AddKeyframe gives a segment without a file its next keyframe, and keeps the state's bytes.
+func (g *Segment[F]) AddKeyframe(frame F, state []byte) {
+	g.Keyframes = append(g.Keyframes, Item[F]{Frame: frame, whole: state})
 }
 
 // SegmentOf returns the unread segment of a journal, or nil for any other file.
@@ -202,6 +211,9 @@ func (g *Segment[F]) CopyKeyframe(ctx context.Context, w statetree.Writer, from 
 // decodeSmall returns the state of a fieldKeyframe, which is valid until the next call.
 // Older journals have states of any size in such fields.
 func (g *Segment[F]) decodeSmall(k Item[F]) ([]byte, error) {
+	if k.whole != nil {
+		return k.whole, nil
+	}
 	var chain []int
 	from := k.delta
 	for ; from >= 0 && from != g.decoded; from = deltaBase(from) {
