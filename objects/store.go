@@ -6,6 +6,7 @@
 package objects
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -251,6 +252,9 @@ func (s *Store) reload(ctx context.Context) (*view, error) {
 
 // adopt returns the view of a manifest, and makes it current if it is newer.
 func (s *Store) adopt(data []byte) (*view, error) {
+	if v := s.view(); v != nil && bytes.Equal(v.file, data) {
+		return v, nil
+	}
 	m, err := decodeManifest(data)
 	if errors.Is(err, pack.ErrCorrupt) {
 		return nil, fmt.Errorf("%s: %w, so the store %w", s.at, err, ErrNeedsRecovery)
@@ -264,6 +268,7 @@ func (s *Store) adopt(data []byte) (*view, error) {
 		return s.current, nil
 	}
 	v := s.newView(m)
+	v.file = data
 	if s.current == nil || m.generation >= s.current.generation {
 		s.current = v
 	}

@@ -17,6 +17,7 @@ import (
 // A view is one manifest together with readers for its packs.
 type view struct {
 	*manifest
+	file    []byte    // that the manifest was decoded from
 	handles []*handle // one for each of packs
 	// order lists the handles as they are searched: those that had the last hits,
 	// since related objects lie together, and then the newest. It is replaced, never changed.

@@ -13,6 +13,7 @@ import (
 
 const (
 	defaultBatchBytes = 32 << 20
+	minBatchBytes = 16 << 10
 	// gatherFor is how long closed branches wait for others to be committed with.
 	gatherFor = 300 * time.Millisecond
 	// batchStaleAfter stops new work while frames this old are not durable, so that
@@ -25,7 +26,7 @@ var errBatchClosed = errors.New("the batch is closed")
 // BatchOptions say how much a Batch may hold back.
 type BatchOptions struct {
 	// Memory bounds the bytes of entries and keyframes that wait for a commit, beyond
-	// a few for each open Recorder. It is 32 MiB if zero.
+	// a few for each open Recorder. It is 32 MiB if zero, and at most a sixteenth of the cap.
 	Memory int64
 }
 
@@ -82,6 +83,9 @@ func (s *Store) Batch(ctx context.Context, o BatchOptions) (*Batch, error) {
 		store: s, memory: cmp.Or(o.Memory, defaultBatchBytes), get: newObjectCache(s.objects),
 		wake: make(chan struct{}, 1), done: make(chan struct{}), progress: make(chan struct{}),
 		drafts: map[Name]*draft{}, open: map[*draft]bool{}, writing: map[string]int{},
+	}
+	if limit := s.Cap(); limit != NoCap {
+		b.memory = min(b.memory, max(limit/16, minBatchBytes)) // since what waits cannot be evicted
 	}
 	tidying, stop := context.WithCancel(context.Background())
 	b.stopTidying = stop

@@ -22,7 +22,9 @@ import (
 	"github.com/reel/reel/replay"
 )
 
-func (f *fixture) batch() *replay.Batch { return must(f.Batch(f.tb.Context(), replay.BatchOptions{}))(f.tb) }
+func (f *fixture) batch() *replay.Batch {
+	return must(f.Batch(f.tb.Context(), replay.BatchOptions{}))(f.tb)
+}
 
 // forkIn forks in a batch, plays on, and returns the sums of all the new branch's frames.
 func (f *fixture) forkIn(b *replay.Batch, from string, past []uint64, name string, frames int) []uint64 {
