@@ -194,14 +194,15 @@ func TestManyGoroutinesShareABatchBesideACollector(t *testing.T) {
 
 func TestABatchHoldsTheCapAndSparesWhatItWrites(t *testing.T) {
 	t.Parallel()
-	const limit = 600_000
+	const limit = 300_000
 	ctx, fsys := t.Context(), faultfs.New()
 	f := fixtureAt(t, objects.FS(fsys), replay.Options{Cap: limit})
 	f.machine = heavy(2048)
 	b := f.batch()
 	var last []uint64
-	for i := range 300 {
+	for i := range 150 {
 		m := f.machine()
+		check(t, m.Step([]byte{byte(i)})) // for a start state of its own
 		r := must(b.Create(ctx, fmt.Sprint("episode-", i), m, replay.RecordOptions{}))(t)
 		last = append([]uint64{m.Sum()}, must(play(r, m, uint64(i), 100))(t)...)
 		check(t, r.Close(ctx))
@@ -210,7 +211,7 @@ func TestABatchHoldsTheCapAndSparesWhatItWrites(t *testing.T) {
 	if fsys.Peak() > limit || len(must(f.Evictions(ctx))(t)) == 0 {
 		t.Errorf("the store reached %d bytes, with the warnings %q", fsys.Peak(), f.warnings)
 	}
-	f.holds("episode-299", last)
+	f.holds("episode-149", last)
 	f.sound()
 }
 
