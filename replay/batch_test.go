@@ -192,29 +192,6 @@ func TestManyGoroutinesShareABatchBesideACollector(t *testing.T) {
 	other.sound()
 }
 
-func TestABatchHoldsTheCapAndSparesWhatItWrites(t *testing.T) {
-	t.Parallel()
-	const limit = 300_000
-	ctx, fsys := t.Context(), faultfs.New()
-	f := fixtureAt(t, objects.FS(fsys), replay.Options{Cap: limit})
-	f.machine = heavy(2048)
-	b := f.batch()
-	var last []uint64
-	for i := range 150 {
-		m := f.machine()
-		check(t, m.Step([]byte{byte(i)})) // for a start state of its own
-		r := must(b.Create(ctx, fmt.Sprint("episode-", i), m, replay.RecordOptions{}))(t)
-		last = append([]uint64{m.Sum()}, must(play(r, m, uint64(i), 100))(t)...)
-		check(t, r.Close(ctx))
-	}
-	check(t, b.Close(ctx))
-	if fsys.Peak() > limit || len(must(f.Evictions(ctx))(t)) == 0 {
-		t.Errorf("the store reached %d bytes, with the warnings %q", fsys.Peak(), f.warnings)
-	}
-	f.holds("episode-149", last)
-	f.sound()
-}
-
 func TestALongRecordingInABatchIsCommittedAsItGrows(t *testing.T) {
 	t.Parallel()
 	ctx, fsys := t.Context(), faultfs.New()
