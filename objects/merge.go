@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/pack"
 )
 
@@ -93,6 +94,10 @@ func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 
 // mergeable returns the packs to merge next, if any.
 func (s *Store) mergeable(ctx context.Context, v *view, effort MergeEffort) []packInfo {
+	bulky := bulkyPacks(v.packs, s.budget())
+	if len(bulky) > 1 {
+		return bulky
+	}
 	least, limit := remoteMergeCount, s.budget().Pack()
 	if s.local != nil {
 		least = localMergeCount
@@ -116,6 +121,31 @@ func (s *Store) mergeable(ctx context.Context, v *view, effort MergeEffort) []pa
 	return packs
 }
 
+// bulkyPacks returns packs to merge where one state is large for the cap. Such
+// packs are too large to merge by their size, but most of each is a whole state, and
+// merged they need only one: 610 kB and 650 kB, with states of 600 kB, make 660 kB.
+func bulkyPacks(packs []packInfo, b budget.Budget) []packInfo {
+	if b.Bulk() == 0 {
+		return nil
+	}
+	room := b.Pack()
+	if b.Outgrown {
+		room = b.Cut(b.State) - b.State
+	}
+	changes := func(p packInfo) int64 { return max(0, p.bytes()-b.State) }
+	packs = slices.DeleteFunc(slices.Clone(packs), func(p packInfo) bool {
+		return p.size < b.State*3/4 || changes(p) > room*3/4 || p.objects > packObjects/2 || p.damaged || p.held()
+	})
+	slices.SortStableFunc(packs, func(p, q packInfo) int { return cmp.Compare(changes(p), changes(q)) })
+	for i, p := range packs {
+		room -= changes(p)
+		if room < 0 {
+			return packs[:i]
+		}
+	}
+	return packs
+}
+
 // withoutBulk leaves out the large packs of spare objects that a LeanMerge left.
 // Those hold states, which may decode to a thousand times their stored size,
 // so no caller should wait for them however overdue they are.
@@ -134,21 +164,22 @@ func withoutBulk(ctx context.Context, v *view) (packs []packInfo) {
 }
 
 // smallest returns the smallest packs, up to the last one that is no larger
-// than those before it together, and within a limit in all.
+// than those before it together, and within a limit in all. Their twins count,
+// since those need room under the cap too.
 func smallest(packs []packInfo, limit int64) []packInfo {
 	packs = slices.DeleteFunc(slices.Clone(packs), func(p packInfo) bool {
-		return p.size > limit/2 || p.objects > packObjects/2 || p.damaged || p.held()
+		return p.bytes() > limit/2 || p.objects > packObjects/2 || p.damaged || p.held()
 	})
-	slices.SortStableFunc(packs, func(p, q packInfo) int { return cmp.Compare(p.size, q.size) })
+	slices.SortStableFunc(packs, func(p, q packInfo) int { return cmp.Compare(p.bytes(), q.bytes()) })
 	count, sum := 0, int64(0)
 	for i, p := range packs {
-		if sum+p.size > limit {
+		if sum+p.bytes() > limit {
 			break
 		}
-		if p.size <= sum {
+		if p.bytes() <= sum {
 			count = i + 1
 		}
-		sum += p.size
+		sum += p.bytes()
 	}
 	return packs[:count]
 }

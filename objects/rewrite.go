@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reel/reel/pack"
@@ -21,6 +22,7 @@ type rewrite struct {
 	sources []*source
 	best    bool
 	writer  *pack.Writer
+	cutter  cutter
 	written []packInfo
 	scratch []byte
 }
@@ -298,7 +300,7 @@ func (r *rewrite) copy(ctx context.Context, src *source, at place, like ID, dept
 	if _, err := r.writer.Add(o, r.store.hint(o, hint)); err != nil {
 		return err
 	}
-	if isFull(r.writer, r.store.budget().Pack()) {
+	if r.cutter.isFull(r.writer, o, r.store.budget(), math.MaxInt64) {
 		return r.flush(ctx)
 	}
 	return ctx.Err()
@@ -350,7 +352,8 @@ func (r *rewrite) flush(ctx context.Context) error {
 	if err := r.session.claim(ctx); err != nil {
 		return err
 	}
-	p, err := r.session.putUrgently(ctx, d, len(r.sources) == 1) // or else the step can be split
+	// A step of several packs can be split to stay under the cap, unless that is lost already.
+	p, err := r.session.putUrgently(ctx, d, len(r.sources) == 1 || r.store.budget().Outgrown)
 	if err == nil {
 		r.written = append(r.written, p)
 	}

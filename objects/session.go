@@ -108,7 +108,12 @@ func (w *session) putUrgently(ctx context.Context, d draft, mustFit bool) (p pac
 	if listErr != nil {
 		return p, listErr
 	}
-	if settled+d.bytes() > limit {
+	size, listErr := w.store.Size(ctx)
+	if listErr != nil {
+		return p, listErr
+	}
+	// Past the cap, the packs that are not listed may be those of a write that waits for this one.
+	if settled+d.bytes() > limit || size > w.store.budget().Cap {
 		return w.put(ctx, d, 0)
 	}
 	return p, err

@@ -19,8 +19,45 @@ const (
 // bytes of memory for each object however small.
 const packObjects = 64 << 10
 
-// isFull reports whether a pack under construction should be cut.
-func isFull(w *pack.Writer, size int64) bool { return w.Reaches(size) || w.Len() >= packObjects }
+// A cutter says when to cut the packs of one transaction or rewrite. A cut costs a
+// whole state, since deltas do not cross packs, so it weighs the states that go in.
+type cutter struct {
+	state   int64        // the most that one object took when stored alone
+	weighed *pack.Writer // the last pack of which an object was weighed
+}
+
+// isFull reports whether to cut a pack to which o has just been added. Most is a
+// size at which to cut it whatever that costs.
+func (c *cutter) isFull(w *pack.Writer, o pack.Object, b budget.Budget, most int64) bool {
+	reached := func() bool { return w.Len() >= packObjects || w.Reaches(min(most, b.Cut(c.state))) }
+	full := reached()
+	size := int64(len(o.Body))
+	matters := b.Cap > 0 && size > max(c.state, b.Cap/128)
+	// States may grow from a blank start, so the last of a pack is weighed as well as the first.
+	if !matters || !full && c.weighed == w {
+		return full
+	}
+	c.state, c.weighed = max(c.state, storedAlone(o)), w
+	return full && reached()
+}
+
+// storedAlone returns the size of a pack that holds only o's body, or 0 if there can be none.
+func storedAlone(o pack.Object) int64 {
+	w := pack.NewWriter(pack.WriterOptions{})
+	if _, err := w.Add(pack.Object{Kind: o.Kind, Body: o.Body}, pack.Hint{}); err != nil {
+		return 0
+	}
+	data, _ := w.Finish() // nil after an error
+	return int64(len(data))
+}
+
+// noteState widens the margins under the cap for keyframes of this stored size,
+// which is 0 for those that are too small to weigh.
+func (s *Store) noteState(size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.largestState = max(s.largestState, size, 1)
+}
 
 // Cap returns the store's cap in bytes, or NoCap, as of the last read or write.
 func (s *Store) Cap() int64 {
@@ -57,4 +94,16 @@ func (s *Store) Size(ctx context.Context) (int64, error) {
 	return size, err
 }
 
-func (s *Store) budget() budget.Budget { return budget.Of(s.view().cap, s.backend) }
+// Budget returns how the cap is shared out among writers, as of the last read or write.
+func (s *Store) Budget() budget.Budget { return s.budget() }
+
+func (s *Store) budget() budget.Budget {
+	v := s.view()
+	b := budget.Of(v.cap, s.backend)
+	b.Manifest, b.Stored = int64(len(v.file)), v.packBytes
+	b.Outgrown = b.Cap > 0 && b.Stored > b.Collector()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b.State = s.largestState
+	return b
+}

@@ -83,8 +83,9 @@ type Store struct {
 	files *openFiles
 	cache *pack.Cache
 
-	mu      sync.Mutex
-	current *view
+	mu           sync.Mutex
+	current      *view
+	largestState int64 // see noteState
 }
 
 // Open opens the store at a location. Without Create it writes nothing.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -53,6 +54,7 @@ type Tx struct {
 	options   TxOptions
 	session   *session
 	writer    *pack.Writer
+	cutter    cutter
 	written   []packInfo
 	own       []ownPack       // one for each of written
 	keys      []uint64        // of the objects in writer
@@ -193,7 +195,7 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 		return ID{}, err
 	}
 	tx.keys = append(tx.keys, keyOf(h.ID))
-	if tx.editing || !isFull(tx.writer, tx.packSize()) {
+	if tx.editing || !tx.isFull(o, h) {
 		return h.ID, ctx.Err()
 	}
 	if err := tx.flush(ctx); err != nil || !tx.options.Resumable {
@@ -202,13 +204,17 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 	return h.ID, tx.checkpoint(ctx)
 }
 
-func (tx *Tx) packSize() int64 {
-	size := tx.store.budget().Pack()
+// isFull reports whether to cut the pack to which o has just been added.
+func (tx *Tx) isFull(o pack.Object, h pack.Hint) bool {
 	if tx.options.Resumable {
 		// Each pack starts with a whole state, so they grow with the transfer.
-		return min(size, max(resumablePackBytes, tx.Written()/8))
+		return tx.cutter.isFull(tx.writer, o, tx.store.budget(), max(resumablePackBytes, tx.Written()/8))
 	}
-	return size
+	full := tx.cutter.isFull(tx.writer, o, tx.store.budget(), math.MaxInt64)
+	if h.Spare {
+		tx.store.noteState(tx.cutter.state)
+	}
+	return full
 }
 
 // flush writes out the pack under construction.

@@ -17,8 +17,9 @@ import (
 // A view is one manifest together with readers for its packs.
 type view struct {
 	*manifest
-	file    []byte    // that the manifest was decoded from
-	handles []*handle // one for each of packs
+	file      []byte    // that the manifest was decoded from
+	handles   []*handle // one for each of packs
+	packBytes int64     // of all the packs and their twins
 	// order lists the handles as they are searched: those that had the last hits,
 	// since related objects lie together, and then the newest. It is replaced, never changed.
 	order atomic.Pointer[[]*handle]
@@ -59,6 +60,7 @@ func (s *Store) newView(m *manifest) *view {
 	}
 	v := &view{manifest: m, handles: make([]*handle, len(m.packs))}
 	for i, p := range m.packs {
+		v.packBytes += p.bytes()
 		v.handles[i] = known[p.name]
 		if v.handles[i] == nil || v.handles[i].twinSize != p.twinSize {
 			v.handles[i] = s.newHandle(p)

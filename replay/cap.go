@@ -9,8 +9,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A capPolicy keeps a store under its cap. It decides when to merge and collect,
@@ -34,7 +36,7 @@ func sizeText(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0)))
 
 // An overrun lets writers go on for a while after a collection fell short,
 // since another one at once would fall short too. If pinned recordings take 128 MB
-// under a cap of 100 MB, writers may go on to 132 MB, for a minute, before they collect again.
+// under a cap of 100 MB, writers may go on to 160 MB, for a minute, before they collect again.
 type overrun struct {
 	limit  int64 // the size that the store may reach
 	cap    int64 // under which it was allowed; another cap ends it
@@ -45,14 +47,23 @@ type overrun struct {
 // writeOptions returns the options of a transaction that adds to a recording.
 func (cp *capPolicy) writeOptions(recording string) objects.TxOptions {
 	return objects.TxOptions{MakeRoom: func(ctx context.Context, need int64) (int64, error) {
-		return cp.makeRoom(ctx, recording, need, packLimit)
+		return cp.makeRoom(ctx, request{recording: recording, need: need, limitOf: packLimit})
 	}}
 }
 
-// makeRoom collects until need more bytes fit under a limit, sparing one
-// recording. It returns the size that the store may then reach. That is past
-// the cap only if what is protected, or damage, leaves no choice.
-func (cp *capPolicy) makeRoom(ctx context.Context, spare string, need int64, limitOf func(budget.Budget) int64) (int64, error) {
+// A request is a write that waits for room.
+type request struct {
+	recording string // that it adds to, if any
+	need      int64  // bytes
+	later     int64  // that are known to follow, and without which these are of no use
+	limitOf   func(budget.Budget) int64
+}
+
+// makeRoom collects until a request fits under its limit. It returns the size that
+// the store may then reach. That is past the cap only if what is protected, or damage,
+// leaves no choice.
+func (cp *capPolicy) makeRoom(ctx context.Context, r request) (int64, error) {
+	need, limitOf := r.need, r.limitOf
 	for {
 		b := cp.store.budget()
 		var limit int64
@@ -69,23 +80,55 @@ func (cp *capPolicy) makeRoom(ctx context.Context, spare string, need int64, lim
 			release()
 			return limit, nil
 		}
-		out, err := cp.enforce(ctx, sizeGoal{size: max(1, min(b.Target(), limitOf(b)-need)), cap: b.Cap, evict: true, beingWritten: spare}, false)
+		g := sizeGoal{
+			size: max(1, min(b.Target(), limitOf(b)-need-r.later)), most: b.Collector() - need - r.later,
+			cap: b.Cap, evict: true, incoming: true, beingWritten: r.recording,
+		}
+		out, err := cp.enforce(ctx, g, false)
 		release()
 		cp.warnLeftAlone(out.leftAlone)
 		switch {
 		case errors.Is(err, ErrCorrupt):
 			cp.warnCannotCollect(err)
-			return cp.startOverrun(b, out.size+need), nil
+			return cp.startOverrun(b, out.size+need, true), nil
+		case backend.IsOverLimit(err): // unfinished writes have taken the collector's room
+			return cp.allowOverrun(b, out.size+need, false), nil
 		case err != nil:
 			return 0, fmt.Errorf("make room under the cap of %s: %w", sizeText(b.Cap), err)
-		case out.size+need <= limitOf(b) || out.size <= b.Target() && need <= limitOf(b)-b.Target():
+		case out.size+need <= limitOf(b):
 			return limitOf(b), nil
 		case alone || out.size-out.garbage+need > limitOf(b):
-			return cp.allowOverrun(b, out.size+need), nil
+			return cp.allowOverrun(b, out.size+need, out.hopeless), nil
 		}
 		// The garbage can go once another collector has finished its step.
 	}
 }
+
+// makeRoomForJournal is makeRoom for a recorder's journal. The branch's earlier journals
+// are about to become packs and be deleted, which may be room enough, so it first
+// waits for that. Failure returns the error that has stopped the recorder, if any.
+func (cp *capPolicy) makeRoomForJournal(ctx context.Context, recording string, branch schema.Identity, need int64, failure func() error) (int64, error) {
+	for {
+		b := cp.store.budget()
+		limit := max(b.Journals(), cp.overrunLimit(b))
+		size, err := cp.store.objects.Size(ctx)
+		if err != nil || size+need <= limit {
+			return limit, err
+		}
+		j, err := cp.store.listJournals(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if len(j.Of(branch)) <= 1 || failure() != nil {
+			return cp.makeRoom(ctx, request{recording: recording, need: need, limitOf: journalLimit})
+		}
+		if err := sleep(ctx, sealPoll); err != nil {
+			return 0, err
+		}
+	}
+}
+
+const sealPoll = 10 * time.Millisecond
 
 func (cp *capPolicy) overrunLimit(b budget.Budget) int64 {
 	cp.mu.Lock()
@@ -97,8 +140,8 @@ func (cp *capPolicy) overrunLimit(b budget.Budget) int64 {
 }
 
 // allowOverrun starts an overrun because all that is left is protected.
-func (cp *capPolicy) allowOverrun(b budget.Budget, size int64) int64 {
-	limit := cp.startOverrun(b, size)
+func (cp *capPolicy) allowOverrun(b budget.Budget, size int64, hopeless bool) int64 {
+	limit := cp.startOverrun(b, size, hopeless)
 	cp.mu.Lock()
 	tell := size > b.Cap && !cp.overrun.warned
 	cp.overrun.warned = cp.overrun.warned || tell
@@ -110,10 +153,13 @@ func (cp *capPolicy) allowOverrun(b budget.Budget, size int64) int64 {
 }
 
 // startOverrun returns the size that a store of this size may reach for a while.
-func (cp *capPolicy) startOverrun(b budget.Budget, size int64) int64 {
+// Where the cap cannot be held the steps are large, so that there are few of them.
+func (cp *capPolicy) startOverrun(b budget.Budget, size int64, hopeless bool) int64 {
 	limit := size + size/32
 	if size <= b.Collector() {
 		limit = min(limit, b.Collector())
+	} else if hopeless {
+		limit = size + size/4
 	}
 	cp.mu.Lock()
 	defer cp.mu.Unlock()
@@ -122,7 +168,7 @@ func (cp *capPolicy) startOverrun(b budget.Budget, size int64) int64 {
 }
 
 func (cp *capPolicy) warnOverCap(size, limit int64) {
-	cp.store.warn("the store takes %s, past its cap of %s: what is left is pinned, being written or cannot be rebuilt; raise the cap, or unpin or remove recordings",
+	cp.store.warn("the store takes %s, past its cap of %s: what is pinned, being written or cannot be rebuilt does not fit by itself; raise the cap, or unpin or remove recordings",
 		sizeText(size), sizeText(limit))
 }
 
@@ -131,7 +177,7 @@ func (cp *capPolicy) warnOverCap(size, limit int64) {
 // The write is safe already, so failures are only warned of.
 func (cp *capPolicy) tidy(ctx context.Context, recording string, effort objects.MergeEffort) {
 	b := cp.store.budget()
-	cp.warnIfTidyFailed(ctx, cp.mergeAndEnforce(ctx, sizeGoal{size: b.Target(), cap: b.Cap, evict: true, beingWritten: recording}, b.Trigger(), effort))
+	cp.warnIfTidyFailed(ctx, cp.mergeAndEnforce(ctx, sizeGoal{size: b.Target(), most: b.Collector(), cap: b.Cap, evict: true, beingWritten: recording}, b.Trigger(), effort))
 }
 
 func (cp *capPolicy) warnIfTidyFailed(ctx context.Context, err error) {
@@ -177,16 +223,20 @@ func (cp *capPolicy) mergeAndEnforce(ctx context.Context, g sizeGoal, trigger in
 	}
 	b := cp.store.budget()
 	size, err := cp.store.objects.Size(ctx)
-	if err != nil || b.Cap == 0 || size <= max(trigger, min(cp.overrunLimit(b), b.Cap)) {
+	allowed := cp.overrunLimit(b)
+	if effort != objects.LeanMerge { // a write has ended, and none may follow to hold the cap
+		allowed = min(allowed, b.Cap)
+	}
+	if err != nil || b.Cap == 0 || size <= max(trigger, allowed) {
 		return err
 	}
 	out, err := cp.enforce(ctx, g, false)
 	cp.warnLeftAlone(out.leftAlone)
 	if errors.Is(err, ErrCorrupt) {
-		cp.startOverrun(b, out.size)
+		cp.startOverrun(b, out.size, true)
 	}
 	if err == nil && g.evict && out.size > trigger {
-		cp.allowOverrun(b, out.size)
+		cp.allowOverrun(b, out.size, out.hopeless)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 )
 
@@ -14,7 +15,9 @@ const (
 	// merely like it then keep out, or busy recorders could starve it.
 	waitingLease      = "collect-waiting"
 	collectorPatience = 10 * time.Second
-	collectorPoll     = 10 * time.Millisecond
+	// collectorNotice is how long a wait for another process lasts before it is warned of.
+	collectorNotice = 2 * time.Second
+	collectorPoll   = 10 * time.Millisecond
 )
 
 // tryCollectorLease takes the collector's lease if nobody has it or is waiting for it.
@@ -25,7 +28,7 @@ func (cp *capPolicy) tryCollectorLease(ctx context.Context) (release func(), got
 			return nil, false, err
 		}
 	}
-	return cp.tryLease(ctx, collectorLease)
+	return cp.takeCollectorLease(ctx)
 }
 
 // awaitCollectorLease waits for the collector's lease, and reports whether it got it. It
@@ -33,8 +36,10 @@ func (cp *capPolicy) tryCollectorLease(ctx context.Context) (release func(), got
 // be called either way.
 func (cp *capPolicy) awaitCollectorLease(ctx context.Context, needless func() bool) (release func(), got bool, err error) {
 	leave, inLine := func() {}, false
-	for start, told := time.Now(), false; err == nil; {
-		release, got, err = cp.tryLease(ctx, collectorLease)
+	start, told := time.Now(), false
+	heldElsewhereSince := start
+	for err == nil {
+		release, got, err = cp.takeCollectorLease(ctx)
 		if got {
 			leave()
 			return release, true, nil
@@ -48,18 +53,63 @@ func (cp *capPolicy) awaitCollectorLease(ctx context.Context, needless func() bo
 		if needless() || time.Since(start) > collectorPatience {
 			return leave, false, nil
 		}
-		if !told && time.Since(start) > 2*time.Second {
+		if collectors.has(cp.store.at.String()) {
+			heldElsewhereSince = time.Now()
+		}
+		if !told && time.Since(heldElsewhereSince) > collectorNotice {
 			told = true
 			cp.store.warn("waiting for another process to finish collecting in %s", cp.store.at)
 		}
-		select {
-		case <-time.After(collectorPoll):
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
+		err = sleep(ctx, collectorPoll)
 	}
 	leave()
 	return nil, false, err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// takeCollectorLease takes the collector's lease if it is free, and notes that this process has it.
+func (cp *capPolicy) takeCollectorLease(ctx context.Context) (release func(), got bool, err error) {
+	unlock, got, err := cp.tryLease(ctx, collectorLease)
+	if !got {
+		return unlock, false, err
+	}
+	location := cp.store.at.String()
+	collectors.add(location, 1)
+	return func() {
+		unlock()
+		collectors.add(location, -1)
+	}, true, nil
+}
+
+// collectors counts the collector's leases that this process holds, through any Store.
+var collectors = leaseCount{byLocation: map[string]int{}}
+
+type leaseCount struct {
+	mu         sync.Mutex
+	byLocation map[string]int
+}
+
+func (c *leaseCount) add(location string, n int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byLocation[location] += n
+	if c.byLocation[location] == 0 {
+		delete(c.byLocation, location)
+	}
+}
+
+func (c *leaseCount) has(location string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byLocation[location] > 0
 }
 
 // tryLease takes a lease if it is free, or if the backend has none. Release is never nil.

@@ -37,7 +37,8 @@ func (cp *capPolicy) prepareToReceive(ctx context.Context, need int64, untouched
 	if b.Cap == 0 || need >= b.Cap {
 		return nil
 	}
-	out, err := cp.enforce(ctx, sizeGoal{size: max(1, b.Packs()-need), cap: b.Cap, untouched: untouched}, false)
+	size := max(1, b.Packs()-need)
+	out, err := cp.enforce(ctx, sizeGoal{size: size, most: size, incoming: true, cap: b.Cap, untouched: untouched}, false)
 	cp.warnLeftAlone(out.leftAlone)
 	if errors.Is(err, ErrCorrupt) {
 		cp.warnCannotCollect(err)

@@ -184,14 +184,23 @@ func TestTheCapTakesItsStepsInOrder(t *testing.T) {
 	if report := must(f.Collect(ctx, replay.CollectOptions{Cap: size * 19 / 20}))(t); !slices.Equal(summary(report), []string{"thin old"}) || report.After > size*19/20 {
 		t.Fatalf("a small excess led to %+v", report)
 	}
-	want := []string{"thin old", "thin new", "thin live", "thin old", "thin new", "evict old", "evict new", "evict inexact", "thin live"}
-	size = f.size()
-	if report := must(f.Collect(ctx, replay.CollectOptions{Cap: 1000, DryRun: true}))(t); !slices.Equal(summary(report), want) || f.size() != size {
-		t.Fatalf("the dry run plans %v, and leaves %d bytes of %d", summary(report), f.size(), size)
+	collect := func(limit int64, want ...string) replay.CollectReport {
+		t.Helper()
+		size := f.size()
+		if report := must(f.Collect(ctx, replay.CollectOptions{Cap: limit, DryRun: true}))(t); !slices.Equal(summary(report), want) || f.size() != size {
+			t.Fatalf("the dry run plans %v, and leaves %d bytes of %d", summary(report), f.size(), size)
+		}
+		report := must(f.Collect(ctx, replay.CollectOptions{Cap: limit}))(t)
+		if !slices.Equal(summary(report), want) {
+			t.Fatalf("got %+v", report)
+		}
+		return report
 	}
-	report := must(f.Collect(ctx, replay.CollectOptions{Cap: 1000}))(t)
-	if !slices.Equal(summary(report), want) || !report.OverCap || !f.warned("past its cap") {
-		t.Fatalf("got %v, and the warnings %v", summary(report), f.warnings)
+	// There is room for the pinned recording, and for the live one at a quarter of its keyframes.
+	protected := f.bytesOf("pinned") + f.bytesOf("live")*35/100
+	collect(protected*32/31, "thin live", "thin old", "thin new", "thin old", "thin new", "evict old", "evict new", "evict inexact")
+	if report := collect(1000, "thin live"); !report.OverCap || !f.warned("past its cap") {
+		t.Fatalf("got %+v, and the warnings %v", report, f.warnings)
 	}
 	check(t, r.Close(ctx))
 	if a, b := f.info("pinned").Keyframes, f.info("live").Keyframes; a != 241 || b != 5 {

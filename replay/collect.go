@@ -44,7 +44,8 @@ type CollectReport struct {
 
 // Collect frees what nothing reaches and then enforces the cap: it thins
 // keyframes, then evicts idle recordings, then thins those being written, and
-// stops as soon as the store fits. Recorders do the same as they write, so
+// stops as soon as the store fits. If what is protected cannot fit anyway, it
+// leaves idle recordings as they are. Recorders do the same as they write, so
 // nobody has to call it. It is safe beside all other use, and on a full disk.
 //
 // If damage hides what is still in use, it changes nothing and fails with ErrCorrupt.
@@ -53,7 +54,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if o.Cap > 0 {
 		b = budget.Of(o.Cap, s.backend)
 	}
-	g := sizeGoal{size: b.Cap, cap: b.Cap, evict: true}
+	g := sizeGoal{size: b.Cap, most: b.Cap, cap: b.Cap, evict: true}
 	if o.Cap == NoCap {
 		g = sizeGoal{}
 	}
@@ -108,7 +109,11 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	return report, err
 }
 
-func (s *Store) budget() budget.Budget { return budget.Of(s.Cap(), s.backend) }
+func (s *Store) budget() budget.Budget {
+	b := s.objects.Budget()
+	b.Outgrown = b.Outgrown || b.Cap > 0 && s.capPolicy.overrunLimit(b) > b.Cap+b.Cap/16
+	return b
+}
 
 // prepareToCollect clears away a lost list of evictions, and seals the journals of
 // dead writers.
@@ -244,18 +249,20 @@ func (s *Store) dryRun(ctx context.Context, g sizeGoal, b budget.Budget, report 
 		if g.cap == 0 {
 			return lookAgain(p.damage)
 		}
-		for _, stage := range p.stages() {
+		stages, err := p.stages(ctx)
+		if err != nil {
+			return err
+		}
+		for _, stage := range stages {
 			plan, err := stage(ctx)
 			if err != nil {
 				return err
 			}
 			for _, action := range plan {
-				if action.Keyframes > 0 || action.Kind == ActionEvict {
-					report.Actions = append(report.Actions, action.Action)
-				}
+				report.Actions = append(report.Actions, action.Action)
 			}
 		}
-		report.After, report.OverCap = max(0, g.size+p.excess), p.excess > 0
+		report.After, report.OverCap = max(0, p.size), p.size > g.size
 		report.LeftOut = p.damage
 		return lookAgain(p.damage)
 	})

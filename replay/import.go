@@ -45,7 +45,7 @@ func (s *Store) Import(ctx context.Context, sets ...States) error {
 		}
 		names[set.Recording] = true
 	}
-	err := s.update(ctx, s.capPolicy.writeOptions(""), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+	err := s.capPolicy.addAtOnce(ctx, func(s *Store, tx *objects.Tx, root objects.ID, c *change) (err error) {
 		for _, set := range sets {
 			if err := requireFree(ctx, tx, root, schema.RecordingRef(set.Recording), fmt.Sprintf("recording %q", set.Recording)); err != nil {
 				return err

@@ -63,10 +63,11 @@ type frameQueue interface {
 }
 
 func newRecorder(s *Store, name Name, id schema.Identity, at Frame, release func()) *Recorder {
-	w := journal.NewWriter(journal.Options{
+	var w *journal.Writer
+	w = journal.NewWriter(journal.Options{
 		Store: s.local, Location: s.at.String(), Name: schema.Name(name), Branch: id, End: int64(at), Budget: s.budget,
 		MakeRoom: func(ctx context.Context, need int64) (int64, error) {
-			return s.capPolicy.makeRoom(ctx, name.Recording, need, journalLimit)
+			return s.capPolicy.makeRoomForJournal(ctx, name.Recording, id, need, w.Queue.Failure)
 		},
 	})
 	return &Recorder{store: s, name: name, frame: at, release: release, queue: w.Queue, writer: w, done: make(chan struct{})}

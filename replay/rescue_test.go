@@ -411,7 +411,11 @@ func TestTheCapIsHeldByWayOfTheSoundRecordings(t *testing.T) {
 	}
 	report := must(f.Collect(ctx, replay.CollectOptions{Cap: 1000}))(t)
 	wantError(t, report.LeftOut.Err(), replay.ErrCorrupt, "oldest/root")
-	if !slices.Equal(f.branches(), []string{"oldest/root"}) || f.info("oldest").Keyframes != keyframes {
+	if len(f.branches()) != 10 {
+		t.Errorf("only %v are left, under a cap that the damaged recording passes by itself", f.branches())
+	}
+	report = must(f.Collect(ctx, replay.CollectOptions{Cap: f.bytesOf("oldest") + 30_000}))(t)
+	if report.OverCap || len(f.branches()) > 2 || f.info("oldest").Keyframes != keyframes {
 		t.Errorf("%v are left", f.branches())
 	}
 }

@@ -25,6 +25,7 @@ func gcCommand(a *app) *cobra.Command {
 		Short: "Free space, and enforce the cap",
 		Long: `Free what nothing needs. Then, until the store fits its cap: thin keyframes, evict
 idle recordings that are not pinned, oldest first, and thin those being written.
+If the pinned ones and those being written cannot fit anyway, the idle ones stay.
 Recorders do this by themselves. It is safe beside any other command.`,
 		Example: `  replay-probe gc --repack
   replay-probe gc --cap 200MB --dry-run`,
@@ -82,7 +83,7 @@ func writeCollected(w io.Writer, r upkeep.CollectResult) {
 		return
 	}
 	fmt.Fprintf(w, "the store takes %s, and would take about %s%s\n", spec.Size(r.Before), spec.Size(r.After),
-		when(r.OverCap, ", still past the cap: what is left is pinned, being written or cannot be rebuilt"))
+		when(r.OverCap, ", still past the cap: what is pinned, being written or cannot be rebuilt does not fit by itself"))
 }
 
 func describeAction(a upkeep.Action, dryRun bool) string {
