@@ -2,7 +2,7 @@
 // put, read, copy and check one.
 //
 // A state of up to [MaxWhole] bytes is one object. A larger one is cut into pieces
-// of about 8 KiB, under a tree of nodes, and its ID is that of the root:
+// of a few KiB, under a tree of nodes, and its ID is that of the root:
 //
 //	level 2                  root
 //	level 1         node              node

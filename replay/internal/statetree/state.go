@@ -32,7 +32,7 @@ func Split(state []byte, before *State) *State {
 		s.ID = pack.Object{Kind: schema.KindState, Body: state}.ID()
 		return s
 	}
-	if before == nil {
+	if before == nil || grainOf(before.Bytes) != grainOf(state) {
 		before = new(State)
 	}
 	s.cutPieces(before)
@@ -58,7 +58,7 @@ func (s *State) cutPieces(before *State) {
 			last = old
 		case s.recursIn(rest, last): // as in empty memory
 		default:
-			last.size = pieceSize(rest)
+			last.size = grainOf(s.Bytes).pieceSize(rest)
 			last.id = pack.Object{Kind: schema.KindPiece, Body: rest[:last.size]}.ID()
 			i, known := before.pieceByID[last.id]
 			if known {

@@ -48,9 +48,14 @@ func TestIDsAreThoseOfTheFormat(t *testing.T) {
 	if Split(small, nil).ID != (pack.Object{Kind: schema.KindState, Body: small}).ID() {
 		t.Error("a small state is not one object")
 	}
-	const want = "4b3cff7c709a84bd1c07beb6827e2a791f58089e1dd0ce75d9127aae9885387c"
-	if got := Split(sample(), nil).ID.String(); got != want {
-		t.Errorf("the sample's ID is %s", got)
+	const wantFine, wantCoarse = "618a5b42c7e92271624ca4de97860aea5ed117189d2f2517c956fadf50cc84dd", "1f0ee6634b799f05f48fd9da043120ec531c2ed47a64daa162dd4bf7bf0029cc"
+	before := Split(slices.Repeat(sample(), 4), nil)
+	if got := before.ID.String(); got != wantFine {
+		t.Errorf("the ID of 8 MiB is %s", got)
+	}
+	longer := append(slices.Clone(before.Bytes), 0)
+	if got := Split(longer, before).ID; got.String() != wantCoarse || got != Split(longer, nil).ID {
+		t.Errorf("the ID of a byte more is %s", got)
 	}
 }
 
@@ -64,7 +69,7 @@ func TestAnEditChangesLittleAndTheIDDependsOnTheBytesAlone(t *testing.T) {
 			t.Fatalf("round %d: the ID depends on the state before", round)
 		}
 		changes, err := split.ChangesFrom(ctx, before)
-		if err != nil || before != nil && len(changes) > 16 {
+		if err != nil || before != nil && len(changes) > 24 {
 			t.Fatalf("round %d: %d changes, %v", round, len(changes), err)
 		}
 		for _, c := range changes {
@@ -108,7 +113,7 @@ func TestAMalformedTreeIsRefused(t *testing.T) {
 	for name, root := range map[string]part{
 		"too deep":              deep,
 		"too wide":              above(piece, maxChildren+1),
-		"too large":             above(above(above(above(piece, 64), 64), 64), 2),
+		"too large":             above(above(above(above(piece, 64), 64), 64), 5),
 		"tiny pieces":           above(part{id: s.add(pack.Object{Kind: schema.KindPiece, Body: []byte{1}}), size: 1}, 2),
 		"a piece's wrong size":  above(part{id: piece.id, size: minPiece + 1}, 2),
 		"a node's wrong size":   above(part{id: above(piece, 2).id, level: 1, size: minPiece}, 2),

@@ -2,6 +2,9 @@ package statetree
 
 import (
 	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
@@ -27,7 +30,8 @@ func (w Writer) Put(ctx context.Context, s *State, like objects.ID) error {
 	return w.putFromRoot(ctx, s, s.ID, like)
 }
 
-// Copy stores a state that from has, in the form that it has there.
+// Copy stores a state that from has, in the form that it has there. From must be
+// safe for concurrent use.
 func (w Writer) Copy(ctx context.Context, from refs.Getter, id, like objects.ID) error {
 	has, err := w.Tx.Has(id, w.Spare)
 	if err != nil {
@@ -71,27 +75,59 @@ func (w Writer) putFromRoot(ctx context.Context, from refs.Getter, id, like obje
 	if err != nil {
 		return err
 	}
-	for _, c := range list {
-		if err := w.putChange(ctx, from, c); err != nil {
+	for batch := range slices.Chunk(list, maxReaders*changesPerReader) {
+		if err := w.putChanges(ctx, from, batch); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w Writer) putChange(ctx context.Context, from refs.Getter, c Change) error {
-	has, err := w.Tx.Has(c.id, w.Spare)
-	if has || err != nil {
+// changesPerReader is how many pieces in a row one goroutine fetches. Pieces in a row
+// share blocks, which two goroutines would each fetch.
+const changesPerReader = 128
+
+// putChanges stores those of some changes that the transaction lacks. It fetches
+// several at once, since across a network the time goes in waiting.
+func (w Writer) putChanges(ctx context.Context, from refs.Getter, changes []Change) error {
+	var lacking []Change
+	for _, c := range changes {
+		has, err := w.Tx.Has(c.id, w.Spare)
+		if err != nil {
+			return err
+		}
+		if !has {
+			lacking = append(lacking, c)
+		}
+	}
+	fetched := make([]pack.Object, len(lacking))
+	readers, reading := errgroup.WithContext(ctx)
+	for start := 0; start < len(lacking); start += changesPerReader {
+		end := min(start+changesPerReader, len(lacking))
+		readers.Go(func() error { return fetch(reading, from, lacking[start:end], fetched[start:end]) })
+	}
+	if err := readers.Wait(); err != nil {
 		return err
 	}
-	o, err := from.Get(ctx, c.id)
-	if err == nil && c.level == 0 {
-		err = checkPiece(o, c.part)
+	for i, c := range lacking {
+		if err := w.putObject(ctx, fetched[i], c.id, c.Like); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
+	return nil
+}
+
+func fetch(ctx context.Context, from refs.Getter, changes []Change, into []pack.Object) (err error) {
+	for i, c := range changes {
+		into[i], err = from.Get(ctx, c.id)
+		if err == nil && c.level == 0 {
+			err = checkPiece(into[i], c.part)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return w.putObject(ctx, o, c.id, c.Like)
+	return nil
 }
 
 func (w Writer) putObject(ctx context.Context, o pack.Object, id, like objects.ID) error {
