@@ -60,11 +60,39 @@ func Get(ctx context.Context, g Getter, root objects.ID, name string) (objects.I
 	return objects.ID{}, nil
 }
 
+// Last returns the last ref under root whose name starts with prefix, or the zero Ref.
+func Last(ctx context.Context, g Getter, root objects.ID, prefix string) (Ref, error) {
+	for id, level := root, anyLevel; !id.IsZero(); {
+		p, err := readPage(ctx, g, id, level)
+		if err != nil {
+			return Ref{}, err
+		}
+		after := slices.IndexFunc(p.refs, func(r Ref) bool { return r.Name > prefix && !strings.HasPrefix(r.Name, prefix) })
+		if after < 0 {
+			after = len(p.refs)
+		}
+		last := p.refs[max(after-1, 0)]
+		if p.level == 0 {
+			if strings.HasPrefix(last.Name, prefix) {
+				return last, nil
+			}
+			break
+		}
+		id, level = last.ID, p.level-1
+	}
+	return Ref{}, nil
+}
+
 // List yields the refs under root whose names start with prefix, in order. It
 // ends with the first error.
 func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
+	return ListFrom(ctx, g, root, prefix, prefix)
+}
+
+// ListFrom is [List] without the names that are earlier than first.
+func ListFrom(ctx context.Context, g Getter, root objects.ID, prefix, first string) iter.Seq2[Ref, error] {
 	return func(yield func(Ref, error) bool) {
-		for ref, err := range ListAll(ctx, g, root, prefix) {
+		for ref, err := range listAll(ctx, g, root, prefix, max(prefix, first)) {
 			if !yield(ref, err) || err != nil {
 				return
 			}
@@ -90,6 +118,10 @@ func (e *PageError) MayHold(prefix string) bool {
 // ListAll is [List] for a store that may be damaged. For a page that cannot be
 // read it yields a [*PageError], and goes on with the next. Any other error ends it.
 func ListAll(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
+	return listAll(ctx, g, root, prefix, prefix)
+}
+
+func listAll(ctx context.Context, g Getter, root objects.ID, prefix, first string) iter.Seq2[Ref, error] {
 	return func(yield func(Ref, error) bool) {
 		// walk lists a page whose names must be from.Name or later, and earlier than before.
 		var walk func(from Ref, before string, level int) bool
@@ -106,7 +138,7 @@ func ListAll(ctx context.Context, g Getter, root objects.ID, prefix string) iter
 			if err != nil {
 				return yield(Ref{}, err) && lost != nil
 			}
-			for i := p.locate(prefix); i < len(p.refs); i++ {
+			for i := p.locate(first); i < len(p.refs); i++ {
 				r, next := p.refs[i], before
 				if i+1 < len(p.refs) {
 					next = p.refs[i+1].Name
@@ -119,7 +151,7 @@ func ListAll(ctx context.Context, g Getter, root objects.ID, prefix string) iter
 					if !walk(r, next, p.level-1) {
 						return false
 					}
-				case matches:
+				case matches && r.Name >= first:
 					if !yield(r, nil) {
 						return false
 					}

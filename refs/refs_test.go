@@ -56,6 +56,19 @@ func requireRefs(t *testing.T, s *objects.Store, want map[string]objects.ID, pre
 		if !slices.Equal(names, expected) {
 			t.Fatalf("under %q are %v, not %v", prefix, names, expected)
 		}
+		last, err := refs.Last(t.Context(), s, root, prefix)
+		check(t, err)
+		if len(names) == 0 && last != (refs.Ref{}) || len(names) > 0 && last.Name != names[len(names)-1] {
+			t.Fatalf("the last of %v is given as %q", names, last.Name)
+		}
+		var later []string
+		for ref, err := range refs.ListFrom(t.Context(), s, root, prefix, prefix+"5") {
+			check(t, err)
+			later = append(later, ref.Name)
+		}
+		if !slices.Equal(later, slices.DeleteFunc(names, func(name string) bool { return name < prefix+"5" })) {
+			t.Fatalf("from %q on are %v", prefix+"5", later)
+		}
 		id, err := refs.Get(t.Context(), s, root, prefix)
 		if id != want[prefix] {
 			t.Fatalf("%q has the wrong target", prefix)

@@ -97,16 +97,56 @@ func nameFork(ctx context.Context, g refs.Getter, root objects.ID, from Name, at
 	const digits = "0000000000" // room for the count
 	stem := schema.WithSuffix(forkSuffix.ReplaceAllString(from.Branch, ""), fmt.Sprintf("-at-%d-%s", at, digits))
 	name.Branch = strings.TrimSuffix(stem, digits)
-	count := 0
-	for ref, err := range refs.List(ctx, g, root, name.ref()) {
+	count, err := greatestCount(ctx, g, root, name.ref())
+	name.Branch += strconv.FormatInt(count+1, 10)
+	return name, err
+}
+
+// countsScanned is how many names greatestCount reads in one place.
+const countsScanned = 64
+
+// greatestCount returns the greatest number that follows stem in the name of a ref, or 0.
+//
+// Names sort as 1, 10, 100, 11, 2, so among many it searches, by doubling and then halving
+// its step. A long run of removed names may then pass for the end. The next number is free either way.
+func greatestCount(ctx context.Context, g refs.Getter, root objects.ID, stem string) (int64, error) {
+	greatest, more, err := scanCounts(ctx, g, root, stem, "")
+	if !more {
+		return greatest, err
+	}
+	for step, doubling := greatest+1, true; step > 0; {
+		found, _, err := scanCounts(ctx, g, root, stem, strconv.FormatInt(greatest+step, 10))
 		if err != nil {
-			return name, err
+			return 0, err
 		}
-		n, err := strconv.ParseInt(ref.Name[len(name.ref()):], 10, 32)
+		reached := found >= greatest+step
+		doubling = doubling && reached
+		switch {
+		case doubling:
+			step *= 2
+		case step > 1:
+			step /= 2
+		case !reached:
+			step = 0
+		}
+		greatest = max(greatest, found)
+	}
+	return greatest, nil
+}
+
+// scanCounts returns the greatest number among the first few names from stem+first on,
+// and whether more names follow them.
+func scanCounts(ctx context.Context, g refs.Getter, root objects.ID, stem, first string) (greatest int64, more bool, err error) {
+	seen := 0
+	for ref, err := range refs.ListFrom(ctx, g, root, stem, stem+first) {
+		if err != nil || seen == countsScanned {
+			return greatest, err == nil, err
+		}
+		seen++
+		n, err := strconv.ParseInt(ref.Name[len(stem):], 10, 32)
 		if err == nil {
-			count = max(count, int(n))
+			greatest = max(greatest, n)
 		}
 	}
-	name.Branch += strconv.Itoa(count + 1)
-	return name, nil
+	return greatest, false, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
@@ -84,6 +85,35 @@ func (s *Store) ListSound(ctx context.Context, recording string) (listings []Lis
 		return nil, nil, err
 	}
 	return listings, damage, nil
+}
+
+// CountBranches returns how many branches the store has, or limit if that is less.
+// It reads only their names, and no more of them than it counts.
+func (s *Store) CountBranches(ctx context.Context, limit int) (count int, err error) {
+	err = s.objects.Read(ctx, func(root objects.ID) error {
+		count, err = countBranches(ctx, s.objects, root, "", limit)
+		return err
+	})
+	return count, err
+}
+
+// countBranches counts the branches whose refs start with prefix, up to limit.
+func countBranches(ctx context.Context, g refs.Getter, root objects.ID, prefix string, limit int) (count int, err error) {
+	// The store's own refs, which start with a dot and may be many, are stepped over.
+	for _, span := range []struct{ first, before string }{{"", "."}, {"/", ""}} {
+		for ref, err := range refs.ListFrom(ctx, g, root, prefix, span.first) {
+			if err != nil || count >= limit {
+				return count, err
+			}
+			if span.before != "" && ref.Name >= span.before {
+				break
+			}
+			if !strings.HasSuffix(ref.Name, "/") {
+				count++
+			}
+		}
+	}
+	return count, nil
 }
 
 func (s *Store) listingOf(ctx context.Context, t *tree, j journals) (Listing, error) {

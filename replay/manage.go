@@ -1,10 +1,11 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
@@ -45,42 +46,87 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 	if err := s.settleBatches(ctx, name.Recording); err != nil {
 		return err
 	}
-	return s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
-		t, err := readTree(ctx, tx, root, name.Recording)
-		if errors.Is(err, ErrCorrupt) && name.Branch == "" {
-			return s.removeDamaged(ctx, tx, root, c, name.Recording)
-		}
-		if errors.Is(err, ErrCorrupt) {
-			_, own := findBranch(ctx, tx, root, name)
-			if errors.Is(own, ErrCorrupt) {
-				return s.removeDamagedBranch(ctx, tx, root, c, name)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(t.branches, func(b *branch) bool { return b.name == name })
-		if name.Branch == "" || i == 0 && len(t.branches) == 1 {
-			t.unset(c)
-			return s.prepareRemoval(ctx, t.branches...)
-		}
-		if i < 0 {
-			return fmt.Errorf("branch %q: %w", name, ErrNotFound)
-		}
-		gone := t.branches[i]
-		c.set(name.ref(), gone.object, objects.ID{})
-		for n, b := range slices.Delete(t.branches, i, i+1) {
-			if b.Parent == gone.Identity {
-				b.Parent, b.Fork = gone.Parent, min(b.Fork, gone.Fork)
-				if err := b.put(ctx, tx, c); err != nil {
-					return err
-				}
-			} else if n == 0 {
-				b.guard(c) // so that two removals cannot leave an empty recording
-			}
-		}
-		return s.prepareRemoval(ctx, gone)
+	if name.Branch == "" {
+		return s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
+			return s.removeRecording(ctx, tx, root, c, name.Recording)
+		})
+	}
+	// Each removal adds a pack. Merging comes first, to leave what this one frees to a collection.
+	s.capPolicy.warnIfTidyFailed(ctx, s.capPolicy.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objects.QuickMerge))
+	var serial int64
+	err := s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+		serial, err = s.removeBranch(ctx, tx, root, c, name)
+		return err
 	})
+	if err != nil || serial == 0 {
+		return err
+	}
+	if serial%int64(s.removalsKept) == 0 {
+		s.capPolicy.warnIfTidyFailed(ctx, s.forgetOldRemovals(ctx, name.Recording))
+	}
+	return nil
+}
+
+func (s *Store) removeRecording(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, recording string) error {
+	t, err := readTree(ctx, tx, root, recording)
+	if errors.Is(err, ErrCorrupt) {
+		return s.removeDamaged(ctx, tx, root, c, recording)
+	}
+	if err != nil {
+		return err
+	}
+	t.unset(c)
+	return s.prepareRemoval(ctx, t.branches...)
+}
+
+// removeBranch returns the serial number of the [removal] that it leaves, or 0 for none.
+func (s *Store) removeBranch(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, name Name) (serial int64, err error) {
+	gone, branchErr := findBranch(ctx, tx, root, name)
+	if errors.Is(branchErr, ErrCorrupt) {
+		return 0, s.removeDamagedBranch(ctx, tx, root, c, name)
+	}
+	r, err := findRecording(ctx, tx, root, name.Recording)
+	if err == nil {
+		_, err = r.readHeader(ctx, tx) // which the removal links to
+	}
+	if err := cmp.Or(err, branchErr); err != nil {
+		return 0, err
+	}
+	other, err := findOtherBranch(ctx, tx, root, name)
+	if err != nil {
+		return 0, err
+	}
+	if other == nil {
+		return 0, s.removeRecording(ctx, tx, root, c, name.Recording)
+	}
+	other.guard(c) // so that two removals cannot leave an empty recording
+	c.set(name.ref(), gone.object, objects.ID{})
+	serial, err = noteRemoval(ctx, tx, root, c, r, gone)
+	if err != nil {
+		return 0, err
+	}
+	return serial, s.prepareRemoval(ctx, gone)
+}
+
+// findOtherBranch returns the first sound branch of a recording but the named one, or
+// nil if it has no other. If all the others are damaged, it fails with ErrCorrupt.
+func findOtherBranch(ctx context.Context, g refs.Getter, root objects.ID, name Name) (*branch, error) {
+	var damage error
+	prefix := schema.RecordingRef(name.Recording)
+	for ref, err := range refs.List(ctx, g, root, prefix) {
+		if err != nil {
+			return nil, err
+		}
+		if ref.Name == prefix || ref.Name == name.ref() {
+			continue
+		}
+		b, err := readBranch(ctx, g, Name{name.Recording, ref.Name[len(prefix):]}, ref.ID)
+		if !errors.Is(err, ErrCorrupt) {
+			return b, err
+		}
+		damage = err
+	}
+	return nil, damage
 }
 
 // prepareRemoval is the last step of an edit that removes branches at the user's wish.
@@ -116,7 +162,12 @@ func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.
 			unread = err
 		} else if ref.ID == own {
 			c.set(ref.Name, ref.ID, objects.ID{})
-			unread = nil
+			identity, _, _ := strings.Cut(ref.Name[len(schema.IdentityRefs):], "/")
+			removals, err := readRemovals(ctx, tx, root, schema.ParseIdentity(identity))
+			for _, r := range removals {
+				r.unset(c)
+			}
+			unread = unlessDamage(err)
 			break
 		}
 	}
@@ -182,7 +233,7 @@ func (s *Store) Move(ctx context.Context, from, to Name) error {
 			c.set(to.ref(), objects.ID{}, b.object)
 			return s.requireIdle(ctx, true, b)
 		}
-		t.unset(c)
+		t.unsetNames(c)
 		c.set(schema.RecordingRef(to.Recording), objects.ID{}, t.object)
 		c.set(schema.IdentityRef(t.Identity)+to.Recording, objects.ID{}, t.object)
 		for _, b := range t.branches {

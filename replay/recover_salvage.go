@@ -30,14 +30,15 @@ type salvage struct {
 	// unreadable holds the refs of roots whose targets cannot be read, and why.
 	unreadable map[string]error
 
-	recordings []*salvaged
-	byIdentity map[schema.Identity]*salvaged
-	byName     map[string][]*salvaged        // by any name that they have had
-	ownerOf    map[schema.Identity]*salvaged // by a branch's identity
-	named      map[objects.ID]bool           // the targets of all lists
-	seen       map[objects.ID]bool           // branch objects that have been weighed
-	others     map[string]objects.ID         // refs that are kept as they are, such as settings
-	lost       []Problem
+	recordings  []*salvaged
+	byIdentity  map[schema.Identity]*salvaged
+	byName      map[string][]*salvaged              // by any name that they have had
+	ownerOf     map[schema.Identity]*salvaged       // by a branch's identity
+	removedFrom map[schema.Identity]schema.Identity // the recordings of removed branches
+	named       map[objects.ID]bool                 // the targets of all lists
+	seen        map[objects.ID]bool                 // branch objects that have been weighed
+	others      map[string]objects.ID               // refs that are kept as they are, such as settings
+	lost        []Problem
 }
 
 // A salvaged is a recording with the branches that have been found for it.
@@ -52,7 +53,7 @@ func newSalvage(s *Store, tx *objects.Tx, recovery *objects.Recovery) *salvage {
 	return &salvage{
 		store: s, tx: tx, recovery: recovery, checker: s.newInspection(recovery.Damage), unreadable: map[string]error{},
 		byIdentity: map[schema.Identity]*salvaged{}, byName: map[string][]*salvaged{}, ownerOf: map[schema.Identity]*salvaged{},
-		seen: map[objects.ID]bool{}, others: map[string]objects.ID{},
+		seen: map[objects.ID]bool{}, others: map[string]objects.ID{}, removedFrom: map[schema.Identity]schema.Identity{},
 	}
 }
 
@@ -148,6 +149,10 @@ func (v *salvage) takeRecording(ctx context.Context, r *recording, inRoot bool) 
 
 // takeRef takes in what a ref leads to, unless it is a recording.
 func (v *salvage) takeRef(ctx context.Context, l *nameList, ref refs.Ref, inRoot bool) error {
+	gone, isRemoval := schema.ParseRemoval[Frame](ref.Name)
+	if isRemoval {
+		v.removedFrom[gone.Branch] = gone.Recording
+	}
 	name, ok := parseRef(ref.Name)
 	switch {
 	case ok && name.Branch != "":
@@ -252,14 +257,15 @@ func parentsFirstOfVersions(versions []*branch) []*branch {
 
 func madeUpName(id schema.Identity) string { return "recovered-" + id.String()[:8] }
 
-// guessOwner names a branch, and returns its parent's recording. For one without a
-// parent it returns a recording with the same start state that lacks its first branch.
+// guessOwner names a branch, and returns its parent's recording. If the parent is gone, it
+// returns the one recording with the same start state. For a branch without a parent it
+// returns a recording with the same start state that lacks its first branch.
 func (v *salvage) guessOwner(ctx context.Context, b *branch) (*salvaged, error) {
 	b.name.Branch = madeUpName(b.Identity)
-	if b.Parent != (schema.Identity{}) {
-		return v.ownerOf[b.Parent], nil
+	owner := cmp.Or(v.ownerOf[b.Parent], v.byIdentity[v.removedFrom[b.Parent]])
+	if owner != nil {
+		return owner, nil
 	}
-	b.name.Branch = Root
 	var start objects.ID
 	for s, err := range v.store.table(v.store.objects, b, keyframeRole).From(ctx, 0) {
 		if err != nil {
@@ -268,8 +274,16 @@ func (v *salvage) guessOwner(ctx context.Context, b *branch) (*salvaged, error) 
 		start = s.ID
 		break
 	}
-	return createdLastBefore(slices.DeleteFunc(slices.Clone(v.recordings), func(r *salvaged) bool {
-		return r.header.start != start || slices.ContainsFunc(r.branches, func(m *trimmed) bool { return m.Parent == schema.Identity{} })
+	alike := slices.DeleteFunc(slices.Clone(v.recordings), func(r *salvaged) bool { return r.header.start != start })
+	if b.Parent != (schema.Identity{}) {
+		if len(alike) == 1 && alike[0].Created <= b.Written {
+			return alike[0], nil
+		}
+		return nil, nil
+	}
+	b.name.Branch = Root
+	return createdLastBefore(slices.DeleteFunc(alike, func(r *salvaged) bool {
+		return slices.ContainsFunc(r.branches, func(m *trimmed) bool { return m.Parent == schema.Identity{} })
 	}), b), nil
 }
 

@@ -91,6 +91,54 @@ func BenchmarkOpenAndSeekAmongRecordings(b *testing.B) {
 	})
 }
 
+// compareSizes reports the time of some work on a store with many of something, on one
+// with a tenth of them, and their ratio.
+func compareSizes(b *testing.B, many int, build func(f *fixture, n int), work func(s *replay.Store)) {
+	var at [2]objects.Location
+	for i, n := range []int{many / 10, many} {
+		at[i], _ = onDisk(b, func(f *fixture) []string {
+			build(f, n)
+			return nil
+		})
+	}
+	var took [2]time.Duration
+	for b.Loop() {
+		for i := range at {
+			start := time.Now()
+			s := must(replay.Open(b.Context(), at[i], replay.Options{}))(b)
+			work(s)
+			check(b, s.Close())
+			took[i] += time.Since(start)
+		}
+	}
+	b.ReportMetric(took[0].Seconds()/float64(b.N), "few-s")
+	b.ReportMetric(took[1].Seconds()/float64(b.N), "many-s")
+	b.ReportMetric(took[1].Seconds()/took[0].Seconds(), "ratio")
+}
+
+func BenchmarkFsckOfAChainOfForks(b *testing.B) {
+	compareSizes(b, 2000, func(f *fixture, n int) {
+		sums := f.record("game", 1, 100, replay.RecordOptions{})
+		name := named("game")
+		for i := 1; i < n; i++ {
+			name = must(f.Fork(b.Context(), name, replay.Frame(100*i), ""))(b)
+			sums = f.resume(name.String(), sums, uint64(i), 100)
+		}
+	}, func(s *replay.Store) { must(s.Fsck(b.Context(), nil))(b) })
+}
+
+func BenchmarkFirstPushOfRecordings(b *testing.B) {
+	compareSizes(b, *recordingsFlag, func(f *fixture, n int) {
+		for i := range n {
+			f.record(fmt.Sprint("episode", i), uint64(i), 100, replay.RecordOptions{})
+		}
+	}, func(s *replay.Store) {
+		to := must(replay.Open(b.Context(), objects.Dir(b.TempDir()), replay.Options{Create: true}))(b)
+		must(replay.Sync(b.Context(), to, s, replay.SyncOptions{}))(b)
+		check(b, to.Close())
+	})
+}
+
 // BenchmarkCollect fills a store with keyframes as small as an NES game's, which
 // makes for the most objects. It then removes every tenth recording and collects.
 func BenchmarkCollect(b *testing.B) {

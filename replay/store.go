@@ -85,6 +85,8 @@ type Options struct {
 // A Store holds recordings. It is safe for concurrent use, and any number of
 // processes may use the same one.
 type Store struct {
+	removalsKept int // defaultRemovalsKept, but in tests
+
 	at        objects.Location
 	options   Options
 	objects   *objects.Store
@@ -125,7 +127,7 @@ func connect(ctx context.Context, at objects.Location, o Options) (*Store, objec
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	s := &Store{at: at, options: o, pages: frametable.NewCache[Frame](pageCacheBytes)}
+	s := &Store{removalsKept: defaultRemovalsKept, at: at, options: o, pages: frametable.NewCache[Frame](pageCacheBytes)}
 	s.capPolicy = &capPolicy{store: s}
 	b, err := backend.Open(ctx, at, backend.Options{Waiting: func(what string) { s.warn("waiting for %s", what) }})
 	if err != nil {

@@ -50,6 +50,7 @@ func surveyOf(ctx context.Context, g refs.Getter, root objects.ID, name string) 
 	}
 	v := &survey{get: g, root: root, headers: map[objects.ID]*header{}}
 	var lostPages []*refs.PageError
+	removals := map[schema.Identity][]storedRemoval{}
 	for ref, err := range refs.ListAll(ctx, g, root, prefix) {
 		var lost *refs.PageError
 		if errors.As(err, &lost) {
@@ -61,11 +62,24 @@ func surveyOf(ctx context.Context, g refs.Getter, root objects.ID, name string) 
 		if err != nil {
 			return nil, err
 		}
+		r, isRemoval := schema.ParseRemoval[Frame](ref.Name)
+		if isRemoval {
+			removals[r.Recording] = append(removals[r.Recording], storedRemoval{r, ref.ID})
+		}
 	}
 	if name != "" && len(v.trees) == 0 && len(v.damage) == 0 {
 		return nil, fmt.Errorf("recording %q: %w", name, ErrNotFound)
 	}
 	for _, t := range v.trees {
+		if name != "" {
+			// A lost removal costs its forks their parent, and stops nothing.
+			found, err := readRemovals(ctx, g, root, t.Identity)
+			if unlessDamage(err) != nil {
+				return nil, err
+			}
+			removals[t.Identity] = found
+		}
+		t.followRemovals(removals[t.Identity])
 		for _, lost := range lostPages {
 			t.partial = t.partial || lost.MayHold(schema.RecordingRef(t.name))
 		}

@@ -65,8 +65,12 @@ func (p *pairing) run(ctx context.Context) error {
 			return err
 		}
 	}
+	changed := p.written
+	if len(changed) > 0 {
+		changed = slices.Concat(changed, p.to.undoRemovals(p.change, p.present))
+	}
 	named := map[*branch]bool{}
-	for _, b := range p.written {
+	for _, b := range changed {
 		if !named[b] {
 			named[b] = true
 			if err := b.put(ctx, p.tx, p.change); err != nil {

@@ -14,6 +14,8 @@ type tree struct {
 	*recording
 	header   *header
 	branches []*branch
+	removals []storedRemoval
+	passedOn []*branch // those that are stored with a parent that was removed
 	// partial says that damage hides some branches, or may. Only a [survey] has such trees.
 	partial bool
 }
@@ -68,6 +70,14 @@ func (t *tree) objects() []objects.ID {
 
 // unset adds to c the removal of the whole recording.
 func (t *tree) unset(c *change) {
+	t.unsetNames(c)
+	for _, r := range t.removals {
+		r.unset(c)
+	}
+}
+
+// unsetNames adds to c the removal of the refs that hold the recording's name.
+func (t *tree) unsetNames(c *change) {
 	t.recording.unset(c)
 	for _, b := range t.branches {
 		c.set(b.name.ref(), b.object, objects.ID{})

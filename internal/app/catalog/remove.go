@@ -15,8 +15,12 @@ type RemoveResult struct {
 	Freed *int64 `json:"freed"`
 }
 
-// reclaimPatience is how long Remove spends on giving the space back.
-const reclaimPatience = 2 * time.Second
+const (
+	// reclaimPatience is how long Remove spends on giving the space back.
+	reclaimPatience = 2 * time.Second
+	// A collection reads every branch, so Remove leaves it to gc if manyBranches are left.
+	manyBranches = 1000
+)
 
 // Remove durably removes recordings and branches, and gives their space back if
 // that is quick. It goes on past a name that fails, so the result holds beside an error.
@@ -45,6 +49,10 @@ func Remove(ctx context.Context, s *replay.Store, names []replay.Name) (RemoveRe
 func reclaim(ctx context.Context, s *replay.Store) *int64 {
 	ctx, cancel := context.WithTimeout(ctx, reclaimPatience)
 	defer cancel()
+	branches, err := s.CountBranches(ctx, manyBranches)
+	if err != nil || branches == manyBranches {
+		return nil
+	}
 	report, err := s.Collect(ctx, replay.CollectOptions{Cap: replay.NoCap})
 	if err != nil {
 		return nil

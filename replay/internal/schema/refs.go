@@ -13,6 +13,7 @@ func IdentityRef(id Identity) string { return IdentityRefs + id.String() + "/" }
 // The refs that belong to the store itself, or their prefixes.
 const (
 	IdentityRefs = ".id/"
+	RemovalRefs  = ".removed/"
 	SettingRefs  = ".setting/"
 	EvictionsRef = ".evictions"
 )
