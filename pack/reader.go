@@ -141,7 +141,7 @@ func (r *Reader) readAt(e extent) ([]byte, error) {
 	switch {
 	case n == len(b):
 		return b, nil
-	case err == io.EOF: // A wrapped EOF is a lost connection, not the file's end.
+	case err == io.EOF: //nolint:errorlint // A wrapped EOF is a lost connection, not the file's end.
 		return nil, corrupt("cut short: it ends before byte %d of %d", e.end(), r.size)
 	case err == nil:
 		err = io.ErrUnexpectedEOF

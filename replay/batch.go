@@ -13,7 +13,7 @@ import (
 
 const (
 	defaultBatchBytes = 32 << 20
-	minBatchBytes = 16 << 10
+	minBatchBytes     = 16 << 10
 	// gatherFor is how long closed branches wait for others to be committed with.
 	gatherFor = 300 * time.Millisecond
 	// batchStaleAfter stops new work while frames this old are not durable, so that

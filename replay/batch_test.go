@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/internal/testkit/faultfs"
@@ -39,8 +41,9 @@ func (f *fixture) forkIn(b *replay.Batch, from string, past []uint64, name strin
 	return sums
 }
 
-// described returns all that can be read of a store's branches, but for their times.
-func described(t *testing.T, s *replay.Store) (all []any) {
+// described returns all that can be read of a store's branches, but for their times. A
+// keyframe is given by the RAM that it restores, since some cores save bytes that mean nothing.
+func described(t *testing.T, s *replay.Store, m emu.Machine) (all []any) {
 	ctx := t.Context()
 	for _, l := range must(s.List(ctx, ""))(t) {
 		for _, b := range l.Branches {
@@ -52,7 +55,11 @@ func described(t *testing.T, s *replay.Store) (all []any) {
 				all = append(all, fmt.Sprint(must(entry, err)(t), save))
 			}
 			for frame, err := range h.Keyframes(ctx, 0) {
-				all = append(all, must(frame, err)(t), must(h.State(ctx, frame))(t))
+				check(t, m.Restore(must(h.State(ctx, must(frame, err)(t)))(t)))
+				all = append(all, frame)
+				for _, region := range m.(emu.Memory).RAM() {
+					all = append(all, xxh3.Hash(region.Data))
+				}
 			}
 		}
 	}
@@ -100,7 +107,8 @@ func searchBothWays(t *testing.T, newMachine func() (emu.Machine, error), rounds
 	b := batched.batch()
 	search(batched, b)
 	check(t, b.Close(ctx))
-	got, want := described(t, batched.Store), described(t, single.Store)
+	m := must(newMachine())(t)
+	got, want := described(t, batched.Store, m), described(t, single.Store, m)
 	for i := range min(len(got), len(want)) {
 		if !reflect.DeepEqual(got[i], want[i]) {
 			t.Fatalf("the batch made %.200v in place of %.200v", got[i], want[i])
@@ -307,4 +315,26 @@ func batching(ctx context.Context, s *replay.Store, p *promises) error {
 		}
 	}
 	return errors.Join(err, b.Close(ctx), <-collected)
+}
+func TestABatchHoldsTheCapAndSparesWhatItWrites(t *testing.T) {
+	t.Parallel()
+	const limit = 300_000
+	ctx, fsys := t.Context(), faultfs.New()
+	f := fixtureAt(t, objects.FS(fsys), replay.Options{Cap: limit})
+	f.machine = heavy(2048)
+	b := f.batch()
+	var last []uint64
+	for i := range 150 {
+		m := f.machine()
+		check(t, m.Step([]byte{byte(i)})) // for a start state of its own
+		r := must(b.Create(ctx, fmt.Sprint("episode-", i), m, replay.RecordOptions{}))(t)
+		last = append([]uint64{m.Sum()}, must(play(r, m, uint64(i), 100))(t)...)
+		check(t, r.Close(ctx))
+	}
+	check(t, b.Close(ctx))
+	if fsys.Peak() > limit || len(must(f.Evictions(ctx))(t)) == 0 {
+		t.Errorf("the store reached %d bytes, with the warnings %q", fsys.Peak(), f.warnings)
+	}
+	f.holds("episode-149", last)
+	f.sound()
 }
