@@ -29,6 +29,9 @@ type TxOptions struct {
 	// Resumable lists each pack as soon as it is finished, and makes packs
 	// small. If the transaction fails, the next one finds their objects stored.
 	Resumable bool
+	// FullPacks keeps a Resumable transaction from making packs small. It is for
+	// work that is about as quick to do again as small packs are to merge.
+	FullPacks bool
 }
 
 const (
@@ -206,7 +209,7 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 
 // isFull reports whether to cut the pack to which o has just been added.
 func (tx *Tx) isFull(o pack.Object, h pack.Hint) bool {
-	if tx.options.Resumable {
+	if tx.options.Resumable && !tx.options.FullPacks {
 		// Each pack starts with a whole state, so they grow with the transfer.
 		return tx.cutter.isFull(tx.writer, o, tx.store.budget(), max(resumablePackBytes, tx.Written()/8))
 	}

@@ -106,6 +106,7 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	var t *transfer
 	var current *objects.Tx
 	options := objects.TxOptions{Resumable: true, MakeRoom: dst.capPolicy.makeRoomWithoutEvicting("", "the transfer", func() int64 { return current.Written() })}
+	options.FullPacks = dst.local != nil && src.local != nil
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) (err error) {
 		current = tx
 		defer func() { report.Bytes += tx.Written() }()
