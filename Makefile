@@ -17,9 +17,9 @@ test:
 		(cd $$module && export CGO_ENABLED=0 && $(GO) vet ./... && $(GO) test ./...); \
 	done
 
-# The tests that strike at every file operation. The race detector makes them twenty times
-# slower, so it gets the sample that -short takes, and they run whole without it.
-SWEEPS = 'EveryFileOperation|CrashTest'
+# The tests that strike at every file or file operation. The race detector makes them twenty
+# times slower, so it gets the sample that -short takes, and they run whole without it.
+SWEEPS = 'EveryFileOperation|CrashTest|AnyOneFile|ZeroedPage'
 
 test-full:
 	$(GO) test -race -timeout 60m -skip $(SWEEPS) ./...
