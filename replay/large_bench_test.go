@@ -47,26 +47,27 @@ func BenchmarkLargeStates(b *testing.B) {
 	}
 }
 
-func folderFixture(b *testing.B) (*fixture, objects.Location) {
-	at := objects.Dir(b.TempDir())
-	return fixtureAt(b, at, replay.Options{Cap: replay.NoCap}), at
+func folderFixture(b *testing.B, dir string) *fixture {
+	return fixtureAt(b, objects.Dir(dir), replay.Options{Cap: replay.NoCap})
 }
 
 func measureRandom(b *testing.B, size int) {
 	ctx := b.Context()
 	peak := watchMemory()
-	f, at := folderFixture(b)
+	dir := b.TempDir()
+	f := folderFixture(b, dir)
 	m := quickCheck{large(size, largeChurn)()}
 	r := must(f.Create(ctx, "big", m, replay.RecordOptions{}))(b)
 	stepFor(b, r, largeFrames)
 	check(b, r.Close(ctx))
 	b.ReportMetric(float64(peak())/(6*float64(size)+150e6), "memory/(6states+150MB)")
 	b.ReportMetric(float64(f.size()-largeFrames*largeChurn)/float64(size), "(store-changes)/state")
-	seek, plain := timeColdSeek(b, at, m, largeFrames)
+	seek, plain := timeColdSeek(b, objects.Dir(dir), m, largeFrames)
 	b.ReportMetric(float64(seek)/float64(plain), "seek/read+hash")
 
-	remote, _ := folderFixture(b)
-	f.push(remote)
+	copied := b.TempDir()
+	check(b, os.CopyFS(copied, os.DirFS(dir))) // far quicker than a first push
+	remote := folderFixture(b, copied)
 	r = must(f.Resume(ctx, named("big"), m, replay.RecordOptions{}))(b)
 	stepFor(b, r, replay.DefaultKeyframeEvery)
 	check(b, r.Close(ctx))
@@ -104,7 +105,8 @@ func timeColdSeek(b *testing.B, at objects.Location, m quickCheck, end replay.Fr
 // and the 64 that each frame writes at a random place. An hour is scaled from a minute.
 func measureZeros(b *testing.B) {
 	const size, minute = 200 << 20, 3600
-	f, at := folderFixture(b)
+	dir := b.TempDir()
+	f := folderFixture(b, dir)
 	m := quickCheck{toy.New(size)}
 	m.Churn = 64
 	fillRandomly(m.RAM()[0].Data[16 : 2<<20])
@@ -113,7 +115,7 @@ func measureZeros(b *testing.B) {
 	stepFor(b, r, minute)
 	check(b, r.Close(b.Context()))
 	b.ReportMetric(float64(start+60*(f.size()-start))/1e6, "MB/hour")
-	seek, plain := timeColdSeek(b, at, m, minute)
+	seek, plain := timeColdSeek(b, objects.Dir(dir), m, minute)
 	b.ReportMetric(seek.Seconds()*1000, "ms/seek")
 	b.ReportMetric(float64(seek)/float64(plain), "seek/read+hash")
 }
@@ -122,7 +124,7 @@ func measureZeros(b *testing.B) {
 func measureImport(b *testing.B, vary func(state []byte, i int) []byte) {
 	state := make([]byte, 34<<20)
 	fillRandomly(state)
-	f, _ := folderFixture(b)
+	f := folderFixture(b, b.TempDir())
 	check(b, f.Import(b.Context(), replay.States{
 		Recording: "big", Frames: []replay.Frame{0, 1, 2, 3, 4, 5},
 		Load: func(dst []byte, i int) ([]byte, error) { return vary(append(dst, state...), i), nil },
