@@ -26,7 +26,7 @@ type trimmed struct {
 // future is kept as a fork if it is trusted.
 func (v *salvage) takeBranch(ctx context.Context, r *salvaged, b *branch, trusted bool) error {
 	v.seen[b.object] = true
-	futures := r.families[b.Family()]
+	futures := v.comparableWith(r, b)
 	for _, known := range futures {
 		covered, err := v.covers(ctx, r, known.branch, b)
 		if covered || err != nil {
@@ -59,9 +59,24 @@ func (v *salvage) takeBranch(ctx context.Context, r *salvaged, b *branch, truste
 		}
 		m.Identity, m.Origin, m.Parent, m.Fork = schema.NewIdentity(), m.Family(), rival.Identity, parting
 	}
-	r.branches, r.families[m.Family()] = append(r.branches, m), append(futures, m)
+	r.branches, r.families[m.Family()] = append(r.branches, m), append(r.families[m.Family()], m)
 	v.ownerOf[m.Identity] = r
 	return nil
+}
+
+// comparableWith returns the branches that b may be a version of, any with its identity first.
+// A branch that the store's own root names is a version of no other, even if
+// damage has cut it or its sibling back to the frames that they share.
+func (v *salvage) comparableWith(r *salvaged, b *branch) []*trimmed {
+	var same, others []*trimmed
+	for _, known := range r.families[b.Family()] {
+		if known.Identity == b.Identity {
+			same = append(same, known)
+		} else if !v.own[b.object] {
+			others = append(others, known)
+		}
+	}
+	return append(same, others...)
 }
 
 // covers reports whether b is only an earlier version of known.

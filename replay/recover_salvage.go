@@ -36,6 +36,7 @@ type salvage struct {
 	ownerOf     map[schema.Identity]*salvaged       // by a branch's identity
 	removedFrom map[schema.Identity]schema.Identity // the recordings of removed branches
 	named       map[objects.ID]bool                 // the targets of all lists
+	own         map[objects.ID]bool                 // the targets of the store's own root
 	seen        map[objects.ID]bool                 // branch objects that have been weighed
 	others      map[string]objects.ID               // refs that are kept as they are, such as settings
 	lost        []Problem
@@ -53,7 +54,7 @@ func newSalvage(s *Store, tx *objects.Tx, recovery *objects.Recovery) *salvage {
 	return &salvage{
 		store: s, tx: tx, recovery: recovery, checker: s.newInspection(recovery.Damage), unreadable: map[string]error{},
 		byIdentity: map[schema.Identity]*salvaged{}, byName: map[string][]*salvaged{}, ownerOf: map[schema.Identity]*salvaged{},
-		seen: map[objects.ID]bool{}, others: map[string]objects.ID{}, removedFrom: map[schema.Identity]schema.Identity{},
+		own: map[objects.ID]bool{}, seen: map[objects.ID]bool{}, others: map[string]objects.ID{}, removedFrom: map[schema.Identity]schema.Identity{},
 	}
 }
 
@@ -64,6 +65,9 @@ func (v *salvage) gather(ctx context.Context, root objects.ID) error {
 			return err
 		}
 		v.lists, v.gaps = append(v.lists, l), append(v.gaps, l.gaps...)
+	}
+	for _, ref := range v.lists[0].refs {
+		v.own[ref.ID] = true
 	}
 	roots := len(v.lists)
 	if err := v.takeRecordings(ctx, v.lists, true); err != nil {
@@ -114,7 +118,7 @@ func (v *salvage) takeRecordings(ctx context.Context, lists []*nameList, areRoot
 			own := schema.RecordingRef(name.Recording)
 			r, err := readRecording(ctx, v.store.objects, name.Recording, ref.ID)
 			if err == nil && (v.byIdentity[r.Identity] != nil || v.admits(l, own)) {
-				l.recordings[name.Recording], err = v.takeRecording(ctx, r, areRoots)
+				l.recordings[name.Recording], err = v.takeRecording(ctx, r, l.trusted)
 			}
 			if errors.Is(err, ErrCorrupt) && areRoots {
 				v.unreadable[own] = err
@@ -127,7 +131,7 @@ func (v *salvage) takeRecordings(ctx context.Context, lists []*nameList, areRoot
 	return nil
 }
 
-func (v *salvage) takeRecording(ctx context.Context, r *recording, inRoot bool) (*salvaged, error) {
+func (v *salvage) takeRecording(ctx context.Context, r *recording, trusted bool) (*salvaged, error) {
 	name, known := r.name, v.byIdentity[r.Identity]
 	if known == nil {
 		head, err := r.readHeader(ctx, v.store.objects)
@@ -138,7 +142,7 @@ func (v *salvage) takeRecording(ctx context.Context, r *recording, inRoot bool) 
 		v.recordings, v.byIdentity[r.Identity] = append(v.recordings, known), known
 	}
 	// A pin that either side of two copies set must not be lost, or the cap could evict the recording.
-	if inRoot && r.Pinned {
+	if trusted && r.Pinned {
 		known.Pinned = true
 	}
 	if !slices.Contains(v.byName[name], known) {
