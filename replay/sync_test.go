@@ -205,7 +205,7 @@ func TestACutSyncLeavesTheReceiverWholeAndResendsNoFinishedPack(t *testing.T) {
 	t.Parallel()
 	a := newFixture(t)
 	a.machine = heavy(1024)
-	sums := a.record("game", 1, 3000, replay.RecordOptions{})
+	sums := a.record("game", 1, 7000, replay.RecordOptions{})
 	start := faultfs.New()
 	own := fixtureAt(t, objects.FS(start), replay.Options{Cap: 512 << 10}).record("own", 2, 10, replay.RecordOptions{})
 	var whole int64
@@ -234,7 +234,7 @@ func TestACutSyncLeavesTheReceiverWholeAndResendsNoFinishedPack(t *testing.T) {
 		b.holds("own", own)
 		resent = append(resent, a.push(b).Bytes)
 		b.machine = a.machine
-		b.seeks("game", sums, 1500, 3000)
+		b.seeks("game", sums, 1500, 7000)
 		b.sound()
 	}
 	// Each pack that was finished before the cut lowers what is sent again.
