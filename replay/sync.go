@@ -26,6 +26,10 @@ type SyncOptions struct {
 	// Repair first replaces what is damaged in the destination with the source's
 	// copy. That reads all of the destination, or of the recordings in Names.
 	Repair bool
+	// Prune also removes from the destination what the source lost to [Store.Remove],
+	// or to a Prune of its own, unless it is pinned there or has other frames there.
+	// Names may then name what only the destination still has.
+	Prune bool
 	// Progress is told how many frames, and how many bytes, have been copied.
 	Progress func(frames Frame, bytes int64)
 }
@@ -43,6 +47,9 @@ const (
 	SyncBusy     SyncResult = "busy"     // it is being recorded there, and was left out
 	SyncDamaged  SyncResult = "damaged"  // it is damaged on one side, and was left out or not mended
 	SyncRepaired SyncResult = "repaired" // it was damaged there, and is now whole
+	SyncRemoved  SyncResult = "removed"  // the source had removed it, and now the destination has
+	SyncPinned   SyncResult = "pinned"   // the source had removed it, but it is pinned there, and stays
+	SyncGained   SyncResult = "gained"   // the source had removed it, but it has gained frames there, and stays
 )
 
 // A SyncedBranch is a branch that a sync looked at.
@@ -65,6 +72,8 @@ type SyncReport struct {
 	// Bytes is the size of the packs that were built for the destination.
 	Bytes    int64
 	Branches []SyncedBranch
+	// Conflicts are the keys of metadata that both stores had changed.
+	Conflicts []MetaConflict
 }
 
 // Sync copies to dst what it lacks of src's recordings. Either may be remote,
@@ -112,7 +121,7 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 		defer func() { report.Bytes += tx.Written() }()
 		t, err = commitTransfer(ctx, dst, src, tx, o, func(t *transfer, chosen []*selection, unreadable LeftOut) error {
 			t.leaveOutUnreadable(unreadable)
-			return t.copyAll(ctx, chosen)
+			return t.pruneAndCopy(ctx, chosen)
 		})
 		return err
 	})
@@ -129,6 +138,7 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	}
 	var damage LeftOut
 	report.Branches, damage = mended.join(t.results, t.damage)
+	report.Conflicts = t.settledConflicts()
 	return report, errors.Join(report.refusal(), damage.Err())
 }
 
@@ -140,7 +150,7 @@ func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o Sync
 	for try := 0; ; try++ {
 		var t *transfer
 		err := src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {
-			chosen, unreadable, err := src.selectTrees(ctx, readSrc, srcRoot, o.Names)
+			chosen, unreadable, err := src.selectTrees(ctx, readSrc, srcRoot, o.Names, o.Prune)
 			if err != nil {
 				return err
 			}
@@ -151,7 +161,7 @@ func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o Sync
 				}
 				t = &transfer{
 					dst: dst, src: src, readDst: dst.preferLocal(src, tx), readSrc: readSrc, tx: tx, root: root, change: &change{},
-					options: o, srcJournals: srcJournals, dstJournals: dstJournals, taken: map[string]bool{},
+					options: o, srcRoot: srcRoot, srcJournals: srcJournals, dstJournals: dstJournals, taken: map[string]bool{},
 				}
 				if err := plan(t, chosen, unreadable); err != nil {
 					return err
@@ -180,8 +190,9 @@ func (sel *selection) chosen() []*branch {
 	return slices.DeleteFunc(parentsFirst(sel.branches), func(b *branch) bool { return sel.only != nil && !slices.Contains(sel.only, b.name.Branch) })
 }
 
-// selectTrees returns what names select, and what of that cannot be read.
-func (s *Store) selectTrees(ctx context.Context, g refs.Getter, root objects.ID, names []Name) (chosen []*selection, unreadable LeftOut, err error) {
+// selectTrees returns what names select, and what of that cannot be read. With
+// mayBeGone, it passes over a name that the store lacks.
+func (s *Store) selectTrees(ctx context.Context, g refs.Getter, root objects.ID, names []Name, mayBeGone bool) (chosen []*selection, unreadable LeftOut, err error) {
 	if len(names) == 0 {
 		names = []Name{{}}
 	}
@@ -195,7 +206,10 @@ func (s *Store) selectTrees(ctx context.Context, g refs.Getter, root objects.ID,
 	}
 	for _, recording := range recordings {
 		v, err := s.survey(ctx, g, root, recording)
-		if err == nil {
+		if mayBeGone && errors.Is(err, ErrNotFound) {
+			continue
+		}
+		if err == nil && !mayBeGone {
 			err = v.requireBranches(recording, wanted[recording])
 		}
 		if err != nil {

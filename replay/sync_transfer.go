@@ -17,6 +17,7 @@ type transfer struct {
 	readSrc     refs.Getter
 	tx          *objects.Tx
 	root        objects.ID
+	srcRoot     objects.ID
 	options     SyncOptions
 	srcJournals journals
 	dstJournals journals
@@ -27,6 +28,9 @@ type transfer struct {
 	results []SyncedBranch
 	damage  LeftOut // that kept branches from being copied
 	skipped LeftOut // items that the copied branches go without
+
+	pruning   pruning
+	conflicts map[Name][]MetaConflict // by the source's name for the branch
 }
 
 func (t *transfer) copyAll(ctx context.Context, selections []*selection) error {
@@ -109,7 +113,7 @@ func (t *transfer) create(ctx context.Context, from *tree) (*tree, error) {
 	}
 	name, err := freeName(from.name, func(name string) (bool, error) {
 		id, err := refs.Get(ctx, t.tx, t.root, schema.RecordingRef(name))
-		return !id.IsZero() || name != from.name && t.taken[name], t.dst.blame("", err)
+		return !id.IsZero() && !t.pruning.freed[name] || name != from.name && t.taken[name], t.dst.blame("", err)
 	})
 	if err != nil {
 		return nil, err
