@@ -57,8 +57,12 @@ func (s *Store) fork(ctx context.Context, tx *objects.Tx, c *change, h *History,
 	if err := h.requireForkable(at); err != nil {
 		return err
 	}
-	b := s.forkOf(h, at, name)
-	g := graft{store: s, tx: tx, get: tx, source: h, cut: min(at, b.End), end: at}
+	return s.putFork(ctx, tx, c, h, s.forkOf(h, at, name))
+}
+
+// putFork cuts what forkOf returned at its frame, and adds it to c.
+func (s *Store) putFork(ctx context.Context, tx *objects.Tx, c *change, h *History, b *branch) error {
+	g := graft{store: s, tx: tx, get: tx, source: h, cut: min(b.Fork, b.End), end: b.Fork}
 	if err := g.onto(ctx, b); err != nil {
 		return err
 	}

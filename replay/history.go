@@ -72,28 +72,43 @@ func (s *Store) historyOf(g refs.Getter, r *recording, head *header, b *branch) 
 	return &History{store: s, get: g, recording: r, header: head, branch: b, end: b.End, frozen: true}
 }
 
+// overlay lays the branch's journals over its end, and warns of those that cannot be.
 func (h *History) overlay(ctx context.Context, j journals, known []*segment) error {
 	warned := slices.ContainsFunc(known, func(g *segment) bool { return g.Damage != nil })
-	segments, err := h.readJournals(ctx, j, known)
-	if err != nil {
-		return err
+	left, err := h.layJournals(ctx, j, known)
+	if left.loss != nil && !warned {
+		h.store.warn("%s ends at frame %d because %v", h.branch.name, h.end, describeLoss(left.loss))
 	}
-	h.tail, h.end = journal.Following(segments, h.branch.End)
-	loss := h.lossOf(segments)
-	if loss != nil && !warned {
-		h.store.warn("%s ends at frame %d because %v", h.branch.name, h.end, describeLoss(loss))
-	}
-	return nil
+	return err
 }
 
-// readJournals reads the branch's segments, and notes whether it is being recorded.
-func (h *History) readJournals(ctx context.Context, j journals, known []*segment) (segments []*segment, err error) {
+// unlaid is what a branch's journals hold that is no part of its History.
+type unlaid struct {
+	loss    *journalLoss
+	foreign []*segment
+}
+
+// layJournals lays the branch's journals over its end, and notes whether it is being recorded.
+func (h *History) layJournals(ctx context.Context, j journals, known []*segment) (left unlaid, err error) {
 	// This comes first, so that a branch said to be idle has all of its frames.
 	h.live, err = h.store.isLive(ctx, j.Of(h.branch.Identity))
 	if err != nil {
-		return nil, err
+		return left, err
 	}
-	return journal.Read(ctx, h.store.live, j.Of(h.branch.Identity), known)
+	segments, err := journal.Read(ctx, h.store.live, j.Of(h.branch.Identity), known)
+	if err != nil {
+		return left, err
+	}
+	segments, left.foreign, err = h.withoutForeign(ctx, segments)
+	if err != nil {
+		return left, err
+	}
+	h.tail, h.end = journal.Following(segments, h.branch.End)
+	left.loss = journal.LossAfter(segments, h.end)
+	if left.loss != nil && h.live && left.loss.Segments[0].Damage == nil {
+		left.loss = nil // the writer has sealed what is in between since the branch was read
+	}
+	return left, nil
 }
 
 // Name returns the branch's name.

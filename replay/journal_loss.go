@@ -16,16 +16,6 @@ import (
 // that cannot be sealed. The next writer sets it aside. From then on only Fsck and
 // Usage see it, and it stays until the user lets it go.
 
-// lossOf returns what h lacks of its branch's segments, or nil.
-func (h *History) lossOf(segments []*segment) *journalLoss {
-	_, end := journal.Following(segments, h.branch.End)
-	loss := journal.LossAfter(segments, end)
-	if loss != nil && h.live && loss.Segments[0].Damage == nil {
-		return nil // the writer has sealed what is in between since the branch was read
-	}
-	return loss
-}
-
 // describeLoss words a loss, and what becomes of the journal.
 func describeLoss(l *journalLoss) error {
 	return fmt.Errorf("its journal is damaged, which costs %s (%w); it is kept until gc --drop-damaged", l.Cost(), l.Cause())
@@ -117,15 +107,14 @@ func (s *Store) damagedUnsealed(ctx context.Context) (files map[string]bool, err
 		for _, t := range trees {
 			for _, b := range t.branches {
 				h := s.historyOf(s.objects, t.recording, t.header, b)
-				segments, err := h.readJournals(ctx, j, nil)
+				left, err := h.layJournals(ctx, j, nil)
 				if err != nil {
 					return err
 				}
-				loss := h.lossOf(segments)
-				if loss == nil || h.live {
+				if left.loss == nil || h.live {
 					continue
 				}
-				for _, g := range loss.Segments {
+				for _, g := range left.loss.Segments {
 					files[g.File] = true
 				}
 			}
@@ -139,7 +128,7 @@ func (s *Store) damagedUnsealed(ctx context.Context) (files map[string]bool, err
 func (f *inspection) checkJournals(ctx context.Context, h *History, j journals) (problems []Problem, err error) {
 	id := h.branch.Identity
 	f.branchIDs[id.String()] = true
-	segments, err := h.readJournals(ctx, j, nil)
+	left, err := f.store.historyOf(h.get, h.recording, h.header, h.branch).layJournals(ctx, j, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -148,11 +137,14 @@ func (f *inspection) checkJournals(ctx context.Context, h *History, j journals) 
 		return nil, err
 	}
 	losses := journal.LossesAside(aside)
-	loss := h.lossOf(segments)
-	if loss != nil {
-		losses = append(losses, loss)
+	if left.loss != nil {
+		losses = append(losses, left.loss)
 	}
-	return convertAll(losses, journalProblem), nil
+	problems = convertAll(losses, journalProblem)
+	for _, g := range left.foreign {
+		problems = append(problems, Problem{File: g.File, What: "its journal", Err: describeForeign(g)})
+	}
+	return problems, nil
 }
 
 func journalProblem(l *journalLoss) Problem {

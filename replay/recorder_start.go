@@ -11,6 +11,7 @@ import (
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay/internal/frametable"
+	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/journal"
 	"github.com/reel/reel/replay/internal/schema"
 	"github.com/reel/reel/replay/internal/statetree"
@@ -177,6 +178,10 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 		return nil, err
 	}
 	base, err := h.journalBase(ctx)
+	var last inputlog.Row
+	if err == nil && h.end > 0 {
+		last, err = h.row(ctx, h.end)
+	}
 	if err != nil {
 		release()
 		return nil, err
@@ -186,6 +191,9 @@ func (s *Store) Resume(ctx context.Context, name Name, m emu.Machine, o RecordOp
 		return nil, err
 	}
 	r.writer.StandOn(base)
+	if h.end > 0 {
+		r.writer.Follow(&last)
+	}
 	if err := r.begin(m, &h.header.Header, every); err != nil {
 		return nil, err
 	}

@@ -67,6 +67,9 @@ func Recover(ctx context.Context, at objects.Location, o RecoverOptions) (report
 		if err := recovery.Finish(ctx); err != nil {
 			return report, fmt.Errorf("finish the recovery of %s: %w", at, err)
 		}
+		if err := s.rehomeJournals(ctx); err != nil {
+			return report, fmt.Errorf("recover the journals of %s: %w", at, err)
+		}
 	}
 	checked, err := s.checkLinks(ctx, recovery.Damage)
 	report = found.report()

@@ -133,7 +133,15 @@ func (s *Store) sealAbandonedBranch(ctx context.Context, listed []*segment) erro
 	if !named && journal.LossAfter(segments, 0) == nil {
 		return s.removeJournals(ctx, segments) // nothing was ever written to the branch
 	}
-	b, loss, err := s.sealSegments(ctx, segments)
+	own, err := s.rehomeStrays(ctx, segments)
+	if err == nil && len(own) < len(segments) {
+		return s.sealAbandonedBranch(ctx, own)
+	}
+	var b *branch
+	var loss *journalLoss
+	if err == nil {
+		b, loss, err = s.sealSegments(ctx, segments)
+	}
 	if errors.Is(err, journal.ErrSealed) {
 		return s.sealAbandonedBranch(ctx, segments) // with fewer, as one has gone
 	}

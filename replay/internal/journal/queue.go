@@ -51,6 +51,7 @@ type load struct {
 	fields    wire.Fields
 	keyframes []queuedKeyframe
 	entries   int64
+	lastEntry []byte // within fields
 	bytes     int
 	since     time.Time // when the first was pushed
 	upTo      int64     // the count of the last
@@ -129,6 +130,7 @@ func (q *Queue) Push(tag wire.Tag, value, keyframe []byte) error {
 	w.bytes += 1 + len(value) + len(keyframe)
 	if tag == FieldEntry {
 		w.entries++
+		w.lastEntry = w.fields[len(w.fields)-len(value):]
 	}
 	if keyframe != nil {
 		w.keyframes = append(w.keyframes, queuedKeyframe{len(w.fields), keyframe})

@@ -1,13 +1,17 @@
 package journal
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/delta"
@@ -30,6 +34,7 @@ const (
 	FieldMeta                         // a map
 	fieldReached                      // the frame of the last entry so far; the last field of each record
 	fieldTree                         // a large state: see appendTree
+	fieldFollows                      // the mark of the entry that led to the base; in the first record
 )
 
 // deltaChain bounds how many deltas it takes to read a journal's keyframe.
@@ -59,6 +64,7 @@ type Segment[F ~int64] struct {
 	branchEnd F // when the file was set aside, if it was
 
 	Name      schema.Name
+	follows   []byte // see fieldFollows; nil in a journal of format 1
 	rows      [][]byte
 	Keyframes []Item[F]
 	Saves     []Item[F]
@@ -122,6 +128,24 @@ func (g *Segment[F]) Row(frame F) inputlog.Row {
 	return inputlog.ReadRow(wire.NewReader(g.rows[frame-g.base-1]))
 }
 
+// AgreesAt reports whether row may be the one that leads to a frame, from the segment's base to its end.
+func (g *Segment[F]) AgreesAt(frame F, row *inputlog.Row) bool {
+	if frame == g.base {
+		return g.follows == nil || bytes.Equal(g.follows, markOf(row.AppendTo(nil)))
+	}
+	own := g.Row(frame)
+	return own.Equal(row)
+}
+
+// markOf returns the mark of an encoded row, by which a journal tells its own branch
+// from another future of the same length.
+func markOf(row []byte) []byte { return binary.LittleEndian.AppendUint64(nil, xxh3.Hash(row)) }
+
+// NameFor returns the name that makes the segment's file a journal of another branch.
+func (g *Segment[F]) NameFor(branch schema.Identity) string {
+	return strings.Replace(g.File, g.BranchID, branch.String(), 1)
+}
+
 // Add takes in one record, and keeps its bytes.
 func (g *Segment[F]) Add(record []byte) error {
 	_, err := wire.ReadFields(record, func(tag wire.Tag, r *wire.Reader) bool {
@@ -130,6 +154,8 @@ func (g *Segment[F]) Add(record []byte) error {
 			name, err := schema.ParseName(string(r.Rest()))
 			r.Fail(err)
 			g.Name = name
+		case fieldFollows:
+			g.follows = r.Rest()
 		case FieldEntry:
 			data := r.Rest()
 			in := wire.NewReader(data)

@@ -12,6 +12,7 @@ import (
 	"github.com/reel/reel/internal/storage/delta"
 	"github.com/reel/reel/internal/storage/framing"
 	"github.com/reel/reel/internal/storage/wire"
+	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/schema"
 	"github.com/reel/reel/replay/internal/statetree"
 )
@@ -55,6 +56,7 @@ type Writer struct {
 	options Options
 	frame   int64
 	count   uint32 // of journals
+	follows []byte // the mark of the entry that led to frame, if there is one
 
 	current       *Feed
 	file          backend.Appender
@@ -76,6 +78,12 @@ func (w *Writer) StandOn(last *statetree.State) {
 	}
 }
 
+// Follow tells the Writer, after Open and before Run, of the entry that led to the branch's end.
+func (w *Writer) Follow(last *inputlog.Row) {
+	w.follows = markOf(last.AppendTo(nil))
+	w.record.Raw(fieldFollows, w.follows)
+}
+
 // Open starts a journal. The file stays empty until there is something to sync.
 func (w *Writer) Open(ctx context.Context) error {
 	j := &Feed{File: fileName(w.options.Branch, w.frame, w.count), base: w.frame}
@@ -89,6 +97,9 @@ func (w *Writer) Open(ctx context.Context) error {
 	w.current, w.file = j, file
 	w.size, w.granted, w.firstSize, w.rawSize, w.keyframes = 0, 0, 0, 0, 0
 	w.record.Text(fieldBranch, w.options.Name.String())
+	if w.follows != nil {
+		w.record.Raw(fieldFollows, w.follows)
+	}
 	w.Opened <- j
 	return nil
 }
@@ -168,6 +179,9 @@ func (w *Writer) encode(ctx context.Context, l load) error {
 	}
 	w.record = append(w.record, l.fields[done:]...)
 	w.frame += l.entries
+	if l.entries > 0 {
+		w.follows = markOf(l.lastEntry)
+	}
 	return nil
 }
 
