@@ -218,9 +218,12 @@ func (h *History) excerptAt(ctx context.Context, frame Frame) (excerpt, error) {
 
 // sharedWith returns how many entries two logs have in common from their start.
 func (h *History) sharedWith(ctx context.Context, other *History) (Frame, error) {
+	if h.header.NoLog {
+		return h.sharedKeyframes(ctx, other)
+	}
 	end := min(h.end, other.end)
 	sealed := min(h.branch.End, other.branch.End)
-	if h.header.NoLog || sealed == end && h.branch.Links[lastChunkRole.link] == other.branch.Links[lastChunkRole.link] {
+	if sealed == end && h.branch.Links[lastChunkRole.link] == other.branch.Links[lastChunkRole.link] {
 		return end, nil
 	}
 	// A chunk's ID covers all before it, so equal chunks can be found by bisection.

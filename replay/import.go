@@ -29,16 +29,25 @@ type States struct {
 	Machine emu.Info
 	ROMPath string
 	Meta    map[string]string
+
+	// Extends, if set, is a branch of Recording that an earlier import made, read from
+	// the same Store. The states are added after its end, and may be none. Meta and
+	// Attachments replace only those of the same names.
+	Extends *History
 }
 
 // Import makes, of each set of states, a recording that has keyframes and no
 // log. They start out pinned, since nothing can rebuild them. All are durable on
-// return, and after an error there are none.
+// return, and after an error the store is as it was. The error is ErrConflict if a
+// branch to extend has changed since it was read.
 func (s *Store) Import(ctx context.Context, sets ...States) error {
 	names := map[string]bool{}
 	for _, set := range sets {
 		if err := set.check(); err != nil {
 			return err
+		}
+		if set.Extends != nil && set.Extends.store != s {
+			return fmt.Errorf("%s was read from another Store", set.Extends.Name())
 		}
 		if names[set.Recording] {
 			return fmt.Errorf("recording %q %w in this import", set.Recording, ErrExists)
@@ -46,12 +55,17 @@ func (s *Store) Import(ctx context.Context, sets ...States) error {
 		names[set.Recording] = true
 	}
 	err := s.capPolicy.addAtOnce(ctx, func(s *Store, tx *objects.Tx, root objects.ID, c *change) (err error) {
-		for _, set := range sets {
-			if err := requireFree(ctx, tx, root, schema.RecordingRef(set.Recording), fmt.Sprintf("recording %q", set.Recording)); err != nil {
+		extended := make([]*branch, len(sets))
+		for i, set := range sets {
+			extended[i], err = set.extended(ctx, s, tx, root)
+			if err == nil && extended[i] == nil {
+				err = requireFree(ctx, tx, root, schema.RecordingRef(set.Recording), fmt.Sprintf("recording %q", set.Recording))
+			}
+			if err != nil {
 				return err
 			}
 		}
-		return s.importAll(ctx, tx, c, sets)
+		return s.importAll(ctx, tx, c, sets, extended)
 	})
 	if err == nil {
 		s.capPolicy.tidy(ctx, "", objects.FullMerge)
@@ -60,13 +74,16 @@ func (s *Store) Import(ctx context.Context, sets ...States) error {
 }
 
 func (set *States) check() error {
-	if len(set.Frames) == 0 || set.Load == nil {
+	if len(set.Frames) == 0 && set.Extends == nil || len(set.Frames) > 0 && set.Load == nil {
 		return errors.New("there are no states to import")
 	}
 	for i, frame := range set.Frames {
 		if frame < 0 || frame > schema.LastFrame || i > 0 && frame <= set.Frames[i-1] {
 			return fmt.Errorf("the frames of %s must rise from 0 to at most %d, and %d does not", set.Recording, int64(schema.LastFrame), frame)
 		}
+	}
+	if set.Extends != nil {
+		return set.checkExtension()
 	}
 	return schema.CheckName("recording", set.Recording)
 }
@@ -79,7 +96,8 @@ type loadedState struct {
 }
 
 // importAll reads, hashes and compresses, each on a goroutine of its own.
-func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets []States) error {
+// Extended has, for each set, the branch that it extends or nil.
+func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets []States, extended []*branch) error {
 	// This many states are in flight, so no send blocks. Each is kept until the next has
 	// been stored, to compare that with.
 	const ahead, aheadIfLarge = 7, 3
@@ -122,7 +140,7 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 	})
 	group.Go(func() (err error) {
 		var before *statetree.State
-		for _, set := range sets {
+		for n, set := range sets {
 			var slots []slot
 			var state loadedState
 			var like objects.ID
@@ -132,7 +150,7 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 					return err
 				}
 				// Sets often share their first state, which is then worth keeping twice.
-				if err := s.stateWriter(tx, i > 0 || len(sets) == 1).Put(ctx, state.split, like); err != nil {
+				if err := s.stateWriter(tx, i > 0 || len(sets) == 1 || extended[n] != nil).Put(ctx, state.split, like); err != nil {
 					return err
 				}
 				slots = append(slots, frametable.At(frame, state.split.ID))
@@ -141,7 +159,7 @@ func (s *Store) importAll(ctx context.Context, tx *objects.Tx, c *change, sets [
 				}
 				before, like = state.split, state.split.ID
 			}
-			if err := s.putImported(ctx, tx, c, &set, slots, state.attachments); err != nil {
+			if err := s.putImported(ctx, tx, c, &set, extended[n], slots, state.attachments); err != nil {
 				return err
 			}
 		}
@@ -173,18 +191,16 @@ func (set *States) load(buf []byte, i int) (state loadedState, err error) {
 	return state, nil
 }
 
-func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set *States, slots []slot, attachments map[string][]byte) (err error) {
-	head := header{Header{Machine: set.Machine, NoLog: true}, slots[0].ID}
-	r := s.newRecording(set.Recording)
-	r.Pinned, r.ROMPath = true, set.ROMPath
-	r.HeaderID, err = tx.Put(ctx, head.encode(), pack.Hint{})
-	if err != nil {
-		return err
+// putImported gives the keyframes to b, or if that is nil to a new recording.
+func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set *States, b *branch, slots []slot, attachments map[string][]byte) (err error) {
+	switch {
+	case b != nil:
+		err = s.appendKeyframes(ctx, tx, b, slots)
+	case len(slots) == 0: // in a trial
+		return nil
+	default:
+		b, err = s.createImported(ctx, tx, c, set, slots)
 	}
-	if err := r.put(ctx, tx, c); err != nil {
-		return err
-	}
-	b, err := s.branchOfKeyframes(ctx, tx, Name{set.Recording, Root}, slots...)
 	if err != nil {
 		return err
 	}
@@ -193,4 +209,19 @@ func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set 
 		return err
 	}
 	return b.put(ctx, tx, c)
+}
+
+// createImported stores a recording, and returns its branch for the caller to store.
+func (s *Store) createImported(ctx context.Context, tx *objects.Tx, c *change, set *States, slots []slot) (_ *branch, err error) {
+	head := header{Header{Machine: set.Machine, NoLog: true}, slots[0].ID}
+	r := s.newRecording(set.Recording)
+	r.Pinned, r.ROMPath = true, set.ROMPath
+	r.HeaderID, err = tx.Put(ctx, head.encode(), pack.Hint{})
+	if err != nil {
+		return nil, err
+	}
+	if err := r.put(ctx, tx, c); err != nil {
+		return nil, err
+	}
+	return s.branchOfKeyframes(ctx, tx, Name{set.Recording, Root}, slots...)
 }

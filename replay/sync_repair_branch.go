@@ -187,6 +187,9 @@ func (m *mender) closestSource(ctx context.Context, h *History) (closest *Histor
 	}
 	for _, source := range sources {
 		n, err := source.sharedWith(ctx, h)
+		if h.header.NoLog && errors.Is(err, ErrCorrupt) {
+			n, err = min(source.end, h.end), nil // the mended table's hash will tell
+		}
 		if err != nil && !errors.Is(err, ErrCorrupt) {
 			return nil, 0, err
 		}

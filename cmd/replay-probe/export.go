@@ -17,21 +17,22 @@ func exportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export SPEC PATH",
 		Short: "Write a movie, a script, a video, a .reel bundle or the keyframes",
-		Long: `Write a branch, up to SPEC's spec.Moment, in the form that PATH's extension names:
+		Long: `Write a branch, up to SPEC's moment, in the form that PATH's extension names:
 
   .bk2 .fm2        a movie for BizHawk or stable-retro, or for FCEUX
   .txt             an input script
   .gif             a video, with no other program needed
   .mp4 .webm       a video with sound, through ffmpeg
   .reel            a bundle of the recording, or of the one branch that SPEC names
-  a folder         the keyframes; imported states get their own names and wrappers
+  a folder         the keyframes; imported states get their own names, wrappers and times
 
 A file at PATH is replaced once the new one is whole.`,
 		Example: `  replay-probe export pong run.fm2
   replay-probe export pong clip.gif --from -10s
   replay-probe export pong/retry clip.mp4 --from 1m --to 1m30s
   replay-probe export pong bug.reel
-  replay-probe export slots states/`,
+  replay-probe export slots states/
+  replay-probe export slots@12 old/ --only Zelda.state1`,
 		Args:              takes(2, 2),
 		ValidArgsFunction: a.completeNames(0),
 	}
@@ -39,8 +40,9 @@ A file at PATH is replaced once the new one is whole.`,
 	flags, machine := cmd.Flags(), machineFlags(cmd)
 	flags.StringVar(&o.Format, "format", "", "the `FORMAT`, if not PATH's: "+exchange.ExportFormatNames())
 	flags.Var(&o.From, "from", "where to start (default the start)")
-	flags.Var(&o.To, "to", "where to stop (default SPEC's spec.Moment)")
+	flags.Var(&o.To, "to", "where to stop (default SPEC's moment)")
 	flags.BoolVar(&o.Force, "force", false, "write a movie without what it cannot hold")
+	flags.StringArrayVar(&o.Only, "only", nil, "write only the states with this `NAME`, or pattern such as 'Zelda*'; may be repeated")
 	flags.BoolVar(&o.Overwrite, "overwrite", false, "replace files in the folder that hold something else")
 	flags.BoolVar(&o.Thin, "thin", false, "leave keyframes that can be rebuilt out of a bundle")
 	flags.IntVar(&o.Scale, "scale", 0, "enlarge a video `N` times (default 1 for a GIF, else to at least 480 pixels across)")
@@ -53,7 +55,7 @@ A file at PATH is replaced once the new one is whole.`,
 		if err != nil {
 			return err
 		}
-		for _, flag := range strings.Fields("from to scale thin overwrite") {
+		for _, flag := range strings.Fields("from to scale thin overwrite only") {
 			if flags.Changed(flag) && !format.Takes(flag) {
 				return fault.Usagef("--%s does not apply to the format %s", flag, format.Name)
 			}

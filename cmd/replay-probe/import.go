@@ -25,18 +25,21 @@ func importCommand(a *app) *cobra.Command {
 
 A movie (BizHawk or stable-retro .bk2, FCEUX .fm2, RetroArch .replay, or an input
 script) is played on the game given by --rom. A folder of save states becomes the
-keyframes of one recording, and a folder of such folders gives a recording for each.
+keyframes of one recording, and a tree of such folders gives a recording for each.
+With --update, new and changed states are added, and the earlier ones are kept.
 A .reel bundle is taken in as a pull would.`,
 		Example: `  replay-probe import --dry-run run.bk2
   replay-probe import run.fm2 --rom game.nes
   replay-probe import episodes/*.bk2 --rom game.gba
   replay-probe import states/ --name slots
+  replay-probe import states/ --name slots --update
   replay-probe import bug.reel`,
 		Args: takes(1, -1),
 	}
 	var o exchange.ImportOptions
 	flags, machine := cmd.Flags(), machineFlags(cmd)
 	flags.StringVar(&o.Name, "name", "", "the `RECORDING`'s name, or the start of each name if there are several (default from PATH)")
+	flags.BoolVar(&o.Update, "update", false, "add new and changed save states to the recordings that an earlier import made")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "only say what PATH holds; needs no ROM and no store")
 	flags.BoolVar(&o.Force, "force", false, "import a movie although its ROM differs or some of it cannot be played")
 	flags.Int64Var((*int64)(&o.KeyframeEvery), "keyframe-every", replay.DefaultKeyframeEvery, "keep a keyframe of a movie every `N` frames")
@@ -51,10 +54,14 @@ A .reel bundle is taken in as a pull would.`,
 			return fault.Usagef("--keyframe-every must be at least 1")
 		}
 		o.Machine = *machine
+		var current []string // a tree may have thousands, so they share a line
 		o.Done = func(item exchange.ImportItem) {
-			if item.Error != "" {
+			switch {
+			case item.Error != "":
 				a.notef("%s: %s", program, item.Error)
-			} else if !a.json {
+			case item.Kind == exchange.KindStates && item.States == 0:
+				current = append(current, item.Recording)
+			case !a.json:
 				fmt.Fprintln(a.stdout, printable(describeImported(item, o.DryRun), "\n"))
 			}
 		}
@@ -62,7 +69,13 @@ A .reel bundle is taken in as a pull would.`,
 		if err != nil {
 			return err
 		}
-		err = a.print(result, func(io.Writer) {})
+		err = a.print(result, func(w io.Writer) {
+			if len(current) == 1 {
+				fmt.Fprintf(w, "%s is up to date\n", current[0])
+			} else if len(current) > 1 {
+				fmt.Fprintf(w, "%s are up to date\n", spec.Count(len(current), "recording"))
+			}
+		})
 		return cmp.Or(err, result.Err())
 	}
 	return cmd
@@ -75,6 +88,9 @@ func describeImported(item exchange.ImportItem, dryRun bool) string {
 	}
 	line := fmt.Sprintf("%s %s: %s", verb, name, spec.Count(item.Frames, "frame"))
 	switch {
+	case item.Kind == exchange.KindStates && item.Result == string(replay.SyncUpdated):
+		verb = cmp.Or(when(dryRun, "would update"), "updated")
+		return fmt.Sprintf("%s %s: %s, %d changed, at frames %d to %d", verb, name, spec.Count(item.States-item.Changed, "new state"), item.Changed, item.FirstState, item.Frames)
 	case item.Kind == exchange.KindStates:
 		return fmt.Sprintf("%s %s: %s, at frames %d to %d", verb, name, spec.Count(item.States, "state"), item.FirstState, item.Frames)
 	case item.Movie != nil:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/inspect"
 )
 
@@ -20,9 +21,12 @@ func logCommand(a *app) *cobra.Command {
 		Use:   "log SPEC",
 		Short: "Show the inputs, writes and decisions of each frame",
 		Long: `Show the entries of a branch up to SPEC's frame. Entry N is what took frame N-1
-to frame N. It needs no machine.`,
+to frame N. It needs no machine.
+
+Imported save states have no entries. --states lists them by name, with their times and frames.`,
 		Example: `  replay-probe log pong --from 500 --to 520
-  replay-probe log pong/retry --from -1m --decisions --json`,
+  replay-probe log pong/retry --from -1m --decisions --json
+  replay-probe log slots --states`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: a.completeNames(0),
 	}
@@ -30,12 +34,19 @@ to frame N. It needs no machine.`,
 	cmd.Flags().Var(&o.From, "from", "the first entry to show")
 	cmd.Flags().Var(&o.To, "to", "the last entry to show")
 	cmd.Flags().BoolVar(&o.OnlyDecisions, "decisions", false, "show only the entries that have decisions")
+	states := cmd.Flags().Bool("states", false, "list the save states by name instead, with their times")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *states && o.OnlyDecisions {
+			return fault.Usagef("states have no decisions: give --states or --decisions")
+		}
 		at, err := a.opener().OpenSpec(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
 		defer at.Store.Close()
+		if *states {
+			return a.logStates(cmd.Context(), at, o)
+		}
 		entries, err := inspect.Log(cmd.Context(), at, o)
 		if err != nil {
 			return err

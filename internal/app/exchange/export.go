@@ -31,6 +31,8 @@ type ExportOptions struct {
 	From, To spec.When
 	// Force writes a movie without what it cannot hold.
 	Force bool
+	// Only chooses the states for a folder, by names or patterns.
+	Only []string
 	// Overwrite replaces files in a folder that hold something else.
 	Overwrite bool
 	// Thin leaves keyframes that can be rebuilt out of a bundle.
@@ -120,21 +122,36 @@ func (e *exporter) wroteFile(contents string) {
 	}
 }
 
+// A Span is the frames from From to To.
+type Span struct{ From, To replay.Frame }
+
+func (s Span) holds(frame replay.Frame) bool { return s.From <= frame && frame <= s.To }
+
+// SpanOf returns the frames of a moment's branch between two bounds, which by default
+// are the start and the moment.
+func SpanOf(at spec.Moment, from, to spec.When) (span Span, err error) {
+	span.To = at.Frame
+	if to.Given() {
+		span.To, err = to.In(at.History)
+	}
+	if err == nil && from.Given() {
+		span.From, err = from.In(at.History)
+	}
+	if err == nil && span.From > span.To {
+		err = fault.Usagef("--from is frame %d, which is after the end at frame %d", span.From, span.To)
+	}
+	return span, err
+}
+
 // span finds the branch, and the frames that Spec, From and To leave of it.
 func (e *exporter) span(ctx context.Context) (*replay.History, Span, error) {
 	at, err := e.spec.Find(ctx, e.store)
-	span := Span{To: at.Frame}
-	if err == nil && e.To.Given() {
-		span.To, err = e.To.In(at.History)
+	if err != nil {
+		return nil, Span{}, err
 	}
-	if err == nil && e.From.Given() {
-		span.From, err = e.From.In(at.History)
-	}
+	span, err := SpanOf(at, e.From, e.To)
 	if err != nil {
 		return nil, span, err
-	}
-	if span.From > span.To {
-		return nil, span, fault.Usagef("--from is frame %d, which is after the end at frame %d", span.From, span.To)
 	}
 	e.result.Branch, e.result.Frames = at.History.Name().Branch, span.To-span.From
 	return at.History, span, nil
@@ -168,13 +185,29 @@ func (e *exporter) folder(ctx context.Context) error {
 		return err
 	}
 	meter := e.listener.Begin(e.Path, notify.Steps)
-	e.result.States, err = ExportStates(ctx, h, span, e.Path, FolderOptions{Overwrite: e.Overwrite, Progress: meter.Set})
+	e.result.States, err = ExportStates(ctx, h, span, e.Path, FolderOptions{Only: e.Only, Overwrite: e.Overwrite, Progress: meter.Set})
 	meter.Stop()
 	if err != nil {
 		return err
 	}
 	e.result.Contents = spec.Count(e.result.States, "state")
+	if h.Recording().Header.NoLog && e.spec.Name.Branch == "" {
+		e.noteOtherFutures(ctx, h.Name())
+	}
 	return nil
+}
+
+// noteOtherFutures points to the branches that a pull has kept beside one of imported
+// states. They hold what was saved elsewhere, which the user may be waiting for.
+func (e *exporter) noteOtherFutures(ctx context.Context, written replay.Name) {
+	listings, _, _ := e.store.ListSound(ctx, written.Recording) // the export is done, and this is only advice
+	for _, l := range listings {
+		for _, b := range l.Branches {
+			if b.Name != written {
+				e.listener.Notef("%s holds states that were added to another copy of the recording; export it too", b.Name)
+			}
+		}
+	}
 }
 
 func (e *exporter) bundle(ctx context.Context) error {

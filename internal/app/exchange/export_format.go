@@ -44,7 +44,7 @@ var exportFormats = []ExportFormat{
 	{"mp4", ".mp4", videoOptions, (*exporter).video},
 	{"webm", ".webm", videoOptions, (*exporter).video},
 	{formatBundle, ".reel", "thin", (*exporter).bundle},
-	{formatFolder, "", "from to overwrite", (*exporter).folder},
+	{formatFolder, "", "from to overwrite only", (*exporter).folder},
 }
 
 // ExportFormatNames lists the formats, with commas between them.

@@ -21,6 +21,7 @@ type ImportItem struct {
 	Branch     string          `json:"branch,omitempty"`
 	Frames     replay.Frame    `json:"frames"`
 	States     int             `json:"states,omitempty"`
+	Changed    int             `json:"changed,omitempty"` // how many of the States replace an earlier version
 	Format     movie.Format    `json:"format,omitempty"`
 	System     string          `json:"system,omitempty"`
 	Game       string          `json:"game,omitempty"`
@@ -43,7 +44,9 @@ type ImportResult struct {
 	*ImportItem
 	Frames replay.Frame `json:"frames"`
 	Failed int          `json:"failed"`
-	Items  []ImportItem `json:"items"`
+	// Skipped counts what was left out of folders.
+	Skipped int          `json:"skipped"`
+	Items   []ImportItem `json:"items"`
 
 	failure error
 }
@@ -57,7 +60,9 @@ type ImportOptions struct {
 	// Name is the recording's, or the start of each name if there are several.
 	// By default they are named after their paths.
 	Name string
-	// DryRun only says what the paths hold. It needs no ROM and no store.
+	// Update adds new and changed states to the recordings that an earlier import made.
+	Update bool
+	// DryRun only says what the paths hold. It needs no ROM, and makes no store.
 	DryRun bool
 	// Done, if set, is given each item as soon as it is in the store, or has failed.
 	Done func(ImportItem)
@@ -68,6 +73,8 @@ type importer struct {
 	ImportOptions
 	opener stores.Opener
 	opened *replay.Store // nil until something is ready to go in
+	// filled are the recordings that the states of earlier paths went into.
+	filled map[string]bool
 }
 
 // CheckImportName fails unless name can be that of an imported recording.
@@ -91,7 +98,7 @@ func Import(ctx context.Context, opener stores.Opener, paths []string, o ImportO
 	if o.Machine.Given() && o.Machine.ROM == "" {
 		return ImportResult{}, machines.ErrNoROM
 	}
-	im := &importer{ImportOptions: o, opener: opener}
+	im := &importer{ImportOptions: o, opener: opener, filled: map[string]bool{}}
 	defer func() {
 		if im.opened != nil {
 			im.opened.Close()
@@ -112,6 +119,7 @@ func (im *importer) all(ctx context.Context, sources []Source) (ImportResult, er
 		if err != nil && len(sources) == 1 || errors.Is(err, context.Canceled) {
 			return ImportResult{}, err
 		}
+		result.Skipped += s.Skipped
 		if err != nil {
 			result.Failed++
 			first = cmp.Or(first, err)
@@ -150,7 +158,11 @@ func (im *importer) one(ctx context.Context, s Source, label string) (items []Im
 	default:
 		items, err = im.movie(ctx, s, label)
 	}
-	if errors.Is(err, replay.ErrExists) {
+	switch {
+	case !errors.Is(err, replay.ErrExists):
+	case s.Kind == KindStates && !im.Update:
+		err = fmt.Errorf("%w; choose another name with --name, or add what is new with --update", err)
+	default:
 		err = fmt.Errorf("%w; choose another name with --name, or rm the old one", err)
 	}
 	return items, err

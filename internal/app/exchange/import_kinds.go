@@ -2,7 +2,9 @@ package exchange
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/app/machines"
@@ -52,23 +54,41 @@ func (im *importer) play(ctx context.Context, s Source, m *movie.Movie, label st
 }
 
 func (im *importer) states(ctx context.Context, s Source, label string) (items []ImportItem, err error) {
-	for _, set := range s.Sets {
-		first, last := set.States[0].Frame, set.States[len(set.States)-1].Frame
-		items = append(items, ImportItem{
-			Path: set.Dir, Kind: s.Kind, Recording: set.Name, Frames: replay.Frame(last), States: len(set.States), FirstState: replay.Frame(first),
-		})
-	}
-	if im.DryRun {
-		return items, nil
-	}
 	o := StatesOptions{ROMPath: im.Machine.ROMPath(), Meta: im.Meta}
-	if im.Machine.Given() {
+	if im.Machine.Given() && !im.DryRun {
 		m, err := im.Machine.Open()
 		if err != nil {
 			return nil, err
 		}
 		o.Machine = emu.Describe(m)
 		machines.Close(m)
+	}
+	// Another update, or a pull, may add to a recording while this one compares.
+	const tries = 5
+	for range tries {
+		items, err = im.statesOnce(ctx, s, label, o)
+		if !errors.Is(err, replay.ErrConflict) && (!im.Update || !errors.Is(err, replay.ErrExists)) {
+			break
+		}
+	}
+	for _, item := range items {
+		im.filled[item.Recording] = true
+	}
+	return items, err
+}
+
+func (im *importer) statesOnce(ctx context.Context, s Source, label string, o StatesOptions) (items []ImportItem, err error) {
+	sets := s.Sets
+	if im.Update {
+		if sets, err = im.planUpdate(ctx, sets, label); err != nil {
+			return nil, err
+		}
+	}
+	for _, set := range sets {
+		items = append(items, set.item())
+	}
+	if im.DryRun {
+		return items, nil
 	}
 	store, err := im.destination(ctx)
 	if err != nil {
@@ -77,7 +97,41 @@ func (im *importer) states(ctx context.Context, s Source, label string) (items [
 	meter := im.opener.Listener.Begin(label, notify.Steps)
 	defer meter.Stop()
 	o.Progress = meter.Set
-	return items, ImportStates(ctx, store, s.Sets, o)
+	return items, ImportStates(ctx, store, sets, o)
+}
+
+func (im *importer) planUpdate(ctx context.Context, sets []StateSet, label string) (_ []StateSet, err error) {
+	if im.opened == nil {
+		im.opened, err = im.opener.Open(ctx)
+	}
+	if errors.Is(err, replay.ErrNoStore) {
+		return sets, nil
+	} else if err != nil {
+		return nil, err
+	}
+	meter := im.opener.Listener.Begin("comparing "+label, notify.Steps)
+	u := update{store: im.opened, given: im.Name, listener: im.opener.Listener, progress: meter.Set, taken: maps.Clone(im.filled)}
+	sets, err = u.plan(ctx, sets)
+	meter.Stop()
+	if len(u.outdated) > 0 {
+		im.opener.Listener.Notef("left out %s, of which the store has later versions; export writes those", firstFew(u.outdated))
+	}
+	return sets, err
+}
+
+func (set StateSet) item() ImportItem {
+	item := ImportItem{
+		Path: set.Dir, Kind: KindStates, Recording: set.Name, States: len(set.States), Changed: set.changed, Result: string(replay.SyncCreated),
+	}
+	if len(set.States) == 0 {
+		item.Frames, item.Result = set.stored.history.Len(), string(replay.SyncCurrent)
+		return item
+	}
+	item.FirstState, item.Frames = replay.Frame(set.States[0].Frame), replay.Frame(set.States[len(set.States)-1].Frame)
+	if set.stored != nil {
+		item.Result = string(replay.SyncUpdated)
+	}
+	return item
 }
 
 func (im *importer) bundle(ctx context.Context, s Source, label string) (items []ImportItem, err error) {

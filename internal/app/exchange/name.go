@@ -29,6 +29,9 @@ func folderName(dir string) string {
 	return filepath.Base(dir)
 }
 
+// nameOfFolder names a recording after a [StateSet]'s Folder.
+func nameOfFolder(folder string) string { return strings.ReplaceAll(folder, "/", "-") }
+
 // validName makes a recording's name of a file's and a suffix. Accents are
 // composed, as they are typed, whatever the file system did to them.
 func validName(name, suffix string) string {
@@ -46,7 +49,9 @@ func validName(name, suffix string) string {
 	return cmp.Or(strings.TrimSpace(name), "imported") + suffix
 }
 
-// settleNames makes the sources' names valid, and different from each other.
+// settleNames makes the sources' names valid, and different from each other. A given
+// name goes whole to a lone recording, or to the states at the top of a lone tree, and
+// is put before the names of the others.
 func settleNames(sources []Source, given string) {
 	var names []*string
 	for i := range sources {
@@ -58,11 +63,11 @@ func settleNames(sources []Source, given string) {
 			names = append(names, &s.Sets[j].Name)
 		}
 	}
-	if given != "" && len(names) == 1 {
-		*names[0] = given
-		return
-	}
 	uses := map[string]int{}
+	loneTree := len(sources) == 1 && len(sources[0].Sets) > 0 && sources[0].Sets[0].Folder == ""
+	if given != "" && (len(names) == 1 || loneTree) {
+		*names[0], names, uses[given] = given, names[1:], 1
+	}
 	for _, name := range names {
 		if given != "" {
 			*name = given + "-" + *name

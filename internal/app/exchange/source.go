@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/reel/reel/internal/app/statefile"
 )
 
@@ -33,22 +35,17 @@ type Source struct {
 	Name string
 	// Sets are the recordings that states become, all or none.
 	Sets []StateSet
-	// Notes name the files that are left out.
-	Notes []string
+	// Notes sum up what is left out, and Skipped counts it.
+	Notes   []string
+	Skipped int
 	// Err says why Path cannot be imported.
 	Err error
-}
-
-// A StateSet is the states that become one recording.
-type StateSet struct {
-	Name string
-	statefile.Plan
 }
 
 // Survey works out what the paths hold, from names and first bytes, and names
 // the recordings after them. States that are given one by one go together if
 // they share a folder. A name that is not empty is given to the one recording,
-// or put before the name of each of several.
+// or put before the name of each of several: see [settleNames].
 func Survey(paths []string, name string) []Source {
 	var sources []Source
 	loose := map[string][]string{}
@@ -71,7 +68,7 @@ func Survey(paths []string, name string) []Source {
 		s := &sources[i]
 		if s.Kind == KindStates && s.Sets == nil && s.Err == nil {
 			dir := filepath.Dir(s.Path)
-			s.Sets = []StateSet{{stem(s.Path), statefile.PlanFiles(dir, loose[dir])}}
+			s.Sets = []StateSet{{Name: stem(s.Path), Plan: statefile.PlanFiles(dir, loose[dir])}}
 			if len(loose[dir]) > 1 {
 				s.Path, s.Sets[0].Name = dir, folderName(dir)
 			}
@@ -119,28 +116,29 @@ func surveyFolder(dir string) []Source {
 		return []Source{s}
 	}
 	if len(plan.States) > 0 {
-		s.Sets = []StateSet{{folderName(dir), plan}}
+		s.Sets = []StateSet{{Name: folderName(dir), Plan: plan}}
 	}
-	var movies []Source
-	for _, sub := range append([]statefile.Plan{plan}, plan.Folders...) {
-		if sub.Dir != dir {
-			s.Sets = append(s.Sets, StateSet{filepath.Base(sub.Dir), sub})
+	for _, sub := range plan.Folders {
+		folder, _ := filepath.Rel(dir, sub.Dir) // it is within dir
+		folder = norm.NFC.String(strings.ToValidUTF8(filepath.ToSlash(folder), "-"))
+		s.Sets = append(s.Sets, StateSet{Name: nameOfFolder(folder), Plan: sub, Folder: folder})
+	}
+	var sources []Source
+	var skipped []statefile.Skip
+	for _, skip := range plan.Skipped {
+		if skip.Why == statefile.Movie && len(s.Sets) == 0 {
+			path := filepath.Join(dir, skip.Name)
+			sources = append(sources, Source{Path: path, Kind: KindMovie, Name: stem(path)})
+		} else {
+			skipped = append(skipped, skip)
 		}
-		for _, skip := range sub.Skipped {
-			path := filepath.Join(sub.Dir, skip.Name)
-			if skip.Why == statefile.Movie && len(plan.States)+len(plan.Folders) == 0 {
-				movies = append(movies, Source{Path: path, Kind: KindMovie, Name: stem(path)})
-			} else {
-				s.Notes = append(s.Notes, fmt.Sprintf("skipped %s: it is %s", path, skip.Why))
-			}
+	}
+	if len(sources) == 0 {
+		if len(s.Sets) == 0 {
+			s.Err = fmt.Errorf("%s holds no save states and no movies", dir)
 		}
+		sources = []Source{s}
 	}
-	if len(movies) > 0 {
-		movies[0].Notes = s.Notes
-		return movies
-	}
-	if len(s.Sets) == 0 {
-		s.Err = fmt.Errorf("%s holds no save states and no movies", dir)
-	}
-	return []Source{s}
+	sources[0].Notes, sources[0].Skipped = sumUpSkipped(dir, skipped), len(skipped)
+	return sources
 }

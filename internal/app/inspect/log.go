@@ -53,7 +53,7 @@ func Log(ctx context.Context, at spec.Moment, o LogOptions) (_ iter.Seq2[Entry, 
 	h := at.History
 	header := h.Recording().Header
 	if header.NoLog {
-		return nil, fmt.Errorf("%s: %w", h.Name(), replay.ErrNoLog)
+		return nil, fmt.Errorf("%s: %w; log --states lists them", h.Name(), replay.ErrNoLog)
 	}
 	first, last := replay.Frame(0), at.Frame
 	if o.From.Given() {

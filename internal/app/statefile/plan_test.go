@@ -1,6 +1,7 @@
 package statefile
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"fmt"
@@ -33,10 +34,10 @@ func describe(p Plan) string {
 		parts = append(parts, fmt.Sprint(s.Name, "@", s.Frame))
 	}
 	for _, sub := range p.Folders {
-		parts = append(parts, filepath.Base(sub.Dir)+"("+describe(sub)+")")
+		parts = append(parts, filepath.ToSlash(sub.Dir[len(p.Dir)+1:])+"("+describe(sub)+")")
 	}
 	for _, s := range p.Skipped {
-		parts = append(parts, "["+s.Name+": "+s.Why+"]")
+		parts = append(parts, "["+filepath.ToSlash(s.Name)+": "+s.Why+"]")
 	}
 	return strings.Join(parts, " ")
 }
@@ -51,9 +52,17 @@ func TestPlans(t *testing.T) {
 		"a.json@0 b.json@1 [README: text]":                {"a.json={}", "b.json={}", "README=hi"},
 		"a.bin@0 b.bin@1 c.txt@2 [run.json: text]":        {"a.bin", "b.bin=text", "c.txt", "run.json={}"},
 		"7.state@7 8.state@8":                             {"7.state=NES\x1a", "8.state=text"},
-		"7.state@7 [old: a folder among states]":          {"7.state", "old/1.state"},
-		"ep2(30.state@30) ep10(x@0 [deep: a folder among states]) [.reel: a hidden folder] [info.yaml: text] [pics: a folder without states of its own]": {
+		"7.state@7 old(1.state@1) old/a/b(2.state@2)":     {"7.state", "old/1.state", "old/a/b/2.state"},
+		"ep2(30.state@30) ep10(x@0) ep10/deep(y@0) [.reel: a hidden folder] [pics/a.png: a picture] [info.yaml: text]": {
 			"ep10/x", "ep10/deep/y", "ep2/30.state", "pics/a.png", ".reel/manifest", "info.yaml=a: b",
+		},
+		"a.state@0 [cheats/a.cht: text]":              {"a.state", "cheats/a.cht=cheats = 0"},
+		"a.state@0 [kept: a store]":                   {"a.state", "kept/manifest", "kept/packs/1.pack"},
+		"Game.state1@0 other.bin@1 [game.bin: a ROM]": {"game.bin", "Game.state1", "other.bin"},
+		"[d.cue: a ROM] [d (Track 2).bin: a ROM]":     {"d.cue=FILE", "d (Track 2).bin"},
+		"a.p2s@0 a.p2s.backup@1 b.ss1@2 c.State@3 d.sav@4 e.zip@5": {
+			"a.p2s=PK\x03\x04", "a.p2s.backup=PK\x03\x04", "b.ss1=" + pngMagic, "c.State=PK\x03\x04BizState", "d.sav=DUCC\x00",
+			"e.zip=" + string(zipOf(t, zip.Store, 1, "e.state")),
 		},
 	} {
 		p, err := PlanFolder(folderOf(t, files...))
@@ -81,7 +90,15 @@ func TestFilesThatAreNotStatesAreSkippedWithAReason(t *testing.T) {
 		"game.srm":                     "a battery save",
 		"run=version 3\r\n":            "a movie",
 		"run.bk2":                      "a movie",
-		"Q.State=PK\x03\x04BizState":   "a BizHawk state",
+		"game.sav":                     "a battery save",
+		"Game.SaveRAM.bak":             "a battery save",
+		"card.mcd":                     "a battery save",
+		"rom.md":                       "a ROM",
+		"rom.xyz":                      "a ROM",
+		"game.sms.gz":                  "a ROM",
+		"notes.md=# Notes":             "text",
+		"game.zip=PK\x03\x04":          "a zip archive",
+		"sonic.bin=" + strings.Repeat("\x00", 0x100) + "SEGA GENESIS": "a ROM",
 	} {
 		dir := folderOf(t, file, "30.state="+string(gzipOf(state)))
 		p, err := PlanFolder(dir)
@@ -99,11 +116,23 @@ func TestFilesThatAreNotStatesAreSkippedWithAReason(t *testing.T) {
 	}
 }
 
+func TestALinkBackUpTheTreeIsFollowedOnce(t *testing.T) {
+	dir := folderOf(t, "a/1.state")
+	if err := os.Symlink(dir, filepath.Join(dir, "a", "up")); err != nil {
+		t.Skip(err)
+	}
+	const want = "a(1.state@1) [a/up: a folder that a link has led to already]"
+	p, err := PlanFolder(dir)
+	if err != nil || describe(p) != want {
+		t.Errorf("got %s, %v", describe(p), err)
+	}
+}
+
 func FuzzNaturalOrder(f *testing.F) {
 	f.Add("a2", "A10", "a010")
 	f.Fuzz(func(t *testing.T, a, b, c string) {
-		ab := compareNatural(a, b)
-		if ab != -compareNatural(b, a) || (ab == 0) != (a == b) || ab < 0 && compareNatural(b, c) < 0 && compareNatural(a, c) >= 0 {
+		ab := CompareNames(a, b)
+		if ab != -CompareNames(b, a) || (ab == 0) != (a == b) || ab < 0 && CompareNames(b, c) < 0 && CompareNames(a, c) >= 0 {
 			t.Errorf("%q, %q and %q have no one order", a, b, c)
 		}
 	})

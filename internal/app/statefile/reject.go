@@ -11,38 +11,83 @@ import (
 // headSize is how much of a file Reject looks at.
 const headSize = 512
 
+const pngMagic = "\x89PNG\r\n\x1a\n"
+
 // Movie is what Reject calls a movie.
 const Movie = "a movie"
 
-// stateName matches the names that emulators give states: Game.state,
-// Game.state1, Game.state.auto, 120.state.gz.
-var stateName = regexp.MustCompile(`\.state(\d*|\.auto)(\.gz)?$`)
+const (
+	aPicture     = "a picture"
+	aROM         = "a ROM"
+	aBatterySave = "a battery save"
+	aProgram     = "a program"
+	plainText    = "text"
+)
+
+// stateName matches the names, in lower case, that emulators give states, and that
+// such a state has once it is compressed or backed up: game.state1, 120.state.gz.
+var stateName = regexp.MustCompile(`\.(` + strings.Join([]string{
+	`state\d*`, `state\.auto`, `savestate`, // RetroArch, BizHawk, stable-retro
+	`ss\d+`, `sgm`, // mGBA, VisualBoyAdvance
+	`fc[\ds]`, `ns[\dt]`, `mss`, // FCEUX, Nestopia, Mesen
+	`frz`, `zs[\dt]`, `bst`, // Snes9x, ZSNES, bsnes
+	`ds[\dt]`, `ml\d`, // DeSmuME, melonDS
+	`st[\da]`, `pj\d*`, // Mupen64Plus, MAME, Project64
+	`p2s`, `ppst`, // PCSX2, PPSSPP
+}, "|") + `)` + copySuffixes)
+
+const copySuffixes = `(\.(gz|zip|bak|backup|old))*$`
+
+var copySuffix = regexp.MustCompile(copySuffixes)
+
+// stateMagics start the states of emulators that may name them as others name battery saves.
+var stateMagics = []string{containerMagic, "DUCC"}
 
 // signatures are long enough that a raw state does not have one by chance.
 var signatures = []struct {
 	at         int
 	magic, why string
 }{
-	{0, "\x89PNG\r\n\x1a\n", "a picture"},
-	{0, "\xff\xd8\xff\xe0\x00\x10JFIF", "a picture"},
-	{0, "GIF89a", "a picture"},
+	{0, pngMagic, aPicture},
+	{0, "\xff\xd8\xff\xe0\x00\x10JFIF", aPicture},
+	{0, "GIF89a", aPicture},
 	{0, "%PDF-1.", "a document"},
-	{0, "NES\x1a", "a ROM"},
-	{4, "\x24\xff\xae\x51\x69\x9a\xa2\x21", "a ROM"},     // Game Boy Advance
-	{0x104, "\xce\xed\x66\x66\xcc\x0d\x00\x0b", "a ROM"}, // Game Boy
+	{0, "\x7fELF", aProgram},
+	{0, "NES\x1a", aROM},
+	{0, "FDS\x1a", aROM},
+	{0, "UNIF", aROM},
+	{0, "LYNX\x00", aROM},
+	{1, "ATARI7800", aROM},
+	{4, "\x24\xff\xae\x51\x69\x9a\xa2\x21", aROM},     // Game Boy Advance
+	{0xc0, "\x24\xff\xae\x51\x69\x9a\xa2\x21", aROM},  // DS
+	{0x104, "\xce\xed\x66\x66\xcc\x0d\x00\x0b", aROM}, // Game Boy
+	{0x100, "SEGA ", aROM},                            // Mega Drive and 32X
+	{0x100, " SEGA ", aROM},
+	{0, "\x80\x37\x12\x40", aROM}, // Nintendo 64, in its three byte orders
+	{0, "\x37\x80\x40\x12", aROM},
+	{0, "\x40\x12\x37\x80", aROM},
+	{0, "\x00\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x02\x00", aROM}, // a CD's first sector
+	{0, "MComprHD", aROM},
 	{0, "2VSB", Movie},
 	{0, "version 3\n", Movie},
 	{0, "version 3\r", Movie},
-	{0, "PK\x03\x04", "a zip archive, such as a .bk2 movie or a BizHawk state"},
+	{0, zipMagic, "a zip archive that is not named like a state"},
 }
 
 var extensions = []struct {
 	list, why string
 }{
-	{".png .jpg .jpeg .gif .bmp .webp", "a picture"},
-	{".nes .fds .sfc .smc .gb .gbc .gba .nds", "a ROM"},
+	{".png .jpg .jpeg .gif .bmp .webp", aPicture},
+	{".mp4 .mkv .webm .avi .wav .mp3 .ogg .flac", "sound or video"},
+	{".so .dll .dylib .exe .pyc", aProgram},
+	{".rom .nes .fds .unf .unif .sfc .smc .fig .swc .bs .gb .gbc .sgb .gba .nds .3ds .cia .vb .n64 .v64 .z64", aROM},
+	{".md .gen .smd .32x .sms .gg .sg .pce .sgx .a26 .a52 .a78 .lnx .j64 .ws .wsc .ngp .ngc .col .vec", aROM},
+	{".iso .chd .cue .m3u .gdi .cdi .cso .pbp .ccd .rvz .wbfs .gcm .d64 .adf", aROM},
+	{".7z .rar", "an archive"},
 	{".bk2 .fm2 .replay .tasproj", Movie},
-	{".srm .rtc", "a battery save"},
+	{".sav .srm .sram .saveram .rtc .sa2 .eep .eeprom .sra .fla .flash .mpk .dsv .nv .nvm .nvram .brm .bkr .bcr .smpc", aBatterySave},
+	{".mcr .mcd .gme .ps2 .vmu .vms .gci", aBatterySave}, // memory cards
+	{".reel", "a bundle"},
 }
 
 // Reject says what a file is, such as "a picture", if it is not a save state,
@@ -52,19 +97,22 @@ var extensions = []struct {
 // there is good reason to think not, and one named like a state needs more.
 func Reject(path string, data []byte) (why string) {
 	name, head := strings.ToLower(filepath.Base(path)), data[:min(len(data), headSize)]
-	ext := filepath.Ext(name)
+	original := copySuffix.ReplaceAllString(name, "")
+	ext := filepath.Ext(original)
+	note := slices.Contains(strings.Fields(".txt .md .rtf .nfo .log .ini .cfg .csv .tsv .html"), ext) ||
+		slices.Contains([]string{"readme", "notes", "license", "licence"}, name)
 	switch {
 	case slices.Contains([]string{".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", ".directory", "icon\r"}, name),
 		strings.HasPrefix(name, "._"), strings.HasPrefix(name, ".git"):
 		return "a file that the system or a tool left"
 	case len(head) == 0:
 		return "empty"
-	case stateName.MatchString(name):
-		// BizHawk's states are named *.State too.
-		if bytes.HasPrefix(head, []byte("PK\x03\x04")) && bytes.Contains(head, []byte("BizState")) {
-			return "a BizHawk state, which no libretro core can load"
-		}
+	case namedLikeState(name), namedLikeState(firstMember(head)):
 		return ""
+	case slices.ContainsFunc(stateMagics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }):
+		return ""
+	case note && isText(head):
+		return plainText
 	}
 	for _, e := range extensions {
 		if slices.Contains(strings.Fields(e.list), ext) {
@@ -76,18 +124,18 @@ func Reject(path string, data []byte) (why string) {
 			return s.why
 		}
 	}
-	note := slices.Contains(strings.Fields(".txt .md .rtf .nfo .log .ini .cfg .csv .tsv .html"), ext) ||
-		slices.Contains([]string{"readme", "notes", "license", "licence"}, name)
-	if note && isText(head) {
-		return "text"
+	if original == "rom"+ext && !isText(head) { // stable-retro's name, on every console
+		return aROM
 	}
 	return ""
 }
 
+func namedLikeState(name string) bool { return stateName.MatchString(strings.ToLower(name)) }
+
 // Announces reports whether a file says that it is a save state, by its name or
 // by a wrapper that nothing else has. The data may be just the first 512 bytes.
 func Announces(path string, data []byte) bool {
-	return stateName.MatchString(strings.ToLower(filepath.Base(path))) ||
+	return namedLikeState(filepath.Base(path)) || namedLikeState(firstMember(data)) ||
 		bytes.HasPrefix(data, []byte(rzipMagic)) || bytes.HasPrefix(data, []byte(containerMagic))
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 )
 
 // MaxSize bounds a state, a file, and what each wrapper expands to.
@@ -39,6 +40,7 @@ const (
 	Gzip      Kind = "gzip"
 	Rzip      Kind = "rzip"    // RetroArch's compression
 	Container Kind = "RASTATE" // RetroArch's blocks, of which one is the state
+	Zip       Kind = "zip"     // the compression of an archive's members
 )
 
 // A Wrapper lists the layers around a state, outermost first. It is empty for a
@@ -57,14 +59,22 @@ type Layer struct {
 	// Before and After are a container's other blocks, on each side of the state.
 	Before []byte `json:"before,omitempty"`
 	After  []byte `json:"after,omitempty"`
+	// Methods say how each member of a zip archive was compressed.
+	Methods []uint16 `json:"methods,omitempty"`
 }
 
-// ReadFile unwraps the state in a file or a pipe. It refuses a file that
-// [Reject] does.
-func ReadFile(path string) ([]byte, Wrapper, error) { return ReadInto(nil, path) }
+// ReadFile unwraps the state in a file or a pipe, for a machine to load. It refuses
+// a file that [Reject] does, and a state of BizHawk's, whose names are like RetroArch's.
+func ReadFile(path string) ([]byte, Wrapper, error) {
+	state, w, err := ReadInto(nil, path)
+	if strings.HasPrefix(firstMember(state), "BizState") {
+		return nil, nil, fmt.Errorf("%s is %w that a libretro core can load: it is a BizHawk state", path, ErrNotState)
+	}
+	return state, w, err
+}
 
-// ReadInto is ReadFile with a buffer to overwrite. A raw state is read straight
-// into it, and is not copied again.
+// ReadInto unwraps any emulator's state, and refuses a file that [Reject] does. A
+// raw state is read straight into the buffer, and is not copied again.
 func ReadInto(buffer []byte, path string) ([]byte, Wrapper, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -132,6 +142,8 @@ func peel(data []byte, limit int) ([]byte, Layer, error) {
 		return peelRzip(data, limit)
 	case bytes.HasPrefix(data, []byte(containerMagic)):
 		return peelContainer(data)
+	case bytes.HasPrefix(data, []byte(zipMagic)):
+		return peelZip(data, limit)
 	}
 	return nil, Layer{}, errRaw
 }
@@ -154,6 +166,8 @@ func (w Wrapper) Wrap(state []byte) ([]byte, error) {
 			state, err = wrapRzip(state, layer)
 		case Container:
 			state = wrapContainer(state, layer)
+		case Zip:
+			state, err = wrapZip(state, layer)
 		default:
 			err = fmt.Errorf("unknown kind of wrapper %q", layer.Kind)
 		}
