@@ -3,6 +3,7 @@ package objects
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -63,7 +64,12 @@ func (s *Store) checkPacks(ctx context.Context, progress func(done, total int64)
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, damage...)
+			for _, d := range damage {
+				if p.kept {
+					d.Err = fmt.Errorf("%w; %w", d.Err, ErrPackKept)
+				}
+				found = append(found, d)
+			}
 			if progress != nil {
 				progress(done, all)
 			}

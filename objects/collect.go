@@ -22,6 +22,8 @@ type CollectOptions struct {
 	// Unfinished also removes what resumable transactions have delivered within
 	// the last day. That costs them a resend and nothing else.
 	Unfinished bool
+	// DropKept lets go of the packs that a recovery kept: see [ErrPackKept].
+	DropKept bool
 	// Repack rewrites every pack, as small as it gets.
 	Repack bool
 	// Order lists objects whose descendants should lie together in that order.
@@ -165,7 +167,7 @@ func (s *Store) plan(ctx context.Context, m *marks, o CollectOptions) ([][]packI
 	for _, p := range m.view.packs {
 		count, _ := m.live(p.name)
 		switch {
-		case p.held() && !o.Unfinished:
+		case p.held() && !o.Unfinished, p.kept && !o.DropKept:
 		case count == 0:
 			empty = append(empty, p)
 		case o.Repack || p.damaged && o.Until == 0 || float64(m.dead(p)) > o.Waste*float64(p.bytes()):

@@ -62,6 +62,7 @@ type packInfo struct {
 	heldUntil int64
 	twinSize  int64 // 0 if it has no twin
 	stray     bool  // a recovery found it unlisted, and has not finished
+	kept      bool  // see ErrPackKept
 }
 
 // bytes is the space that the pack takes, with its twin.
@@ -93,6 +94,7 @@ const (
 	packBest = 1 << iota
 	packDamaged
 	packStray
+	packKept
 )
 
 func (m *manifest) encode() []byte {
@@ -111,6 +113,9 @@ func (m *manifest) encode() []byte {
 		}
 		if p.stray {
 			flags |= packStray
+		}
+		if p.kept {
+			flags |= packKept
 		}
 		b := wire.AppendBytes(nil, p.name)
 		for _, n := range []int64{p.size, p.objects, flags, p.heldUntil, p.twinSize} {
@@ -177,7 +182,7 @@ func (m *manifest) readField(tag wire.Tag, r *wire.Reader) bool {
 		p := packInfo{name: r.Text(), size: r.Int(1 << 40), objects: r.Int(1 << 40)}
 		flags := r.Int64()
 		p.best, p.damaged, p.heldUntil = flags&packBest != 0, flags&packDamaged != 0, r.Int64()
-		p.stray = flags&packStray != 0
+		p.stray, p.kept = flags&packStray != 0, flags&packKept != 0
 		if m.version >= 2 {
 			p.twinSize = r.Int(maxTwinBytes)
 		}

@@ -14,7 +14,7 @@ import (
 func sampleManifest() *manifest {
 	m := &manifest{
 		generation: 7, sweeps: 2, cap: 1 << 30, root: ID{1}, recent: []string{"ab"},
-		packs: []packInfo{{"ab-1.pack", 900, 3, true, true, 99, 200, true}}, pending: []pendingWriter{{"cd", 5}},
+		packs: []packInfo{{"ab-1.pack", 900, 3, true, true, 99, 200, true, true}}, pending: []pendingWriter{{"cd", 5}},
 	}
 	m.replaced, m.vital, m.rivals = []string{"ef-1.pack"}, []pack.Kind{1, 5}, []ID{{2}}
 	m.unknown.Text(99, "from a later version")

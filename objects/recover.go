@@ -9,6 +9,15 @@ import (
 	"github.com/reel/reel/pack"
 )
 
+// ErrPackKept marks the damage to a pack without a twin, which has cost a recovery something.
+// Nothing says what else it holds, so only [CollectOptions.DropKept] deletes it.
+var ErrPackKept = errors.New("it may hold recordings that recover could not read, and is kept")
+
+// HasKeptPacks reports whether the store has packs with [ErrPackKept].
+func (s *Store) HasKeptPacks() bool {
+	return slices.ContainsFunc(s.view().packs, func(p packInfo) bool { return p.kept })
+}
+
 // A Recovery is a store whose manifest has been rebuilt, and whose root may still
 // lack things. Only the caller knows what objects mean, so it is the caller who
 // commits a root that has all it wants from Rivals and from Scan, and then calls
@@ -22,6 +31,8 @@ type Recovery struct {
 	Rivals []ID
 	// Damage is what [Store.Check] finds in the packs.
 	Damage []Damage
+	// Incomplete is for the caller to set before Finish, if damage may have hidden anything from it.
+	Incomplete bool
 
 	view *view
 }
@@ -63,12 +74,18 @@ func (r *Recovery) flagDamage(ctx context.Context) error {
 	if !slices.ContainsFunc(r.view.packs, func(p packInfo) bool { return p.damaged != damaged[backend.Packs+p.name] }) {
 		return nil
 	}
-	return r.Store.swap(ctx, func(_ *view, next *manifest) error {
-		for i, p := range next.packs {
-			next.packs[i].damaged = damaged[backend.Packs+p.name]
+	err := r.Store.swap(ctx, func(_ *view, next *manifest) error {
+		for i := range next.packs {
+			p := &next.packs[i]
+			p.damaged = damaged[backend.Packs+p.name]
+			if p.kept && !p.damaged { // a sound copy is back, with what the root has gone without
+				p.kept, p.stray = false, true
+			}
 		}
 		return nil
 	})
+	r.view = r.Store.view()
+	return err
 }
 
 // HasStrays reports whether any pack was listed by no manifest that could be read.
@@ -129,6 +146,7 @@ func (r *Recovery) Finish(ctx context.Context) error {
 		for i := range next.packs {
 			p := &next.packs[i]
 			p.stray = p.stray && r.view.entry(p.name) == nil
+			p.kept = p.kept || p.damaged && p.twinSize == 0 && r.Incomplete
 			next.recovering = next.recovering || p.stray
 		}
 		return nil
@@ -152,7 +170,7 @@ func (s *Store) retireDamaged(ctx context.Context, v *view) error {
 		return err
 	}
 	for _, p := range v.packs {
-		if !p.damaged {
+		if !p.damaged || p.kept {
 			continue
 		}
 		err := s.replace(ctx, s.view(), m, []packInfo{p}, false, nil)

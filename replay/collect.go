@@ -24,7 +24,8 @@ type CollectOptions struct {
 	// DryRun changes nothing, and reports what would be done.
 	DryRun bool
 	// DropDamaged deletes the journals that are kept because they are damaged, with
-	// the frames that [Store.Fsck] reports as their cost.
+	// the frames that [Store.Fsck] reports as their cost. It also lets go of the damaged
+	// packs of format 1 that a recovery has kept.
 	DropDamaged bool
 }
 
@@ -84,7 +85,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		return report, err
 	}
 	defer release()
-	collected, err := s.collectAll(ctx, o.Repack, &report.LeftOut)
+	collected, err := s.collectAll(ctx, o, &report.LeftOut)
 	report.Actions = append(report.Actions, collected...)
 	if err != nil {
 		return report, err
@@ -140,7 +141,7 @@ func (s *Store) requireCollectable(ctx context.Context) error {
 
 // collectAll removes all garbage, that of recordings with tiers of their own
 // included. It adds to damage what it has to leave alone.
-func (s *Store) collectAll(ctx context.Context, repack bool, damage *LeftOut) (actions []Action, err error) {
+func (s *Store) collectAll(ctx context.Context, asked CollectOptions, damage *LeftOut) (actions []Action, err error) {
 	var trees []*tree
 	err = s.objects.Read(ctx, func(root objects.ID) error {
 		v, err := s.survey(ctx, s.objects, root, "")
@@ -168,12 +169,12 @@ func (s *Store) collectAll(ctx context.Context, repack bool, damage *LeftOut) (a
 	if err != nil {
 		return nil, err
 	}
-	o := objects.CollectOptions{Repack: repack, Waste: 0.001, Skipped: func(err error) {
+	o := objects.CollectOptions{Repack: asked.Repack, DropKept: asked.DropDamaged, Waste: 0.001, Skipped: func(err error) {
 		if damage.note(s, Name{}, err) != nil {
 			s.warn("%v", err)
 		}
 	}}
-	if repack {
+	if asked.Repack {
 		o.Order = repackOrder(trees)
 	}
 	if err := s.objects.Collect(ctx, o); err != nil {

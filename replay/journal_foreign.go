@@ -58,7 +58,8 @@ func (h *History) agreesUpTo(ctx context.Context, g *segment) (Frame, error) {
 }
 
 func describeForeign(g *segment) error {
-	return fmt.Errorf("%s holds frames %d to %d of another future, from another copy of the store; recover makes it a fork", g.File, g.Base()+1, g.End())
+	return fmt.Errorf("%w: %s holds frames %d to %d of another future, from another copy of the store, which therefore %w",
+		ErrCorrupt, g.File, g.Base()+1, g.End(), ErrNeedsRecovery)
 }
 
 // rehomeJournals gives the foreign journals of all idle branches to their own futures.

@@ -205,10 +205,13 @@ func (s *Store) requireDebris(ctx context.Context, segments []*segment) error {
 	return s.requireAccounted(ctx, fmt.Sprintf("%s holds %s of %s, which the store does not list", segments[0].File, loss.Cost(), writtenFor(segments)))
 }
 
-// requireAccounted fails with errJournalKept if the manifest may be an old copy. What
-// says which journal that matters to.
+// requireAccounted fails with errJournalKept if the manifest may be an old copy, or a
+// damaged pack may hide branches. What says which journal that matters to.
 func (s *Store) requireAccounted(ctx context.Context, what string) error {
 	err := s.objects.Accounted(ctx)
+	if err == nil && s.objects.HasKeptPacks() {
+		return fmt.Errorf("%s; %w as long as a damaged pack is", what, errJournalKept)
+	}
 	if errors.Is(err, objects.ErrNeedsRecovery) {
 		return fmt.Errorf("%s; %w, because %w", what, errJournalKept, err)
 	}

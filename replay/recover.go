@@ -64,6 +64,7 @@ func Recover(ctx context.Context, at objects.Location, o RecoverOptions) (report
 		return report, fmt.Errorf("recover %s: %w", at, err)
 	}
 	if !o.DryRun {
+		recovery.Incomplete = len(found.gaps)+len(found.unreadable)+len(found.report().Lost) > 0 || recovery.HasStrays()
 		if err := recovery.Finish(ctx); err != nil {
 			return report, fmt.Errorf("finish the recovery of %s: %w", at, err)
 		}

@@ -317,6 +317,41 @@ func TestNamesThatAreLostTwiceOverAreMadeUp(t *testing.T) {
 	}
 }
 
+func TestAPackOfFormat1ThatHidesItsNamesIsKeptUntilItIsLetGo(t *testing.T) {
+	t.Parallel()
+	ctx, sound := t.Context(), inMemory(t, "testdata/format-1.txtar")
+	want := fixtureAt(t, objects.FS(sound.Clone()), replay.Options{}).contents()
+	for path, data := range filesOf(t, sound) {
+		if !strings.HasSuffix(path, ".pack") {
+			continue
+		}
+		fsys, ruined := sound.Clone(), slices.Concat(data[:len(data)/2], make([]byte, len(data)-len(data)/2))
+		check(t, afero.WriteFile(fsys, path, ruined, 0o600))
+		f, _ := recovered(t, fsys)
+		_, _ = f.Collect(ctx, replay.CollectOptions{Repack: true}) // which may refuse
+		if !bytes.Equal(filesOf(t, fsys)[path], ruined) {
+			t.Fatalf("%s was deleted", path)
+		}
+		wantError(t, must(f.Fsck(ctx, nil))(t).Problems[0].Err, objects.ErrPackKept, "")
+
+		mended := fsys.Clone()
+		check(t, afero.WriteFile(mended, path, data, 0o600))
+		back, _ := recovered(t, mended)
+		if got := back.contents(); !slices.Equal(got, want) {
+			t.Errorf("with %s put back, the store holds %q and not %q", path, got, want)
+		}
+		for _, recording := range []string{"killed", "run", "saves"} {
+			if err := f.Remove(ctx, replay.Name{Recording: recording}); !errors.Is(err, replay.ErrNotFound) {
+				check(t, err)
+			}
+		}
+		must(f.Collect(ctx, replay.CollectOptions{DropDamaged: true}))(t)
+		if filesOf(t, fsys)[path] != nil {
+			t.Errorf("%s was not let go", path)
+		}
+	}
+}
+
 // recoversAt puts an old manifest back in a store of any kind, and then a ruined one.
 func recoversAt(t *testing.T, address string) {
 	ctx, at, here := t.Context(), must(remote.Parse(address))(t), newFixture(t)

@@ -36,7 +36,7 @@ Recorders do this by themselves. It is safe beside any other command.`,
 	limit := cmd.Flags().String("cap", "", "enforce this `SIZE`, or none, this once")
 	cmd.Flags().BoolVar(&o.Repack, "repack", false, "make the store as small as it gets, which takes longer")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "say what would go and why, and change nothing")
-	cmd.Flags().BoolVar(&o.DropDamaged, "drop-damaged", false, "delete the damaged journals that fsck reports")
+	cmd.Flags().BoolVar(&o.DropDamaged, "drop-damaged", false, "delete the damaged journals and packs that fsck reports as kept")
 	history := cmd.Flags().Bool("history", false, "list the recordings that were evicted, and change nothing")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if cmd.Flags().Changed("cap") {

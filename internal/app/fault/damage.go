@@ -82,6 +82,8 @@ func WayOutOfAll(address string, problems []replay.Problem) string {
 	switch {
 	case len(problems) == 0:
 		return "the frames not named can still be sought, and gc --drop-damaged" + store + " lets the damaged journal go"
+	case slices.ContainsFunc(problems, func(p replay.Problem) bool { return errors.Is(p.Err, objects.ErrPackKept) }):
+		return "put a sound copy of that file back and run recover" + store + ", or let it go with gc --drop-damaged" + store
 	case slices.ContainsFunc(problems, func(p replay.Problem) bool { return p.Branch.Recording != "" }):
 		return "no frame is lost: run verify --repair" + store + " on those branches, and then gc --repack" + store
 	}
