@@ -114,7 +114,8 @@ func (b *Batch) finish(c *batchCommit, err error) {
 		b.forget(d)
 		d.name = c.branches[d].name
 		if !p.last {
-			b.drafts[d.name] = d
+			// A draft that has this one's new name, and is not stored yet, gives way in its turn.
+			b.drafts[d.name] = cmp.Or(b.drafts[d.name], d)
 			b.writing[d.name.Recording]++
 		}
 	}

@@ -63,6 +63,7 @@ func (b *Batch) Fork(ctx context.Context, from Name, at Frame, branchName string
 		return nil, err
 	}
 	d.from, d.fork = from, at
+	defer b.protect(from.Recording)() // from the cap, while the machine is put in place
 	if err := b.placeFork(ctx, d, m); err != nil {
 		return nil, err
 	}
@@ -153,10 +154,28 @@ func (b *Batch) reserveMadeUp(ctx context.Context, d *draft) error {
 
 // forget takes a draft out of the Batch, with b.mu held.
 func (b *Batch) forget(d *draft) {
-	delete(b.drafts, d.name)
-	b.writing[d.name.Recording]--
-	if b.writing[d.name.Recording] == 0 {
-		delete(b.writing, d.name.Recording)
+	if b.drafts[d.name] == d {
+		delete(b.drafts, d.name)
+	}
+	b.doneWriting(d.name.Recording)
+}
+
+// protect counts a recording as one that is being written, until release is called.
+func (b *Batch) protect(recording string) (release func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.writing[recording]++
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.doneWriting(recording)
+	}
+}
+
+func (b *Batch) doneWriting(recording string) {
+	b.writing[recording]--
+	if b.writing[recording] <= 0 {
+		delete(b.writing, recording)
 	}
 }
 
