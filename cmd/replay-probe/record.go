@@ -34,6 +34,7 @@ them, such as "30 right a", "60 -" or "1 reset".`,
 	f.StringVar(&o.Inputs, "inputs", "", "play the input script in `FILE`; - is stdin")
 	frames := f.Int64("frames", 0, "stop after `N` new frames")
 	f.StringVar(&o.FromState, "from-state", "", "start from the save state in `FILE`")
+	f.StringVar(&o.Battery, "battery", "", "start with the battery save in `FILE`")
 	f.Int64Var((*int64)(&o.KeyframeEvery), "keyframe-every", 0, "keep a snapshot every `N` frames (default 30, or as before)")
 	tiers := f.String("tiers", "", "keep fewer keyframes as they age, by `AGE:FRAMES,...`")
 	f.Lookup("tiers").NoOptDefVal = replay.DefaultTiers().String()
@@ -55,6 +56,8 @@ them, such as "30 right a", "60 -" or "1 reset".`,
 			return fault.Usagef("keyframes cannot be %d frames apart", o.KeyframeEvery)
 		case f.Changed("inputs") && o.Inputs == "":
 			return fault.Usagef("--inputs is empty; give a file, or - for stdin")
+		case f.Changed("battery") && o.Battery == "":
+			return fault.Usagef("--battery is empty; give a file")
 		}
 		if f.Changed("tiers") {
 			if o.Tiers, err = replay.ParseTiers(*tiers); err != nil {

@@ -7,6 +7,7 @@ import (
 	"image"
 	"io"
 	"maps"
+	"slices"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
@@ -27,6 +28,11 @@ type Machine struct {
 	quirks   quirks
 	timing   timing
 	info     emu.Info
+
+	console   Console
+	firstSave []byte // the battery save that it starts with, if any
+	unmet     []string
+	warnings  []string // those not yet taken
 
 	core    core // nil once closed
 	saveDir string
@@ -61,6 +67,22 @@ func (m *Machine) Info() emu.Info {
 		info.Options = maps.Clone(m.options)
 	}
 	return info
+}
+
+// Warnings returns the doubts that have come up since it was last called, such
+// as a battery save of an odd size. Ask after [Open], and after restoring a user's state.
+func (m *Machine) Warnings() []string {
+	warnings := m.warnings
+	m.warnings = nil
+	return warnings
+}
+
+func (m *Machine) warn(format string, args ...any) {
+	const most = 8 // nobody need ever ask for them
+	warning := fmt.Sprintf(format, args...)
+	if len(m.warnings) < most && !slices.Contains(m.warnings, warning) {
+		m.warnings = append(m.warnings, warning)
+	}
 }
 
 // Step runs one frame with a [pad.Input] held. Buttons and pads that the
@@ -110,10 +132,7 @@ func (m *Machine) powerCycle() error {
 	if err := m.boot(); err != nil {
 		return err
 	}
-	copy(m.battery(), battery)
-	if m.quirks.mgba {
-		m.core.reset() // which is when the core reads a cartridge's clock from the save
-	}
+	m.putBattery(battery)
 	return nil
 }
 
@@ -139,6 +158,9 @@ func (m *Machine) Restart() error {
 	m.shutDown()
 	if err := m.boot(); err != nil {
 		return err
+	}
+	if m.firstSave != nil {
+		m.putBattery(m.firstSave)
 	}
 	m.findRegions()
 	m.used, m.trailer, m.bootSum = false, trailer{}, m.ramSum()

@@ -66,6 +66,7 @@ type binding struct {
 // chooseRegions settles which regions the machine has.
 func (m *Machine) chooseRegions() {
 	mem := m.core.memory()
+	m.bindings = nil
 	for _, p := range m.system.ram {
 		if data := p.find(mem); len(data) > 0 {
 			m.bindings = append(m.bindings, binding{p, len(data)})
@@ -112,13 +113,4 @@ func (m *Machine) ramSum() (sum uint64) {
 		sum = xxh3.HashSeed(r.Data, sum)
 	}
 	return sum
-}
-
-// battery returns the memory that outlives a power cycle.
-func (m *Machine) battery() []byte {
-	save := m.core.memory().save
-	if m.quirks.mgba && save != nil {
-		return unsafe.Slice(unsafe.SliceData(save), mgbaSaveSize)
-	}
-	return save
 }

@@ -38,11 +38,16 @@ type Options struct {
 	Core string
 	// CoreOptions are the core's own settings. Unknown keys and values are refused.
 	CoreOptions map[string]string
+	// Console is the variant of the console that is wanted. It adds to
+	// CoreOptions, which overrule it. See [Machine.Unmet].
+	Console Console
+	// Battery, unless it is nil, is a raw battery save to start with.
+	Battery []byte
 	// Log takes what the core logs and prints. When it is nil that is dropped.
 	Log io.Writer
 }
 
-// Open starts a game, at frame 0 with an empty battery save. Cores are looked
+// Open starts a game, at frame 0. Cores are looked
 // for in the folders of $REEL_CORES, then in the system's and RetroArch's, and
 // they look for firmware in $REEL_BIOS. The caller must close the machine.
 func Open(o Options) (*Machine, error) {
@@ -53,7 +58,8 @@ func Open(o Options) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{rom: rom, romPath: o.ROM, log: o.Log, options: maps.Clone(o.CoreOptions)}
+	m := &Machine{rom: rom, romPath: o.ROM, log: o.Log, options: map[string]string{}}
+	maps.Copy(m.options, o.CoreOptions)
 	if m.system, err = identify(rom); err != nil {
 		return nil, err
 	}
@@ -64,8 +70,25 @@ func Open(o Options) (*Machine, error) {
 	if m.image, err = readFile(m.corePath); err != nil {
 		return nil, fmt.Errorf("reading the core: %w", err)
 	}
-	if err := m.boot(); err != nil {
+	err = m.start()
+	if err == nil {
+		err = m.grant(o.Console)
+	}
+	if err == nil && o.Battery != nil {
+		err = m.insertBattery(o.Battery)
+	}
+	if err != nil {
+		m.shutDown()
 		return nil, err
+	}
+	return m, nil
+}
+
+// start boots the machine with the options that it has now, and describes it.
+func (m *Machine) start() error {
+	m.shutDown()
+	if err := m.boot(); err != nil {
+		return err
 	}
 	m.chooseRegions()
 	m.findRegions()
@@ -74,14 +97,15 @@ func Open(o Options) (*Machine, error) {
 		Name:             namePrefix + stem(m.corePath),
 		Version:          m.core.about().version,
 		System:           m.system.name,
-		ROMHash:          rom.Hash(),
+		ROMHash:          m.rom.Hash(),
 		InputFormat:      pad.Format,
 		Players:          m.system.players,
 		FrameRate:        fraction(m.timing.frameRate),
 		SnapshotDisturbs: true,
 		Inexact:          m.quirks.inexact,
 	}
-	return m, nil
+	m.console = m.findConsole()
+	return nil
 }
 
 func identify(rom ROM) (*system, error) {
@@ -141,6 +165,7 @@ func (m *Machine) loadGame() error {
 	if m.quirks.mgba {
 		m.core.stateSize() // the core attaches its save memory on first use
 	}
+	m.fillRAM()
 	return nil
 }
 
@@ -188,10 +213,8 @@ func (m *Machine) shutDown() {
 	}
 }
 
-func (m *Machine) checkOptions() error {
-	if len(m.options) == 0 {
-		return nil
-	}
+// validOptions returns the values that each option may have, ours included.
+func (m *Machine) validOptions() map[string][]string {
 	valid := m.core.options()
 	for _, key := range m.quirks.fixedOptions {
 		if values := valid[key]; values != nil {
@@ -201,9 +224,21 @@ func (m *Machine) checkOptions() error {
 	if m.quirks.fourPads != 0 {
 		valid[fourPadsOption] = []string{"disabled", "enabled"}
 	}
+	if m.system.name == "NES" {
+		valid[ramOption] = []string{string(Zeros), string(Ones), string(Stripes)}
+	}
+	return valid
+}
+
+func (m *Machine) checkOptions() error {
+	if len(m.options) == 0 {
+		return nil
+	}
+	valid := m.validOptions()
 	for _, key := range slices.Sorted(maps.Keys(m.options)) {
 		values, ok := valid[key]
 		switch {
+		case key == batteryOption:
 		case len(valid) == 0:
 			return fmt.Errorf("unknown core option %q (the core has none)", key)
 		case !ok:

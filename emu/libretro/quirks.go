@@ -9,9 +9,6 @@ import (
 // plainPad is libretro's device number for a pad.
 const plainPad = 1
 
-// fourPadsOption is taken with the core's own options, so that recordings keep it.
-const fourPadsOption = "reel_four_pads"
-
 // quirks is what is known of one core. The zero value is safe for any.
 type quirks struct {
 	inexact bool
@@ -73,6 +70,8 @@ func quirksOf(a about) quirks {
 			steadyFrame: true, writesNoFiles: true, mgba: true,
 			state: stateFormat{kind: span{1, 4}, length: mgbaLength},
 		}
+	case "fceumm":
+		return quirks{fourPads: 1<<8 | plainPad}
 	case "gambatte":
 		return quirks{inexact: true, writesNoFiles: true, state: stateFormat{kind: span{0, 2}, fixedSize: true}}
 	case "desmume":

@@ -21,6 +21,9 @@ type Choice struct {
 	// ROM is the game's path, and Core the name or path of a libretro core.
 	ROM, Core   string
 	CoreOptions map[string]string
+	// Console and Battery are as in [libretro.Options]. See [Unmet] and [ReadBattery].
+	Console libretro.Console
+	Battery []byte
 }
 
 // Given reports whether anything was chosen.
@@ -32,16 +35,41 @@ var ErrNoROM = fault.Usagef("a core needs a game: give --rom FILE")
 // Open returns a new machine at its start. Give it to [Close] afterwards.
 func (c Choice) Open() (emu.Machine, error) {
 	switch {
+	case c.ROM == "" && c.Battery != nil:
+		return nil, fault.Usagef("a battery save needs its game: give --rom FILE")
 	case !c.Given():
 		return arena.New(), nil
 	case c.ROM == "":
 		return nil, ErrNoROM
 	}
-	m, err := libretro.Open(libretro.Options{ROM: c.ROM, Core: c.Core, CoreOptions: c.CoreOptions})
+	m, err := c.openCore()
 	if err != nil {
 		return nil, err
 	}
 	return m, nil
+}
+
+func (c Choice) openCore() (*libretro.Machine, error) {
+	return libretro.Open(libretro.Options{ROM: c.ROM, Core: c.Core, CoreOptions: c.CoreOptions, Console: c.Console, Battery: c.Battery})
+}
+
+// Unmet returns a sentence for each wish in [Choice.Console] that a machine could not honour.
+func Unmet(m emu.Machine) []string {
+	core, ok := m.(*libretro.Machine)
+	if !ok {
+		return nil
+	}
+	return core.Unmet()
+}
+
+// Warnings returns the doubts that a machine has had since it was last asked.
+// Ask after opening one for a new recording, and after restoring a user's state.
+func Warnings(m emu.Machine) []string {
+	core, ok := m.(*libretro.Machine)
+	if !ok {
+		return nil
+	}
+	return core.Warnings()
 }
 
 // ROMPath returns what a recording should remember of where its game is.

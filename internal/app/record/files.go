@@ -7,16 +7,22 @@ import (
 	"path/filepath"
 
 	"github.com/reel/reel/internal/app/fault"
+	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/movie"
 	"github.com/reel/reel/internal/app/spec"
 )
 
 const maxAttachment = 256 << 20
 
-// readFiles reads the script and the attachments, before anything is made.
+// readFiles reads the script, the battery save and the attachments, before anything is made.
 func (j *job) readFiles() (err error) {
 	if j.Inputs != "" {
 		if j.script, err = j.readScript(j.Inputs); err != nil {
+			return err
+		}
+	}
+	if j.Battery != "" {
+		if j.Machine.Battery, err = machines.ReadBattery(j.Battery); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	Inputs string
 	// FromState is the path of a save state to start from.
 	FromState string
+	// Battery is the path of a battery save to start with.
+	Battery string
 	// Attach are the paths of files to keep with the branch.
 	Attach []string
 	// Stdin, if set, is read for the path "-" in Inputs or Attach.
@@ -99,6 +101,9 @@ func Run(ctx context.Context, opener stores.Opener, o Options) (Result, error) {
 	if err := j.prepare(m); err != nil {
 		return Result{}, err
 	}
+	for _, warning := range machines.Warnings(m) {
+		j.listener.Warnf("%s", warning)
+	}
 	if s == nil {
 		if s, err = opener.Create(ctx); err != nil {
 			return Result{}, err
@@ -129,6 +134,10 @@ func (o Options) check() error {
 		return errors.New("give --inputs or --bot, not both")
 	case o.Resume && o.FromState != "":
 		return errors.New("--from-state starts a new recording, so it cannot go with --resume")
+	case o.Resume && o.Battery != "":
+		return errors.New("--battery starts a new recording, so it cannot go with --resume")
+	case o.FromState != "" && o.Battery != "":
+		return errors.New("a save state has its own battery save, so give --from-state or --battery, not both")
 	case o.Speed == nil:
 		return nil
 	}

@@ -14,6 +14,10 @@ const (
 	gbRAM, gbBattery, gbBankPort = 0xc000, 0xa000, 0x4000
 )
 
+// Model is where the Game Boy game keeps what it found in its accumulator at
+// the start: 0x01 on a Game Boy, and 0x11 on a Game Boy Color.
+const Model = 8
+
 func gb(clock bool) []byte {
 	p := program{origin: 0x150}
 	poke := func(address int, value byte) {
@@ -33,6 +37,7 @@ func gb(clock bool) []byte {
 		p.abs(gbStore, address)
 	}
 	p.op(gbDisableInterrupts)
+	p.abs(gbStore, gbRAM+Model)
 	for offset := range 8 {
 		poke(gbRAM+offset, 0)
 	}
