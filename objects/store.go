@@ -64,6 +64,8 @@ type Options struct {
 	// Collection goes on past an object that is lost, if it cannot have been vital.
 	// So all that must outlive such damage has to be reachable by vital objects alone.
 	Vital []pack.Kind
+	// Pieces lists the kinds of object that are stored with [pack.Hint.Piece].
+	Pieces []pack.Kind
 	// Upgraded is told when a write has brought the store to a newer format.
 	Upgraded func(from, to int)
 }

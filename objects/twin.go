@@ -27,6 +27,7 @@ func (s *Store) vitalKinds() []pack.Kind {
 // hint returns h with all that the store knows about how to lay an object out.
 func (s *Store) hint(o pack.Object, h pack.Hint) pack.Hint {
 	h.Vital = !h.Spare && slices.Contains(s.vitalKinds(), o.Kind)
+	h.Piece = h.Piece || slices.Contains(s.options.Pieces, o.Kind)
 	return h
 }
 

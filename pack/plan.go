@@ -43,6 +43,9 @@ const (
 
 // plan chooses an object's base and series. The delta is valid until the next call.
 func (w *Writer) plan(body []byte, t traits, h Hint) (plan, error) {
+	if h.Piece && !t.structural() {
+		return w.planPiece(body, h)
+	}
 	ordinal := len(w.entries)
 	p := plan{lineage: lineage{base: none, family: ordinal}, series: series{spare: t.spare, vital: h.Vital}}
 	if t.structural() || !t.spare && len(body) < minStateSize && len(h.Like) == 0 {

@@ -241,3 +241,24 @@ func TestStatesThatChangeEverywhereStillShareABlock(t *testing.T) {
 	}
 	atMost(t, "size", len(s.check()), 60*len(state)/4)
 }
+
+func TestAPieceIsADeltaFromItsLastVersionWithOrWithoutAHint(t *testing.T) {
+	const pieces, size, rounds = 50, 4 << 10, 20
+	for _, hinted := range []bool{true, false} {
+		bothEfforts(t, func(t *testing.T, s *sample) {
+			rng, last, bodies := seeded(1), make([]ID, pieces), make([][]byte, pieces)
+			for n := range pieces * rounds {
+				i := n % pieces
+				hint := Hint{Spare: true, Piece: true}
+				if n < pieces {
+					bodies[i] = noise(rng, size)
+				} else if hinted {
+					hint.Like = []ID{last[i]}
+				}
+				copy(bodies[i][rng.IntN(size-8):], noise(rng, 8))
+				last[i] = s.add(Object{Kind: kindState, Body: bodies[i]}, hint)
+			}
+			atMost(t, "size", len(s.check()), pieces*size+pieces*rounds*(8+perObject))
+		})
+	}
+}

@@ -27,6 +27,7 @@ type series struct {
 	tier   tier
 	spare  bool
 	vital  bool
+	piece  bool // see Hint
 	slight bool // for the nodes of trees, so that walking one reads no bulk
 	family int  // the object that the chain began with, so that games do not mix
 }
@@ -108,6 +109,8 @@ func (w *Writer) blockAllowance(l series, base, weight, budget int) (allowance i
 	}
 	within := func(others int) int {
 		switch {
+		case l.tier == loose && l.piece:
+			return pieceBlockLimit
 		case l.tier == loose:
 			return looseLimit
 		case l.tier == twig && (others > budget+twigLimit || weight > twigLimit/4):

@@ -28,6 +28,8 @@ type Hint struct {
 	// Vital marks an object that will go into the pack's twin: see [Reader.Twin].
 	// Such objects have blocks of their own, so that the twin holds little else.
 	Vital bool
+	// Piece marks one of the many parts, without links, into which a large body was cut.
+	Piece bool
 }
 
 // A Writer builds a pack in memory. It is not safe for concurrent use.
@@ -42,7 +44,8 @@ type Writer struct {
 	chains       chains
 	likeness     likeness
 	lendable     lendable
-	err          error // once set, every Add and Finish returns it
+	pieceByEdge  map[uint64]int // see edgesOf
+	err          error          // once set, every Add and Finish returns it
 
 	// Reused from one Add to the next.
 	scratch, links []byte
@@ -107,8 +110,10 @@ func (w *Writer) add(o Object, h Hint) error {
 		return err
 	}
 	w.links = appendLinks(w.links[:0], ordinal, o.Links, w.ordinals)
-	if err := w.takeLoans(&p); err != nil {
-		return err
+	if !p.series.piece {
+		if err := w.takeLoans(&p); err != nil {
+			return err
+		}
 	}
 	weight := weigh(p.delta) + weighLoans(p.loans) + len(w.links) + memberWeight
 	d, err := w.draftFor(p, weight)

@@ -143,7 +143,7 @@ func connect(ctx context.Context, at objects.Location, o Options) (*Store, objec
 
 func (s *Store) objectOptions() objects.Options {
 	return objects.Options{
-		Create: s.options.Create, Cap: s.options.Cap, Vital: schema.VitalKinds,
+		Create: s.options.Create, Cap: s.options.Cap, Vital: schema.VitalKinds, Pieces: []pack.Kind{schema.KindPiece},
 		Upgraded: func(from, to int) {
 			s.warn("%s was upgraded from format %d to %d, which older versions of reel cannot open", s.at, from, to)
 		},
