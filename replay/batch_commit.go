@@ -267,7 +267,7 @@ func (c *batchCommit) add(ctx context.Context, p *part) (err error) {
 	source := s.historyOf(c.get, &r.recording, r.header, b.clone())
 	source.branch.End, source.tail, source.end = p.base, []*segment{g}, p.end
 	source.branch.Link(saveRole.link, objects.ID{})
-	b.Meta, b.Written = source.Meta(), s.timeAfter(b.Written)
+	b.Notes, b.Written = source.noted().Notes, s.timeAfter(b.Written)
 	if err := (graft{store: s, tx: c.tx, get: c.get, source: source, cut: p.base, end: p.end}).onto(ctx, b); err != nil {
 		return err
 	}
@@ -349,7 +349,10 @@ func (c *batchCommit) fork(ctx context.Context, d *draft) (*branch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := s.forkOf(h, d.fork, name)
+	b, err := s.forkOf(ctx, h, d.fork, name)
+	if err != nil {
+		return nil, err
+	}
 	b.Identity = d.identity
 	if d.fork > b.End { // the parent's last frames are still in its journal
 		err = graft{store: s, tx: c.tx, get: c.get, source: h, cut: b.End, end: d.fork}.onto(ctx, b)

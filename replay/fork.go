@@ -16,8 +16,9 @@ import (
 )
 
 // Fork makes a new branch that shares the frames up to at with from, and returns
-// its name. From keeps its own future, and may be being recorded. An empty branch
-// name is replaced by one like "root-at-500-1". The fork is durable on return.
+// its name. From keeps its own future, and may be being recorded. The fork has the
+// metadata that held at that frame. An empty branch name is replaced by one like
+// "root-at-500-1". The fork is durable on return.
 func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string) (Name, error) {
 	from, err := from.resolve()
 	if err == nil && branchName != "" {
@@ -57,7 +58,11 @@ func (s *Store) fork(ctx context.Context, tx *objects.Tx, c *change, h *History,
 	if err := h.requireForkable(at); err != nil {
 		return err
 	}
-	return s.putFork(ctx, tx, c, h, s.forkOf(h, at, name))
+	b, err := s.forkOf(ctx, h, at, name)
+	if err != nil {
+		return err
+	}
+	return s.putFork(ctx, tx, c, h, b)
 }
 
 // putFork cuts what forkOf returned at its frame, and adds it to c.
@@ -81,12 +86,13 @@ func (h *History) requireForkable(at Frame) error {
 }
 
 // forkOf returns a new branch with all of h's links, which a graft has yet to cut.
-func (s *Store) forkOf(h *History, at Frame, name Name) *branch {
-	b := h.branch.clone()
+func (s *Store) forkOf(ctx context.Context, h *History, at Frame, name Name) (b *branch, err error) {
+	b = h.branch.clone()
 	b.name, b.object, b.Identity, b.Origin = name, objects.ID{}, schema.NewIdentity(), schema.Identity{}
-	b.Parent, b.Fork, b.Written, b.Meta = h.branch.Identity, at, s.timeAfter(0), h.Meta()
+	b.Parent, b.Fork, b.Written, b.Authors = h.branch.Identity, at, s.timeAfter(0), schema.Authors[Frame]{}
 	b.Runs = slices.DeleteFunc(b.Runs, func(r schema.Run[Frame]) bool { return r.From > at })
-	return b
+	b.Notes, err = h.notesAt(ctx, at)
+	return b, err
 }
 
 var forkSuffix = regexp.MustCompile(`-at-\d+-\d+(-\d+)*$`)

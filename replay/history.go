@@ -123,15 +123,6 @@ func (h *History) Len() Frame { return h.end }
 // Live reports whether the branch was being recorded when it was last read.
 func (h *History) Live() bool { return h.live }
 
-// Meta returns the branch's metadata. A fork starts with its parent's.
-func (h *History) Meta() map[string]string {
-	b := schema.Branch[Frame]{Meta: maps.Clone(h.branch.Meta)}
-	for _, g := range h.tail {
-		b.SetMeta(g.Meta)
-	}
-	return b.Meta
-}
-
 // Runs returns who played the branch, in the order of their frames.
 func (h *History) Runs() []Run {
 	return convertAll(h.branch.Runs, func(r schema.Run[Frame]) Run { return Run(r) })

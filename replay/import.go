@@ -204,7 +204,7 @@ func (s *Store) putImported(ctx context.Context, tx *objects.Tx, c *change, set 
 	if err != nil {
 		return err
 	}
-	b.SetMeta(set.Meta)
+	b.setMeta(set.Meta, 0)
 	if err := b.Attach(ctx, tx, attachments); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A journal is foreign if it has a branch's identity and another future of it. That
@@ -166,8 +167,12 @@ func (s *Store) rehome(ctx context.Context, b *branch, g *segment) (moved bool, 
 		if err != nil {
 			return err
 		}
-		home = s.forkOf(h, agreed, name)
+		home, err = s.forkOf(ctx, h, agreed, name)
+		if err != nil {
+			return err
+		}
 		home.Origin = b.Family()
+		home.Authors.Begin(schema.NewAuthor(), 0) // the family has its maker already
 		return s.putFork(ctx, tx, c, h, home)
 	})
 	if home == nil || err != nil {

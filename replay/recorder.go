@@ -40,6 +40,9 @@ type Recorder struct {
 	closeErr error  // what Close returned
 	release  func() // ends the branch's lease
 	scratch  []byte
+	author   schema.Author // of its notes and its take; zero for the branch's maker
+	// newTake says that the next entry is the first of a take.
+	newTake bool
 
 	queue frameQueue
 	// The rest is for a Recorder with a journal, which one of a Batch lacks.
@@ -222,6 +225,12 @@ func (r *Recorder) add(row inputlog.Row, check Check, keyframe []byte, snapshotT
 		row.Check, checked = inputlog.CheckOfSnapshot(keyframe), true
 	}
 	row.SetFlags(snapshotTaken, keyframe != nil, checked)
+	if r.newTake {
+		r.newTake = false
+		if err := r.queue.Push(journal.FieldTake, wire.AppendInt(nil, r.author), nil); err != nil {
+			return r.fail(err)
+		}
+	}
 	r.scratch = row.AppendTo(r.scratch[:0])
 	if err := r.queue.Push(journal.FieldEntry, r.scratch, keyframe); err != nil {
 		return r.fail(err)
@@ -231,9 +240,12 @@ func (r *Recorder) add(row inputlog.Row, check Check, keyframe []byte, snapshotT
 	return nil
 }
 
-// SetMeta sets metadata on the branch, such as a score. An empty value removes the key.
+// SetMeta sets metadata on the branch, such as a score, from the last frame that was
+// recorded on. An empty value removes the key. Earlier values are kept for forks.
 func (r *Recorder) SetMeta(key, value string) error {
-	return r.note(journal.FieldMeta, "metadata", MaxEntry, wire.AppendMap(nil, map[string]string{key: value}))
+	stamp := schema.Stamp{Author: max(r.author, schema.Maker), Time: r.store.timeAfter(0)}
+	r.scratch = schema.AppendChange(r.scratch[:0], metaChange(key, value, r.frame, stamp))
+	return r.note(journal.FieldNote, "metadata", MaxEntry, r.scratch)
 }
 
 // Save keeps a bot's own state with the last frame that was recorded. Forks

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // A recorder's journal and lease keep others from removing, renaming or extending its
@@ -51,19 +52,22 @@ func (s *Store) resumeRecorder(ctx context.Context, h *History, release func(), 
 		}
 	}
 	every = cmp.Or(o.KeyframeEvery, h.branch.KeyframeEvery, DefaultKeyframeEvery)
-	if !o.changeNothing(h) {
-		r, err = s.startRecorder(ctx, name, id, end, release, takeBranch(ctx, o))
-		return r, every, err
+	first, deferred := takeBranch(ctx, o), o.changeNothing(h)
+	if deferred {
+		first = func(tx *objects.Tx, root objects.ID, _ *change) error {
+			_, err := findUnmoved(ctx, tx, root, name, id.String(), end)
+			return err
+		}
 	}
-	r, err = s.startRecorder(ctx, name, id, end, release, func(tx *objects.Tx, root objects.ID, _ *change) error {
-		_, err := findUnmoved(ctx, tx, root, name, id.String(), end)
-		return err
-	})
+	r, err = s.startRecorder(ctx, name, id, end, release, first)
 	if err != nil {
 		return nil, 0, err
 	}
-	r.writer.BeforeFirstWrite = func(ctx context.Context) error {
-		return s.update(ctx, s.capPolicy.writeOptions(name.Recording), takeBranch(ctx, &RecordOptions{}))
+	r.author, r.newTake = schema.NewAuthor(), true
+	if deferred {
+		r.writer.BeforeFirstWrite = func(ctx context.Context) error {
+			return s.update(ctx, s.capPolicy.writeOptions(name.Recording), takeBranch(ctx, &RecordOptions{}))
+		}
 	}
 	return r, every, nil
 }

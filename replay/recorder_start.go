@@ -68,7 +68,7 @@ func (s *Store) applyOptions(ctx context.Context, tx *objects.Tx, c *change, r r
 // applyToBranch changes a branch that is about to be recorded from a frame on.
 func (o *RecordOptions) applyToBranch(ctx context.Context, tx *objects.Tx, b *branch, from Frame) error {
 	b.KeyframeEvery = cmp.Or(o.KeyframeEvery, b.KeyframeEvery, DefaultKeyframeEvery)
-	b.SetMeta(o.Meta)
+	b.setMeta(o.Meta, from)
 	if o.Run != nil {
 		run := schema.Run[Frame](*o.Run)
 		run.From = from

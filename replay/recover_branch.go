@@ -29,6 +29,9 @@ func (v *salvage) takeBranch(ctx context.Context, r *salvaged, b *branch, truste
 	futures := v.comparableWith(r, b)
 	for _, known := range futures {
 		covered, err := v.covers(ctx, r, known.branch, b)
+		if covered && trusted {
+			known.mergeNotes(b)
+		}
 		if covered || err != nil {
 			return err
 		}
@@ -48,6 +51,9 @@ func (v *salvage) takeBranch(ctx context.Context, r *salvaged, b *branch, truste
 			known.advanceTo(m)
 			return nil
 		case shared == m.End || err != nil && known.Identity == m.Identity && m.Written <= known.Written:
+			if trusted && err == nil {
+				known.mergeNotes(m.branch)
+			}
 			return nil
 		case rival == nil || shared > parting:
 			rival, parting = known, shared
@@ -92,11 +98,18 @@ func (v *salvage) shared(ctx context.Context, r *salvaged, a, b *branch) (Frame,
 	return v.store.historyOf(v.tx, r.recording, r.header, a).sharedWith(ctx, v.store.historyOf(v.tx, r.recording, r.header, b))
 }
 
-// advanceTo gives m the frames and the notes of a later or longer version.
+// mergeNotes takes in what another copy of the store had noted on a version that is no longer.
+func (m *trimmed) mergeNotes(other *branch) {
+	m.branch = m.clone()
+	m.Notes.Merge(&other.Notes, false)
+}
+
+// advanceTo gives m the frames of a later or longer version, and the notes of both.
 func (m *trimmed) advanceTo(later *trimmed) {
 	place := m.Branch
 	m.Branch, m.object, m.thinned = later.Branch, later.object, later.thinned
 	m.Identity, m.Origin, m.Parent = place.Identity, place.Origin, place.Parent
+	m.mergeNotes(&branch{Branch: place})
 	var lost []Problem
 	for _, p := range m.lost {
 		p.From = max(p.From, m.End+1)

@@ -62,7 +62,7 @@ type role struct {
 }
 
 var (
-	chunkRole, lastChunkRole, saveRole, keyframeRole, attachmentRole *role
+	chunkRole, lastChunkRole, saveRole, keyframeRole, pastNotesRole, attachmentRole *role
 	// roles are in the order in which their objects are written.
 	roles []*role
 	// thinnedRoles are in the order in which they are thinned.
@@ -109,14 +109,25 @@ func init() {
 		inJournal:   func(g *segment) []journal.Item[Frame] { return g.Keyframes },
 		copy:        graft.copyKeyframe,
 	}
+	// A sync takes this table from the longer copy: see [pairing.mergeDescription].
+	pastNotesRole = &role{
+		link: schema.LinkPastNotes, what: "earlier metadata", kind: schema.KindBlob, leafBits: 15,
+		mend:        (*mender).mendItems,
+		graft:       graft.pastNotes,
+		trim:        (*salvage).trimItems,
+		check:       (*inspection).checkTable,
+		checkSlot:   (*inspection).checkItemSlot,
+		losesFrames: func(*Header) bool { return false },
+		inJournal:   func(*segment) []journal.Item[Frame] { return nil },
+		copy:        graft.copySave,
+	}
 	attachmentRole = &role{
 		link: schema.LinkAttachment, what: "the attachment", kind: schema.KindBlob,
-		sync:  (*pairing).copyAttachments,
 		check: (*inspection).checkAttachment,
 		mend:  (*mender).mendAttachment,
 		trim:  (*salvage).trimAttachments,
 	}
-	roles = []*role{chunkRole, lastChunkRole, saveRole, keyframeRole, attachmentRole}
+	roles = []*role{chunkRole, lastChunkRole, saveRole, keyframeRole, pastNotesRole, attachmentRole}
 	for _, r := range slices.Backward(roles) {
 		if r.thinned {
 			thinnedRoles = append(thinnedRoles, r)

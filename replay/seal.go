@@ -78,8 +78,8 @@ func (s *Store) sealEdit(ctx context.Context, name Name, segments []*segment) ed
 		if len(h.tail) == 0 {
 			return nil
 		}
-		b := h.branch.clone()
-		b.Meta, b.Written = h.Meta(), s.timeAfter(b.Written)
+		b := h.noted()
+		b.Written = s.timeAfter(b.Written)
 		g := graft{store: s, tx: tx, get: tx, source: h, cut: b.End, end: h.end}
 		warned := false
 		// A large keyframe is lost with the one in a pack that it stands on.

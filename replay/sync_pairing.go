@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/reel/reel/objects"
@@ -54,6 +53,9 @@ func (p *pairing) addToDestination(b *branch) {
 	p.futures[b.Family()] = append(p.futures[b.Family()], b)
 	p.present[b.Identity], p.children[b.Parent], p.names[b.name.Branch] = b, b, true
 }
+
+// isNew reports whether d has yet to be added to the destination.
+func (p *pairing) isNew(d *branch) bool { return p.present[d.Identity] != d }
 
 func (p *pairing) run(ctx context.Context) error {
 	for _, b := range p.from.chosen() {
@@ -150,7 +152,7 @@ func (p *pairing) syncBranch(ctx context.Context, b *branch) (SyncedBranch, erro
 			return SyncedBranch{}, err
 		case n == from.end:
 			p.matched[b.Identity] = d
-			if n < to.end || b.Written <= d.Written || sameNotes(from, d) || len(to.tail) > 0 {
+			if !bringsNews(from, to) {
 				return SyncedBranch{To: d.name, Result: SyncCurrent}, nil
 			}
 			return p.extend(ctx, from, d)
@@ -171,10 +173,6 @@ func (p *pairing) syncBranch(ctx context.Context, b *branch) (SyncedBranch, erro
 		}
 	}
 	return p.create(ctx, from, rival, shared)
-}
-
-func sameNotes(from *History, to *branch) bool {
-	return maps.Equal(from.Meta(), to.Meta) && maps.Equal(from.branch.Attachments(), to.Attachments())
 }
 
 // sourceKnows reports whether the source has seen every future that a family
@@ -207,7 +205,7 @@ func (p *pairing) sourceKnows(ctx context.Context, family schema.Identity) (bool
 	return true, nil
 }
 
-// extend carries a branch of the destination on to the source's end.
+// extend gives a branch of the destination what the source has beyond it: frames, notes or both.
 func (p *pairing) extend(ctx context.Context, from *History, d *branch) (SyncedBranch, error) {
 	err := p.dst.requireIdle(ctx, true, d)
 	if errors.Is(err, ErrBusy) {
@@ -215,7 +213,7 @@ func (p *pairing) extend(ctx context.Context, from *History, d *branch) (SyncedB
 	} else if err != nil {
 		return SyncedBranch{}, err
 	}
-	result := SyncedBranch{To: d.name, Result: SyncUpdated, Frames: from.end - d.End}
+	result := SyncedBranch{To: d.name, Result: SyncUpdated, Frames: max(0, from.end-d.End)}
 	return result, p.fill(ctx, from, d, d.End)
 }
 
@@ -231,6 +229,7 @@ func (p *pairing) create(ctx context.Context, from *History, rival *branch, shar
 		return p.names[name] || name != b.name.Branch && p.incoming[name], nil
 	})
 	d.object, d.Identity, d.Origin, d.Parent, d.Fork = objects.ID{}, b.Identity, b.Origin, b.Parent, min(b.Fork, from.end)
+	d.startOver()
 	if parent != nil && parent == p.matched[b.Parent] {
 		d.Parent = parent.Identity
 	}
@@ -326,9 +325,21 @@ func (p *pairing) fill(ctx context.Context, from *History, d *branch, cut Frame)
 			*d, p.skipped = *before, p.skipped[:skipped]
 		}
 	}()
-	b := from.branch
-	thin := p.options.Thin && p.to.header.rebuildable()
-	g := graft{store: p.dst, tx: p.tx, get: p.readTo, source: from, cut: cut, end: from.end, thin: thin, copied: p.copied, skipped: p.skipItem}
+	if p.isNew(d) || leads(from, d) {
+		if err := p.copyFrames(ctx, from, d, cut); err != nil {
+			return err
+		}
+	}
+	if err := p.mergeDescription(ctx, from, d, before); err != nil {
+		return err
+	}
+	p.written = append(p.written, d)
+	return nil
+}
+
+func (p *pairing) copyFrames(ctx context.Context, from *History, d *branch, cut Frame) error {
+	g := p.graftFrom(from, cut)
+	g.thin, g.copied = p.options.Thin && p.to.header.rebuildable(), p.copied
 	if err := g.onto(ctx, d); err != nil {
 		return err
 	}
@@ -340,9 +351,11 @@ func (p *pairing) fill(ctx context.Context, from *History, d *branch, cut Frame)
 			return err
 		}
 	}
-	d.Meta, d.Runs, d.KeyframeEvery, d.Written, d.Unknown = from.Meta(), b.Runs, b.KeyframeEvery, b.Written, b.Unknown
-	p.written = append(p.written, d)
 	return nil
+}
+
+func (p *pairing) graftFrom(from *History, cut Frame) graft {
+	return graft{store: p.dst, tx: p.tx, get: p.readTo, source: from, cut: cut, end: from.end, skipped: p.skipItem}
 }
 
 // requireSameLog checks that the log which was copied is the one that its source
@@ -370,23 +383,6 @@ func (p *pairing) requireSameLog(ctx context.Context, from *History, to *branch,
 			return lie
 		}
 		id, last = listed.chunk.Before, listed.chunk.First-1
-	}
-	return nil
-}
-
-// copyAttachments gives a branch the attachments of its source, and no others.
-func (p *pairing) copyAttachments(ctx context.Context, from *History, to *branch, r *role) error {
-	had := to.Attachments()
-	for name := range had {
-		to.Link(r.link+name, objects.ID{})
-	}
-	for name, id := range from.branch.Attachments() {
-		if had[name] != id {
-			if err := p.copyLeaf(ctx, id, r.kind); err != nil {
-				return fmt.Errorf("copy the attachment %s of %s: %w", name, from.branch.name, err)
-			}
-		}
-		to.Link(r.link+name, id)
 	}
 	return nil
 }

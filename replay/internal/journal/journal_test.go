@@ -32,7 +32,7 @@ func FuzzRecord(f *testing.F) {
 	record.Raw(FieldEntry, sampleRow())
 	record.Raw(fieldKeyframe, delta.Append(nil, nil, []byte("state")))
 	record.Raw(FieldSave, []byte("mind"))
-	record.Map(FieldMeta, map[string]string{"k": "v"})
+	record.Map(fieldUndatedMeta, map[string]string{"k": "v"})
 	f.Add([]byte(record))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		g := SegmentOf[int64](fileName(schema.Identity{1}, 10, 0))

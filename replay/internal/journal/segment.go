@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,14 +27,16 @@ import (
 // The fields of a journal's records. All but an entry belong to the frame of
 // the entry before them.
 const (
-	fieldBranch   wire.Tag = iota + 1 // the branch's name; the first field
-	FieldEntry                        // a row
-	fieldKeyframe                     // a small state, as a delta: see deltaBase
-	FieldSave                         // a bot's state
-	FieldMeta                         // a map
-	fieldReached                      // the frame of the last entry so far; the last field of each record
-	fieldTree                         // a large state: see appendTree
-	fieldFollows                      // the mark of the entry that led to the base; in the first record
+	fieldBranch      wire.Tag = iota + 1 // the branch's name; the first field
+	FieldEntry                           // a row
+	fieldKeyframe                        // a small state, as a delta: see deltaBase
+	FieldSave                            // a bot's state
+	fieldUndatedMeta                     // a map, as format 1 wrote metadata
+	fieldReached                         // the frame of the last entry so far; the last field of each record
+	fieldTree                            // a large state: see appendTree
+	fieldFollows                         // the mark of the entry that led to the base; in the first record
+	FieldNote                            // a change to the branch's notes
+	FieldTake                            // the author of the entries that follow
 )
 
 // deltaChain bounds how many deltas it takes to read a journal's keyframe.
@@ -68,7 +70,9 @@ type Segment[F ~int64] struct {
 	rows      [][]byte
 	Keyframes []Item[F]
 	Saves     []Item[F]
-	Meta      map[string]string
+	Changes   []schema.Change[F]
+	// Author, unless it is unknown, began a take at the segment's base. Otherwise the last take goes on.
+	Author schema.Author
 
 	parts  treeParts // of the large keyframes
 	deltas [][]byte  // the small ones
@@ -174,11 +178,17 @@ func (g *Segment[F]) Add(record []byte) error {
 		case FieldSave:
 			g.Saves = slices.DeleteFunc(g.Saves, func(s Item[F]) bool { return s.Frame == g.End() })
 			g.Saves = append(g.Saves, Item[F]{Frame: g.End(), Data: r.Rest()})
-		case FieldMeta:
-			if g.Meta == nil {
-				g.Meta = map[string]string{}
+		case fieldUndatedMeta:
+			for name, value := range r.Map() {
+				g.Changes = append(g.Changes, schema.Change[F]{Key: schema.Key{Space: schema.SpaceMeta, Name: name}, Value: value, Frame: g.End()})
 			}
-			maps.Copy(g.Meta, r.Map())
+		case FieldNote:
+			c := schema.ReadChange(r, g.End())
+			if r.Err() == nil {
+				g.Changes = append(g.Changes, c)
+			}
+		case FieldTake:
+			g.Author = schema.Author(r.Int(math.MaxUint32))
 		default:
 			return false
 		}

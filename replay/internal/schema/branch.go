@@ -25,7 +25,8 @@ type Branch[F ~int64] struct {
 	Keyframes     int64    // how many there are
 	KeyframeEvery F
 	Written       int64 // Unix nanoseconds
-	Meta          map[string]string
+	Notes         Notes[F]
+	Authors       Authors[F]
 	Runs          []Run[F]
 	Links         map[string]objects.ID // by role, unknown roles included
 	Unknown       wire.Fields           // what a later version wrote, kept as it is
@@ -42,7 +43,7 @@ type Run[F ~int64] struct {
 // Clone returns a copy that can be changed without changing b.
 func (b *Branch[F]) Clone() Branch[F] {
 	c := *b
-	c.Meta, c.Runs, c.Links = maps.Clone(b.Meta), slices.Clone(b.Runs), maps.Clone(b.Links)
+	c.Notes, c.Runs, c.Links = b.Notes.Clone(), slices.Clone(b.Runs), maps.Clone(b.Links)
 	return c
 }
 
@@ -51,6 +52,7 @@ const (
 	LinkChunks     = "c"
 	LinkKeyframes  = "k"
 	LinkLastChunk  = "l"
+	LinkPastNotes  = "n"
 	LinkSaves      = "s"
 	LinkAttachment = "@" // and the attachment's name
 )
@@ -64,9 +66,12 @@ const (
 	branchKeyframes
 	branchEvery
 	branchWritten
-	branchMeta
+	branchUndatedMeta
 	branchRun
 	branchRoles
+	branchNote
+	branchPastNotes
+	branchAuthors
 )
 
 // Family is the same for all the futures of one branch: the identity of the first.
@@ -87,19 +92,6 @@ func (b *Branch[F]) Link(role string, id objects.ID) {
 	b.Links[role] = id
 	if id.IsZero() {
 		delete(b.Links, role)
-	}
-}
-
-// SetMeta sets metadata, and removes the keys whose value is empty.
-func (b *Branch[F]) SetMeta(meta map[string]string) {
-	for key, value := range meta {
-		if b.Meta == nil {
-			b.Meta = map[string]string{}
-		}
-		b.Meta[key] = value
-		if value == "" {
-			delete(b.Meta, key)
-		}
 	}
 }
 
@@ -143,7 +135,8 @@ func (b *Branch[F]) Encode() pack.Object {
 	f.Int(branchKeyframes, b.Keyframes)
 	f.Int(branchEvery, int64(b.KeyframeEvery))
 	f.Int(branchWritten, b.Written)
-	f.Map(branchMeta, b.Meta)
+	undated, notes := b.encodeNotes()
+	f.Map(branchUndatedMeta, undated)
 	for _, r := range b.Runs {
 		f.Raw(branchRun, wire.AppendMap(wire.AppendInt(wire.AppendBytes(wire.AppendInt(nil, r.From), r.Bot), r.Seed), r.Options))
 	}
@@ -153,31 +146,51 @@ func (b *Branch[F]) Encode() pack.Object {
 		roles, links = wire.AppendBytes(roles, role), append(links, b.Links[role])
 	}
 	f.Raw(branchRoles, roles)
+	f = append(f, notes...)
+	if len(b.Authors.earlier) > 0 || b.Authors.last != b.TakeOfLog().Author { // else it is as format 1 had it
+		f.Raw(branchAuthors, appendTakes(wire.AppendInt(nil, b.Authors.last), b.Authors.earlier))
+	}
 	return pack.Object{Kind: KindBranch, Links: links, Body: append(f, b.Unknown...)}
 }
 
 // DecodeBranch reads what [Branch.Encode] wrote.
 func DecodeBranch[F ~int64](o pack.Object) (*Branch[F], error) {
 	b := &Branch[F]{}
+	var undated map[string]string
+	var hasAuthors bool
 	var err error
 	b.Unknown, err = wire.ReadFields(o.Body, func(tag wire.Tag, r *wire.Reader) bool {
-		if tag != branchRoles {
+		switch tag {
+		case branchRoles:
+			b.readRoles(r, o.Links)
+		case branchUndatedMeta:
+			undated = r.Map()
+		case branchAuthors:
+			b.Authors, hasAuthors = Authors[F]{last: readAuthor(r), earlier: readTakes[F](r)}, true
+		default:
 			return b.readField(tag, r)
-		}
-		for _, id := range o.Links {
-			role := r.Text()
-			name, ok := strings.CutPrefix(role, LinkAttachment)
-			if ok {
-				r.Fail(CheckAttachmentName(name))
-			}
-			b.Link(role, id)
 		}
 		return true
 	})
+	b.addUndated(undated)
+	if !hasAuthors {
+		b.Authors.last = b.TakeOfLog().Author
+	}
 	if err == nil && (len(b.Links) != len(o.Links) || b.Identity == Identity{} || b.Fork > b.End) {
 		err = errors.New("its identity, links or fork frame make no sense")
 	}
 	return b, err
+}
+
+func (b *Branch[F]) readRoles(r *wire.Reader, links []objects.ID) {
+	for _, id := range links {
+		role := r.Text()
+		name, ok := strings.CutPrefix(role, LinkAttachment)
+		if ok {
+			r.Fail(CheckAttachmentName(name))
+		}
+		b.Link(role, id)
+	}
 }
 
 func (b *Branch[F]) readField(tag wire.Tag, r *wire.Reader) bool {
@@ -198,8 +211,10 @@ func (b *Branch[F]) readField(tag wire.Tag, r *wire.Reader) bool {
 		b.KeyframeEvery = F(r.Int(LastFrame))
 	case branchWritten:
 		b.Written = r.Int64()
-	case branchMeta:
-		b.Meta = r.Map()
+	case branchNote:
+		b.Notes.readNote(r)
+	case branchPastNotes:
+		b.Notes.Past = readPast[F](r)
 	case branchRun:
 		b.Runs = append(b.Runs, Run[F]{From: F(r.Int(LastFrame)), Bot: r.Text(), Seed: r.Uint(), Options: r.Map()})
 	default:

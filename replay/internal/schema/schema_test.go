@@ -26,7 +26,7 @@ func FuzzRecording(f *testing.F) {
 
 func FuzzBranch(f *testing.F) {
 	b := &Branch[int64]{
-		Identity: Identity{1}, Parent: Identity{2}, Fork: 3, End: 4, Meta: map[string]string{"k": "v"},
+		Identity: Identity{1}, Parent: Identity{2}, Fork: 3, End: 4, Notes: someNotes(),
 		Runs: []Run[int64]{{3, "bot", 9, nil}}, Links: map[string]objects.ID{LinkKeyframes: {1}, "@map": {2}, "later": {3}},
 	}
 	b.Unknown.Text(99, "from a later version")
@@ -40,7 +40,8 @@ func FuzzEvictions(f *testing.F) {
 func TestABranchComesBackAsItWasWritten(t *testing.T) {
 	b := &Branch[int64]{
 		Identity: Identity{1}, Origin: Identity{2}, Parent: Identity{3}, Fork: 4, End: 5, Keyframes: 6, KeyframeEvery: 7, Written: 8,
-		Meta: map[string]string{"k": "v"}, Runs: []Run[int64]{{3, "bot", 9, map[string]string{"o": "p"}}}, Links: map[string]objects.ID{"@map": {1}},
+		Notes: someNotes(), Authors: Authors[int64]{[]Take[int64]{{Maker, 2}}, 77},
+		Runs: []Run[int64]{{3, "bot", 9, map[string]string{"o": "p"}}}, Links: map[string]objects.ID{"@map": {1}},
 	}
 	read, err := DecodeBranch[int64](b.Encode())
 	if err != nil || !reflect.DeepEqual(read, b) {
