@@ -42,6 +42,7 @@ A file at PATH is replaced once the new one is whole.`,
 	flags.Var(&o.From, "from", "where to start (default the start)")
 	flags.Var(&o.To, "to", "where to stop (default SPEC's moment)")
 	flags.BoolVar(&o.Force, "force", false, "write a movie without what it cannot hold")
+	flags.StringVar(&o.Game, "game", "", "the `NAME` that a movie gives its game, such as stable-retro's Airstriker-Genesis-v0")
 	flags.StringArrayVar(&o.Only, "only", nil, "write only the states with this `NAME`, or pattern such as 'Zelda*'; may be repeated")
 	flags.BoolVar(&o.Overwrite, "overwrite", false, "replace files in the folder that hold something else")
 	flags.BoolVar(&o.Thin, "thin", false, "leave keyframes that can be rebuilt out of a bundle")
@@ -55,7 +56,7 @@ A file at PATH is replaced once the new one is whole.`,
 		if err != nil {
 			return err
 		}
-		for _, flag := range strings.Fields("from to scale thin overwrite only") {
+		for _, flag := range strings.Fields("from to scale thin overwrite only game") {
 			if flags.Changed(flag) && !format.Takes(flag) {
 				return fault.Usagef("--%s does not apply to the format %s", flag, format.Name)
 			}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/internal/app/exchange"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/movie"
@@ -24,8 +26,9 @@ func importCommand(a *app) *cobra.Command {
 		Long: `Make recordings of what other programs saved. Files are told apart by content.
 
 A movie (BizHawk or stable-retro .bk2, FCEUX .fm2, RetroArch .replay, or an input
-script) is played on the game given by --rom. A folder of save states becomes the
-keyframes of one recording, and a tree of such folders gives a recording for each.
+script) is played on the game given by --rom, on the console that its settings name.
+A folder of save states becomes the keyframes of one recording, and a tree of such
+folders gives a recording for each.
 With --update, new and changed states are added, and the earlier ones are kept.
 A .reel bundle is taken in as a pull would.`,
 		Example: `  replay-probe import --dry-run run.bk2
@@ -39,6 +42,8 @@ A .reel bundle is taken in as a pull would.`,
 	var o exchange.ImportOptions
 	flags, machine := cmd.Flags(), machineFlags(cmd)
 	flags.StringVar(&o.Name, "name", "", "the `RECORDING`'s name, or the start of each name if there are several (default from PATH)")
+	flags.Int64Var(&o.Shift, "shift", 0, "put `N` idle frames before a movie, or drop its first -N")
+	flags.StringVar(&o.Battery, "battery", "", "start a movie with the battery save in `FILE`")
 	flags.BoolVar(&o.Update, "update", false, "add new and changed save states to the recordings that an earlier import made")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "only say what PATH holds; needs no ROM and no store")
 	flags.BoolVar(&o.Force, "force", false, "import a movie although its ROM differs or some of it cannot be played")
@@ -52,6 +57,9 @@ A .reel bundle is taken in as a pull would.`,
 		}
 		if o.KeyframeEvery < 1 {
 			return fault.Usagef("--keyframe-every must be at least 1")
+		}
+		if flags.Changed("battery") && o.Battery == "" {
+			return fault.Usagef("--battery is empty; give a file")
 		}
 		o.Machine = *machine
 		var current []string // a tree may have thousands, so they share a line
@@ -105,7 +113,7 @@ func describeImported(item exchange.ImportItem, dryRun bool) string {
 
 func describeMovie(path string, m *movie.Movie) string {
 	var rate emu.Rate
-	if m.PAL {
+	if m.Console.Region == libretro.PAL || m.Console.Region == libretro.Dendy {
 		rate = emu.Rate{Num: 50, Den: 1}
 	}
 	const unknown = "not given"
@@ -114,6 +122,13 @@ func describeMovie(path string, m *movie.Movie) string {
 		m.Frames.Len(), spec.Clock(rate, replay.Frame(m.Frames.Len())))
 	if m.ROM.Hex != "" {
 		text += fmt.Sprintf("\n  ROM     %s %s", m.ROM.Algorithm, m.ROM.Hex)
+	}
+	c := m.Console
+	if settings := words(string(c.Region), string(c.Model), when(c.FourPads, "four pads"), when(c.RAM != "", "RAM filled with "+string(c.RAM))); len(settings) > 0 {
+		text += "\n  console " + strings.Join(settings, ", ")
+	}
+	if m.Battery != nil {
+		text += "\n  start   a battery save"
 	}
 	if m.Start != nil {
 		text += "\n  start   a save state"

@@ -31,6 +31,8 @@ type ExportOptions struct {
 	From, To spec.When
 	// Force writes a movie without what it cannot hold.
 	Force bool
+	// Game is the name that a movie gives its game, if not the recording's.
+	Game string
 	// Only chooses the states for a folder, by names or patterns.
 	Only []string
 	// Overwrite replaces files in a folder that hold something else.
@@ -163,7 +165,7 @@ func (e *exporter) movie(ctx context.Context) error {
 		return err
 	}
 	var written Written
-	o := WriteOptions{Format: movie.Format(e.result.Format), Machine: e.Machine, Force: e.Force}
+	o := WriteOptions{Format: movie.Format(e.result.Format), Machine: e.Machine, Force: e.Force, Game: e.Game}
 	err = outfile.Write(e.Path, func(w io.Writer) (err error) {
 		written, err = WriteMovie(ctx, w, e.store, h, span, o)
 		return err

@@ -29,7 +29,7 @@ func (f ExportFormat) Takes(option string) bool {
 }
 
 const (
-	movieOptions = "from to force"
+	movieOptions = "from to force game"
 	videoOptions = "from to scale"
 )
 

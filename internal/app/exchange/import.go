@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
@@ -60,6 +61,8 @@ type ImportOptions struct {
 	// Name is the recording's, or the start of each name if there are several.
 	// By default they are named after their paths.
 	Name string
+	// Battery is the path of a battery save to start movies with, in place of any of their own.
+	Battery string
 	// Update adds new and changed states to the recordings that an earlier import made.
 	Update bool
 	// DryRun only says what the paths hold. It needs no ROM, and makes no store.
@@ -98,13 +101,34 @@ func Import(ctx context.Context, opener stores.Opener, paths []string, o ImportO
 	if o.Machine.Given() && o.Machine.ROM == "" {
 		return ImportResult{}, machines.ErrNoROM
 	}
+	sources := Survey(paths, o.Name)
+	if err := o.checkMovieOptions(sources); err != nil {
+		return ImportResult{}, err
+	}
+	if o.Battery != "" {
+		var err error
+		if o.Machine.Battery, err = machines.ReadBattery(o.Battery); err != nil {
+			return ImportResult{}, err
+		}
+	}
 	im := &importer{ImportOptions: o, opener: opener, filled: map[string]bool{}}
 	defer func() {
 		if im.opened != nil {
 			im.opened.Close()
 		}
 	}()
-	return im.all(ctx, Survey(paths, o.Name))
+	return im.all(ctx, sources)
+}
+
+func (o ImportOptions) checkMovieOptions(sources []Source) error {
+	others := slices.ContainsFunc(sources, func(s Source) bool { return s.Kind != KindMovie && s.Err == nil })
+	switch {
+	case o.Shift > movie.MaxFrames || o.Shift < -movie.MaxFrames:
+		return fault.Usagef("--shift is past the limit of %d frames", int64(movie.MaxFrames))
+	case others && (o.Shift != 0 || o.Battery != ""):
+		return fault.Usagef("--shift and --battery are for movies, and not for save states or bundles")
+	}
+	return nil
 }
 
 func (im *importer) all(ctx context.Context, sources []Source) (ImportResult, error) {

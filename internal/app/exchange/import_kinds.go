@@ -14,7 +14,7 @@ import (
 )
 
 func (im *importer) movie(ctx context.Context, s Source, label string) ([]ImportItem, error) {
-	m, err := movie.ReadFile(s.Path)
+	m, err := movie.ReadFile(ctx, s.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -22,23 +22,24 @@ func (im *importer) movie(ctx context.Context, s Source, label string) ([]Import
 		im.opener.Listener.Warnf("%s: %s", s.Path, note)
 	}
 	item := ImportItem{
-		Path: s.Path, Kind: s.Kind, Recording: s.Name, Frames: replay.Frame(m.Frames.Len()),
+		Path: s.Path, Kind: s.Kind, Recording: s.Name, Frames: replay.Frame(max(m.Frames.Len()+im.Shift, 0)),
 		Format: m.Format, System: m.System, Game: m.Game, Author: m.Author, ROMHash: m.ROM, Unplayable: m.Unplayable,
 	}
 	if im.DryRun {
 		item.Movie = m
 		return []ImportItem{item}, nil
 	}
-	if err := im.play(ctx, s, m, label); err != nil {
+	if item.Frames, err = im.play(ctx, s, m, label); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
 	return []ImportItem{item}, nil
 }
 
-func (im *importer) play(ctx context.Context, s Source, m *movie.Movie, label string) error {
+// play returns the length of the recording that it made.
+func (im *importer) play(ctx context.Context, s Source, m *movie.Movie, label string) (replay.Frame, error) {
 	p, err := Prepare(m, im.MovieOptions)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer p.Close()
 	for _, note := range p.Notes {
@@ -46,11 +47,11 @@ func (im *importer) play(ctx context.Context, s Source, m *movie.Movie, label st
 	}
 	store, err := im.destination(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	meter := im.opener.Listener.Begin(label, notify.Frames)
 	defer meter.Stop()
-	return p.Record(ctx, store, s.Name, meter.Set)
+	return replay.Frame(p.Len()), p.Record(ctx, store, s.Name, meter.Set)
 }
 
 func (im *importer) states(ctx context.Context, s Source, label string) (items []ImportItem, err error) {

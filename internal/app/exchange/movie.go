@@ -6,8 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
@@ -30,6 +34,8 @@ type WriteOptions struct {
 	Machine machines.Choice
 	// Force leaves out, with a note, what the format cannot hold.
 	Force bool
+	// Game, if set, is the name to give the game in the movie's header.
+	Game string
 }
 
 // A Written is a movie that has been exported.
@@ -44,6 +50,8 @@ type movieExport struct {
 	history *replay.History
 	movie   movie.Movie
 	notes   []string
+	// imported is the header of the movie that the branch was made of, if it was.
+	imported movie.Meta
 }
 
 // WriteMovie writes the entries after span.From, up to span.To, as a movie or
@@ -69,6 +77,7 @@ func WriteMovie(ctx context.Context, w io.Writer, store *replay.Store, h *replay
 	if err := e.settleStart(ctx, span.From); err != nil {
 		return Written{}, err
 	}
+	e.noteWhatIsLost()
 	notes, err := movie.Write(w, &e.movie, e.Format, rom)
 	var problem movie.Problem
 	if errors.As(err, &problem) {
@@ -127,11 +136,13 @@ func (e *movieExport) describe(ctx context.Context) ([]byte, error) {
 	if err := readAttachment(ctx, e.history, movieAttachment, &m.Meta); err != nil {
 		return nil, err
 	}
+	e.imported = m.Meta
 	info := r.Header.Machine
 	if family(m.System) != family(info.System) || m.System == "" {
 		m.System = info.System
 	}
-	m.Game, m.Author, m.PAL = cmp.Or(meta["game"], m.Game), cmp.Or(meta["author"], m.Author), isPAL(info)
+	m.Game, m.Author = cmp.Or(e.Game, meta["game"], m.Game), cmp.Or(meta["author"], m.Author)
+	m.Console, m.ShortBoots = libretro.ConsoleOf(info), hasShortBoots(info)
 	if info.Name == arena.Name {
 		m.Game = arena.Name
 	}
@@ -145,11 +156,45 @@ func (e *movieExport) describe(ctx context.Context) ([]byte, error) {
 	}
 	switch {
 	case err == nil:
-		m.Game = cmp.Or(m.Game, stem(rom.Name))
+		m.Game = cmp.Or(m.Game, gameAt(choice.ROM, rom))
 	case e.Machine.Given():
 		return nil, err
 	case m.ROM == movie.ROMHash{}:
 		e.notes = append(e.notes, fmt.Sprintf("the movie has no hash of its ROM: %v", err))
 	}
+	m.System = cmp.Or(m.System, movie.SystemOfFile(cmp.Or(rom.Name, r.ROMPath)))
 	return rom.Data, nil
+}
+
+// gameAt names a game after its file. stable-retro calls every one "rom", and names its folder.
+func gameAt(path string, rom libretro.ROM) string {
+	if name := stem(rom.Name); name != "rom" {
+		return name
+	}
+	return folderName(filepath.Dir(path))
+}
+
+// noteWhatIsLost names what the recording's machine had and the movie will not say.
+func (e *movieExport) noteWhatIsLost() {
+	info := e.history.Recording().Header.Machine
+	if lost := e.optionsLeftOut(info); len(lost) > 0 {
+		e.notes = append(e.notes, fmt.Sprintf("the %s format cannot hold these settings, without which it may play differently: --core-option %s",
+			e.Format, strings.Join(lost, " --core-option ")))
+	}
+	if e.Format == movie.FCEUX && e.imported.Format == movie.FCEUX && e.imported.Console.Region == "" && hasShortBoots(info) {
+		e.notes = append(e.notes, "an earlier version imported this recording a frame late, and the movie plays as the recording does; to play as the original did, import that again")
+	}
+}
+
+// optionsLeftOut returns, as KEY=VALUE, the core options that no setting of the format stands for.
+func (e *movieExport) optionsLeftOut(info emu.Info) (lost []string) {
+	holdsConsole := e.Format == movie.BizHawk || e.Format == movie.FCEUX
+	for _, key := range slices.Sorted(maps.Keys(info.Options)) {
+		alone := emu.Info{Name: info.Name, Options: map[string]string{key: info.Options[key]}}
+		held := holdsConsole && libretro.ChoosesConsole(key, info.Options[key])
+		if !held && libretro.BatterySize(alone) == 0 { // the battery save is settled with the start
+			lost = append(lost, key+"="+info.Options[key])
+		}
+	}
+	return lost
 }

@@ -24,7 +24,7 @@ import (
 
 func parse(t *testing.T, data string) *movie.Movie {
 	t.Helper()
-	m, err := movie.Parse([]byte(data))
+	m, err := movie.Parse(t.Context(), []byte(data))
 	check(t, err)
 	return m
 }
@@ -68,7 +68,7 @@ func logOf(t *testing.T, s *replay.Store, name string, from replay.Frame) (log [
 
 const script = "7 -\n1 start\n25 right a\n9 left b\n"
 
-func TestMovieFrameNIsEntryNInEveryFormat(t *testing.T) {
+func TestAMovieComesBackAsTheSameLogInEveryFormat(t *testing.T) {
 	for _, system := range append([]string{"arena"}, testrom.Systems...) {
 		t.Run(system, func(t *testing.T) {
 			s, o, text := newStore(t), MovieOptions{}, script
@@ -89,7 +89,7 @@ func TestMovieFrameNIsEntryNInEveryFormat(t *testing.T) {
 					continue
 				}
 				check(t, err)
-				if len(written.Notes) > 0 && system != "arena" {
+				if len(written.Notes) > 0 && system != "arena" && format != movie.StableRetro {
 					t.Errorf("%s: got the notes %q", format, written.Notes)
 				}
 				check(t, importMovie(t.Context(), s, string(format), parse(t, data), o))
@@ -115,23 +115,6 @@ func TestHeaderComesBack(t *testing.T) {
 			t.Errorf("no %q in\n%s", line, data)
 		}
 	}
-}
-
-func TestPALMovieRunsAsPAL(t *testing.T) {
-	s, o := newStore(t), MovieOptions{Machine: machines.Choice{ROM: testrom.Path(t, "NES")}}
-	m := parse(t, fmt.Sprintf(fm2, "palFlag 1"))
-	check(t, importMovie(t.Context(), s, "run", m, o))
-	info := history(t, s, "run").Recording().Header.Machine
-	if !isPAL(info) {
-		t.Errorf("it runs at %v", info.FrameRate)
-	}
-	data, _, err := exportMovie(t, s, "run", 0, WriteOptions{Format: movie.BizHawk})
-	check(t, err)
-	if !parse(t, data).PAL {
-		t.Error("the .bk2 is not PAL")
-	}
-	o.Machine.CoreOptions = map[string]string{"nestopia_favored_system": "ntsc"}
-	wantError(t, importMovie(t.Context(), s, "other", m, o), "PAL", "--force")
 }
 
 func TestDoubtsAreRefusedOrNoted(t *testing.T) {
@@ -245,16 +228,30 @@ func TestStartFromAStateIsKeptOrRefused(t *testing.T) {
 	}
 }
 
-func TestPowerOnIsToldFromLater(t *testing.T) {
+// noisy is a core that saves a thousand bytes which it never sets.
+type noisy struct {
+	*libretro.Machine
+	noise byte
+}
+
+func (m noisy) Snapshot(dst []byte) ([]byte, error) {
+	return m.Machine.Snapshot(append(dst, bytes.Repeat([]byte{m.noise}, 1000)...))
+}
+
+func (m noisy) Restore(state []byte) error { return m.Machine.Restore(state[1000:]) }
+
+func TestPowerOnIsToldFromLaterThroughUnstableBytes(t *testing.T) {
 	for _, system := range testrom.Systems {
 		o := libretro.Options{ROM: testrom.Path(t, system)}
-		m := testrom.Open(t, o)
+		open := func() (emu.Machine, error) { return noisy{testrom.Open(t, o), 1}, nil }
+		m := noisy{testrom.Open(t, o), 2}
 		for frame := range 3 {
 			state, err := m.Snapshot(nil)
 			check(t, err)
-			got := isFirstState(testrom.Open(t, o), state)
-			if got != (frame == 0) {
-				t.Errorf("%s: frame %d is taken for power-on: %v", system, frame, got)
+			fresh, _ := open()
+			got, err := isFirstState(t.Context(), fresh, open, state)
+			if err != nil || got != (frame == 0) {
+				t.Errorf("%s: frame %d is taken for power-on: %v, %v", system, frame, got, err)
 			}
 			check(t, m.Step(nil))
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/reel/reel/emu/pad"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 
@@ -33,6 +34,8 @@ type MovieOptions struct {
 	Force         bool
 	KeyframeEvery replay.Frame
 	Meta          map[string]string
+	// Shift puts so many idle frames first, or if it is negative drops the first ones.
+	Shift int64
 }
 
 // A Playback is a movie that has been checked, and a machine at its start.
@@ -40,6 +43,7 @@ type Playback struct {
 	// Notes are remarks for the user, beside the movie's own.
 	Notes   []string
 	movie   *movie.Movie
+	frames  movie.Frames // the movie's, as this machine takes them
 	machine emu.Machine
 	options MovieOptions
 }
@@ -58,16 +62,25 @@ func Prepare(m *movie.Movie, o MovieOptions) (*Playback, error) {
 // Close releases the machine.
 func (p *Playback) Close() { machines.Close(p.machine) }
 
+// Len returns the number of frames that the recording will have.
+func (p *Playback) Len() int64 { return p.frames.Len() }
+
 func (p *Playback) prepare() error {
 	m, choice := p.movie, p.options.Machine
 	var doubts []error
 	for _, problem := range m.Unplayable {
-		doubts = append(doubts, fmt.Errorf("cannot play %w", problem))
+		if problem != movie.NoBattery {
+			doubts = append(doubts, fmt.Errorf("cannot play %w", problem))
+		} else if choice.Battery == nil {
+			doubts = append(doubts, fmt.Errorf("cannot play %w, unless --battery gives that", problem))
+		}
 	}
-	if choice.ROM == "" && m.Game != arena.Name && (m.System != "" || m.ROM != movie.ROMHash{} || m.Format == movie.RetroArch) {
+	switch {
+	case choice.ROM == "" && m.Game != arena.Name && (m.System != "" || m.ROM != movie.ROMHash{} || m.Format == movie.RetroArch):
 		return fmt.Errorf("a movie is played on its game (%s): give --rom FILE, or --dry-run to only read it", cmp.Or(m.Game, m.System, "unnamed"))
-	}
-	if choice.ROM != "" {
+	case choice.Battery != nil && m.Start != nil:
+		return errors.New("the movie starts from a save state, which has its own battery save; drop --battery")
+	case choice.ROM != "":
 		rom, err := libretro.ReadROM(choice.ROM)
 		if err != nil {
 			return err
@@ -76,15 +89,16 @@ func (p *Playback) prepare() error {
 			doubts = append(doubts, err)
 		}
 	}
-	if err := p.open(); err != nil {
+	unfit, err := p.open()
+	if err != nil {
 		return errors.Join(append(doubts, err)...)
 	}
 	info := emu.Describe(p.machine)
 	if family(m.System) != "" && family(info.System) != "" && family(m.System) != family(info.System) {
 		doubts = append(doubts, fmt.Errorf("the movie is for the %s, and the ROM is for the %s", m.System, info.System))
-	}
-	if m.PAL && !isPAL(info) {
-		doubts = append(doubts, fmt.Errorf("the movie was made on a PAL console, and the core runs at %.0f frames a second; choose its region with --core-option", info.FrameRate.PerSecond()))
+		p.Notes = nil // of course it lacks the movie's settings
+	} else {
+		doubts = append(doubts, unfit...)
 	}
 	if len(doubts) > 0 && !p.options.Force {
 		return fmt.Errorf("%w; --force imports it all the same", errors.Join(doubts...))
@@ -99,41 +113,29 @@ func (p *Playback) prepare() error {
 	if found && m.Format != movie.Script && info.System != "" && info.System != "GBA" {
 		p.Notes = append(p.Notes, fmt.Sprintf("frame %d is the first to hold opposite directions at once, which most cores for the %s ignore", frame, info.System))
 	}
-	if m.Start != nil {
-		if err := p.machine.Restore(m.Start); err != nil {
-			return fmt.Errorf("cannot play frame 0, the movie's start state: %w; give the --rom and the --core that made it", err)
-		}
+	p.Notes = append(p.Notes, machines.Warnings(p.machine)...)
+	return p.align(info)
+}
+
+// align settles which of the movie's frames is which entry.
+func (p *Playback) align(info emu.Info) error {
+	p.frames = p.movie.Frames
+	if p.movie.Format == movie.FCEUX && hasShortBoots(info) {
+		p.frames = p.frames.ShortenBoots()
 	}
+	if -p.options.Shift >= p.frames.Len() {
+		return fmt.Errorf("--shift %d leaves none of the movie's %s", p.options.Shift, spec.Count(p.frames.Len(), "frame"))
+	}
+	p.frames = p.frames.Shift(p.options.Shift)
 	return nil
 }
 
-// open makes the machine, in the movie's region where the core offers a choice
-// and the user has made none. Only an .fm2 says outright that it is not PAL.
-func (p *Playback) open() (err error) {
-	const core, option = "libretro/nestopia", "nestopia_favored_system"
-	m, choice := p.movie, p.options.Machine
-	if p.machine, err = choice.Open(); err != nil {
-		return err
-	}
-	info := emu.Describe(p.machine)
-	if info.Name != core || choice.CoreOptions[option] != "" || m.PAL == isPAL(info) || !m.PAL && m.Format != movie.FCEUX {
-		return nil
-	}
-	region := "ntsc"
-	if m.PAL {
-		region = "pal"
-	}
-	choice.CoreOptions = map[string]string{option: region}
-	maps.Copy(choice.CoreOptions, p.options.Machine.CoreOptions)
-	p.Notes = append(p.Notes, fmt.Sprintf("the core is set to the movie's region, with %s=%s", option, region))
-	p.Close()
-	p.machine, err = choice.Open()
-	return err
-}
+// hasShortBoots reports whether a machine needs [movie.Frames.ShortenBoots].
+func hasShortBoots(info emu.Info) bool { return info.Name == "libretro/nestopia" }
 
 func firstOpposites(frames movie.Frames) (frame int64, found bool) {
 	const across, upright = pad.Left | pad.Right, pad.Up | pad.Down
-	for _, run := range frames.Runs() {
+	for run := range frames.Runs() {
 		for _, held := range run.Input.Pads {
 			if held&across == across || held&upright == upright {
 				return run.First, true
@@ -141,11 +143,6 @@ func firstOpposites(frames movie.Frames) (frame int64, found bool) {
 		}
 	}
 	return 0, false
-}
-
-func isPAL(info emu.Info) bool {
-	rate := info.FrameRate.PerSecond()
-	return info.System != "" && 49 < rate && rate < 51
 }
 
 // family returns one name for consoles that take the same games, and "" for one
@@ -157,8 +154,8 @@ func family(system string) string {
 	return strings.TrimSuffix(system, "C")
 }
 
-// Record plays the movie into a new recording, in which the movie's frame N is
-// entry N. Progress, if set, is told how many frames are done, and of how many.
+// Record plays the movie into a new recording. Progress, if set,
+// is told how many frames are done, and of how many.
 func (p *Playback) Record(ctx context.Context, store *replay.Store, name string, progress func(done, total int64)) error {
 	if err := requireFree(ctx, store, name); err != nil {
 		return err
@@ -210,13 +207,13 @@ func (p *Playback) recordOptions() (replay.RecordOptions, error) {
 
 func (p *Playback) play(ctx context.Context, r *replay.Recorder, progress func(done, total int64)) error {
 	var input []byte
-	for frame, in := range p.movie.Frames.All() {
+	for frame, in := range p.frames.All() {
 		input = in.Append(input[:0])
 		if err := cmp.Or(ctx.Err(), r.Step(replay.Entry{Input: input})); err != nil {
 			return err
 		}
 		if progress != nil {
-			progress(frame, p.movie.Frames.Len())
+			progress(frame, p.frames.Len())
 		}
 	}
 	return nil

@@ -161,7 +161,7 @@ func (l *bizHawkLog) keys(line string) (err error) {
 	if !strings.EqualFold(strings.TrimSpace(label), "LogKey") {
 		return fmt.Errorf("%q is neither a LogKey nor a frame", excerpt(line))
 	}
-	l.m.LogKey = strings.Clone(strings.TrimSpace(logKey))
+	l.m.LogKey = strings.TrimSpace(logKey)
 	l.columns, err = parseLogKey(l.m.LogKey, systemNamed(l.m.System))
 	return err
 }

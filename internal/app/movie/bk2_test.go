@@ -132,12 +132,12 @@ func TestBadFilesGetClearErrors(t *testing.T) {
 		"no LogKey":               bk2Of("Platform N64", nesFrames),
 		"no frames":               bk2Of(nesHeader, nesKey),
 	} {
-		_, err := Parse(data)
+		_, err := Parse(t.Context(), data)
 		wantError(t, err, want)
 	}
 	whole := bk2Of(nesHeader, nesLog)
 	for n := 4; n < len(whole); n++ {
-		if _, err := Parse(whole[:n]); !errors.Is(err, ErrCutOff) {
+		if _, err := Parse(t.Context(), whole[:n]); !errors.Is(err, ErrCutOff) {
 			t.Fatalf("the first %d bytes: %v", n, err)
 		}
 	}

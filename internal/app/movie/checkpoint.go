@@ -10,15 +10,15 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// A checkpoint is a state within a RetroArch replay of version 2.
+// A checkpoint is the header of a state within a RetroArch replay of version 2. Its
+// payload follows, and takes storedSize bytes.
 type checkpoint struct {
-	compression, encoding uint64
-	size, encodedSize     uint64
-	payload               []byte
+	compression, encoding         uint64
+	size, encodedSize, storedSize uint64
 }
 
-func readCheckpoint(c *cursor) checkpoint {
-	return checkpoint{c.uint(1), c.uint(1), c.uint(4), c.uint(4), c.take(c.uint(4))}
+func readCheckpoint(c *stream) checkpoint {
+	return checkpoint{c.uint(1), c.uint(1), c.uint(4), c.uint(4), c.uint(4)}
 }
 
 // A blockLayout says how a block stream divides a state.
@@ -29,11 +29,11 @@ type blockLayout struct {
 
 // decode returns the state of a replay's first checkpoint. Later ones may use
 // the blocks of those before them.
-func (cp checkpoint) decode(layout blockLayout) ([]byte, error) {
+func (cp checkpoint) decode(payload io.Reader, layout blockLayout) ([]byte, error) {
 	if cp.size > MaxSize || cp.encodedSize > MaxSize {
 		return nil, tooLarge("it")
 	}
-	encoded, err := cp.decompress()
+	encoded, err := cp.decompress(payload)
 	switch {
 	case err != nil:
 		return nil, err
@@ -51,8 +51,7 @@ func (cp checkpoint) decode(layout blockLayout) ([]byte, error) {
 	return encoded, nil
 }
 
-func (cp checkpoint) decompress() ([]byte, error) {
-	var r io.Reader = bytes.NewReader(cp.payload)
+func (cp checkpoint) decompress(r io.Reader) ([]byte, error) {
 	switch cp.compression {
 	case 0:
 	case 1:
@@ -71,11 +70,11 @@ func (cp checkpoint) decompress() ([]byte, error) {
 	default:
 		return nil, fmt.Errorf("it has the unknown compression %d", cp.compression)
 	}
-	data, err := io.ReadAll(io.LimitReader(r, int64(cp.encodedSize)+1))
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, cp.encodedSize+1+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(r, int64(cp.encodedSize)+1)); err != nil {
 		return nil, damaged("it", err)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 // The tokens of a block stream.

@@ -25,11 +25,18 @@ func cutWord(line string) (word, rest string) {
 	return line, ""
 }
 
+// isPaddedField reports whether a line's zero bytes are all after its key. Emulators
+// copy such values whole from a field of fixed width in the ROM.
+func isPaddedField(line string) bool {
+	key, _ := cutWord(strings.TrimRight(line, "\x00"))
+	return !strings.ContainsAny(key, "\x00|")
+}
+
 func (fs *Fields) addLine(line string) error {
 	if len(*fs) == maxFields {
 		return fmt.Errorf("the header is %w: the limit is %d lines", ErrTooLarge, maxFields)
 	}
-	key, value := cutWord(strings.Clone(line)) // so as not to hold the whole file
+	key, value := cutWord(line)
 	*fs = append(*fs, Field{key, value})
 	return nil
 }
@@ -83,5 +90,5 @@ func (fs Fields) text(newline string) string {
 	for _, f := range fs {
 		b.WriteString(oneLine.Replace(f.Key+" "+f.Value) + newline)
 	}
-	return strings.ToValidUTF8(b.String(), "\ufffd") // or readText would refuse it
+	return strings.ToValidUTF8(b.String(), "\ufffd") // or it could not be read back
 }

@@ -30,7 +30,7 @@ func bk2Of(header, log string, more ...string) []byte {
 
 func mustParse(t testing.TB, data []byte) *Movie {
 	t.Helper()
-	m, err := Parse(data)
+	m, err := Parse(t.Context(), data)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +40,7 @@ func mustParse(t testing.TB, data []byte) *Movie {
 // summary gives a movie's frames and then what it cannot play.
 func summary(m *Movie) string {
 	var parts []string
-	for _, r := range m.Frames.Runs() {
+	for r := range m.Frames.Runs() {
 		parts = append(parts, fmt.Sprint(r.Count, " ", r.Input))
 	}
 	for _, p := range m.Unplayable {
@@ -51,7 +51,7 @@ func summary(m *Movie) string {
 
 func wantSummary(t *testing.T, name string, data []byte, want string) {
 	t.Helper()
-	if m, err := Parse(data); err != nil {
+	if m, err := Parse(t.Context(), data); err != nil {
 		t.Errorf("%s: %v", name, err)
 	} else if got := summary(m); got != want {
 		t.Errorf("%s:\n got %s\nwant %s", name, got, want)
@@ -96,7 +96,7 @@ func fuzz(f *testing.F, build func(data []byte) []byte, seeds ...string) {
 		f.Add([]byte(s))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		m, err := Parse(build(data))
+		m, err := Parse(t.Context(), build(data))
 		if err != nil || m.Frames.Len() > 10_000 {
 			return
 		}
@@ -110,7 +110,7 @@ func fuzz(f *testing.F, build func(data []byte) []byte, seeds ...string) {
 			} else if err != nil {
 				t.Fatal(err)
 			}
-			if got := mustParse(t, out.Bytes()); !slices.Equal(got.Frames.Runs(), m.Frames.Runs()) {
+			if got := mustParse(t, out.Bytes()); !slices.Equal(slices.Collect(got.Frames.Runs()), slices.Collect(m.Frames.Runs())) {
 				t.Fatalf("as %s: got %s, want %s", format, summary(got), summary(m))
 			}
 		}

@@ -1,7 +1,7 @@
 package movie
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
 )
 
@@ -30,14 +31,6 @@ const (
 	fm2Pad     = "1"
 	fm2Zapper  = "2"
 )
-
-func isFM2(t text) bool {
-	for _, line := range t.lines() {
-		word, _ := cutWord(line)
-		return strings.EqualFold(word, "version")
-	}
-	return false
-}
 
 // fm2Log reads what the text and binary logs have in common.
 type fm2Log struct {
@@ -66,12 +59,9 @@ func newFM2Log(fs Fields) (*fm2Log, error) {
 		m.cannotPlayAt(0, "a start from an FCEUX save state, which no libretro core can load")
 	}
 	if fs.flag("saveram") {
-		m.cannotPlayAt(0, "a start from a battery save")
+		m.cannotPlayAt(0, NoBattery.What)
 	}
-	m.PAL = fs.flag("palFlag")
-	if m.PAL {
-		m.note(palNote)
-	}
+	m.Console = fm2Console(fs)
 	if fs.flag("port2") {
 		m.note("the movie had a device in the expansion port, whose input an .fm2 does not hold")
 	}
@@ -86,6 +76,20 @@ func newFM2Log(fs Fields) (*fm2Log, error) {
 		}
 	}
 	return l, nil
+}
+
+// fm2Fills are what RAMInitOption chooses among.
+var fm2Fills = []libretro.Fill{libretro.Stripes, libretro.Ones, libretro.Zeros, randomFill}
+
+func fm2Console(fs Fields) libretro.Console {
+	c := libretro.Console{Region: libretro.NTSC, FourPads: fs.flag("fourscore"), RAM: libretro.Stripes}
+	if fs.flag("palFlag") {
+		c.Region = libretro.PAL
+	}
+	if option := fs.Get("RAMInitOption"); option != "" {
+		c.RAM = cmp.Or(enumerated(option, fm2Fills, "default ff 00 random"), libretro.Fill("the unknown option "+excerpt(option)))
+	}
+	return c
 }
 
 func isAuthor(f Field) bool {
@@ -137,35 +141,73 @@ func (l *fm2Log) finish(more bool) (*Movie, error) {
 	return l.Movie, nil
 }
 
-func parseTextFM2(t text) (*Movie, error) {
-	var fs Fields
-	for number, line := range t.lines() {
-		if line[0] == '|' {
-			continue
-		}
-		if strings.HasSuffix(line, "||") && !strings.ContainsAny(line, " \t") {
-			return nil, fmt.Errorf("line %d: a frame starts with |, and %q does not", number, excerpt(line))
-		}
-		if err := fs.addLine(line); err != nil {
-			return nil, err
-		}
-	}
-	l, err := newFM2Log(fs)
+func parseFM2(s source) (*Movie, error) {
+	head, err := s.head(maxLine)
 	if err != nil {
 		return nil, err
 	}
-	for number, line := range t.lines() {
-		if line[0] != '|' {
-			continue
-		}
-		if l.full() {
-			return l.finish(true)
-		}
-		if err := l.textFrame(line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+	// A binary log follows the first line to start with |, and is no text.
+	if end := logStart(head); end > 0 {
+		header, err := readFM2Header(sourceOf(s.ctx, head[:end]))
+		if err == nil && header.flag("binary") {
+			return parseBinaryFM2(header, s, end+1)
 		}
 	}
-	return l.finish(false)
+	return parseTextFM2(s)
+}
+
+// logStart returns the offset of the first | that starts a line, or 0.
+func logStart(data []byte) int {
+	for i := 1; i < len(data); i++ {
+		if data[i] == '|' && (data[i-1] == '\n' || data[i-1] == '\r') {
+			return i
+		}
+	}
+	return 0
+}
+
+func fm2Text(s source) text {
+	return text{s, func(line string) bool { return line[0] != 0 && isPaddedField(line) }}
+}
+
+// readFM2Header returns all the lines that are not frames, wherever they stand.
+func readFM2Header(s source) (header Fields, err error) {
+	err = fm2Text(s).eachLine(func(_ int, line string) error {
+		switch {
+		case line[0] == '|':
+			return nil
+		case strings.HasSuffix(line, "||") && !strings.ContainsAny(line, " \t"):
+			return fmt.Errorf("a frame starts with |, and %q does not", excerpt(line))
+		}
+		return header.addLine(line)
+	})
+	return header, err
+}
+
+func parseTextFM2(s source) (*Movie, error) {
+	header, err := readFM2Header(s)
+	if err != nil {
+		return nil, err
+	}
+	l, err := newFM2Log(header)
+	if err != nil {
+		return nil, err
+	}
+	more := false
+	err = fm2Text(s).eachLine(func(_ int, line string) error {
+		switch {
+		case line[0] != '|':
+			return nil
+		case l.full():
+			more = true
+			return errEnough
+		}
+		return l.textFrame(line)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return l.finish(more)
 }
 
 func (l *fm2Log) textFrame(line string) error {
@@ -206,29 +248,8 @@ func (l *fm2Log) textFrame(line string) error {
 	return l.frame(commands, held)
 }
 
-// splitBinaryFM2 parts the header from the log, if data is a binary .fm2.
-func splitBinaryFM2(data []byte) (header Fields, log []byte, ok bool) {
-	end := 0
-	for end == 0 || data[end-1] != '\n' && data[end-1] != '\r' {
-		next := bytes.IndexByte(data[min(end+1, len(data)):], '|')
-		if next < 0 {
-			return nil, nil, false
-		}
-		end += 1 + next
-	}
-	t, err := readText(data[:end])
-	if err != nil || !isFM2(t) {
-		return nil, nil, false
-	}
-	for _, line := range t.lines() {
-		if header.addLine(line) != nil {
-			return nil, nil, false
-		}
-	}
-	return header, data[end+1:], header.flag("binary")
-}
-
-func parseBinaryFM2(header Fields, log []byte) (*Movie, error) {
+// parseBinaryFM2 reads the log that starts at an offset.
+func parseBinaryFM2(header Fields, s source, offset int) (*Movie, error) {
 	l, err := newFM2Log(header)
 	if err != nil {
 		return nil, err
@@ -238,12 +259,14 @@ func parseBinaryFM2(header Fields, log []byte) (*Movie, error) {
 	for _, device := range l.ports {
 		size += map[string]int{fm2Pad: 1, fm2Zapper: zapperSize}[device]
 	}
-	for ; len(log) > 0 && !l.full(); log = log[size:] {
-		if len(log) < size {
-			return nil, fmt.Errorf("%w in frame %d", ErrCutOff, l.Frames.Len()+1)
+	log := newStream(s)
+	for log.skip(uint64(offset)); log.left > 0 && !l.full(); {
+		frame := log.take(uint64(size))
+		if log.err != nil {
+			return nil, log.failure(fmt.Sprintf("frame %d", l.Frames.Len()+1))
 		}
 		var held [pad.Players]pad.Buttons
-		record := log[1:size]
+		record := frame[1:]
 		for port, device := range l.ports {
 			switch device {
 			case fm2Pad:
@@ -260,9 +283,9 @@ func parseBinaryFM2(header Fields, log []byte) (*Movie, error) {
 				record = record[zapperSize:]
 			}
 		}
-		if err := l.frame(uint64(log[0]), held); err != nil {
+		if err := l.frame(uint64(frame[0]), held); err != nil {
 			return nil, err
 		}
 	}
-	return l.finish(len(log) > 0)
+	return l.finish(log.left > 0)
 }

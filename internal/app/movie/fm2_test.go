@@ -52,7 +52,7 @@ func TestFM2Devices(t *testing.T) {
 
 func TestBadFM2(t *testing.T) {
 	for cut := 1; cut < len("|1|....T...|..DU.SB.||"); cut++ {
-		if _, err := Parse([]byte(textFM2[:len(textFM2)-1-cut])); !errors.Is(err, ErrCutOff) {
+		if _, err := Parse(t.Context(), []byte(textFM2[:len(textFM2)-1-cut])); !errors.Is(err, ErrCutOff) {
 			t.Errorf("without %d bytes: %v", cut, err)
 		}
 	}
@@ -65,7 +65,7 @@ func TestBadFM2(t *testing.T) {
 		"version 3\n|0||||\n0|.......A|||": "line 3: a frame starts with |",
 		fm2Head:                            "no frames",
 	} {
-		_, err := Parse([]byte(file))
+		_, err := Parse(t.Context(), []byte(file))
 		wantError(t, err, want)
 	}
 }

@@ -2,7 +2,7 @@
 // reel's own input script. It needs no store and no machine.
 //
 // In every format, frame N of a [Movie] is the input of the Nth step from the
-// start, which is a recording's entry N.
+// start. That is a recording's entry N, but see [Frames.ShortenBoots].
 package movie
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
 )
 
@@ -33,8 +34,8 @@ const (
 	MaxSize = 256 << 20
 	// MaxFrames bounds a movie's length.
 	MaxFrames = 1 << 40
-	// maxRuns is a change of input on every frame for three days.
-	maxRuns = 1 << 24
+	// maxRuns is as many changes of input as a text of MaxSize can have.
+	maxRuns = MaxSize / len("1 a\n")
 )
 
 // Errors that reading wraps.
@@ -53,8 +54,14 @@ func tooLarge(what string) error {
 type Movie struct {
 	Meta
 	// Start is the libretro state before frame 1, or nil for power-on.
-	Start  []byte
-	Frames Frames
+	Start []byte
+	// Battery is the battery save that the game has at power-on, if any.
+	Battery []byte
+	Frames  Frames
+	// ShortBoots says that the frames are those of nestopia, which [Write] then
+	// lengthens for an .fm2. NotAtBoot says that they begin
+	// later than power-on, though Start is nil.
+	ShortBoots, NotAtBoot bool
 	// Unplayable lists what the file holds and Frames and Start cannot, in
 	// order of frame. Without those things the run is not the one recorded.
 	Unplayable []Problem
@@ -75,8 +82,8 @@ type Meta struct {
 	Game   string  `json:"game,omitempty"`
 	Author string  `json:"author,omitempty"`
 	ROM    ROMHash `json:"rom,omitzero"`
-	// PAL says that the console ran at 50 frames a second.
-	PAL bool `json:"pal,omitempty"`
+	// Console is what the file says of the console. Format 1 recordings do not have it.
+	Console libretro.Console `json:"console,omitzero"`
 
 	// The rest means something in Format only.
 
@@ -97,6 +104,13 @@ type Problem struct {
 }
 
 func (p Problem) Error() string { return fmt.Sprintf("frame %d: %s", p.Frame, p.What) }
+
+// NoBattery is the Problem of a movie that starts from a battery save and has none
+// that can be read.
+var NoBattery = Problem{0, "a start from a battery save"}
+
+// randomFill stands for any RAM that an emulator fills from its own generator.
+const randomFill libretro.Fill = "random bytes"
 
 const maxProblems = 100
 
@@ -120,7 +134,7 @@ func (m *Movie) add(in pad.Input, count int64) error {
 		return fmt.Errorf("the movie is %w: the limit is %d frames", ErrTooLarge, int64(MaxFrames))
 	}
 	m.Frames.Add(in, count)
-	if len(m.Frames.runs) > maxRuns {
+	if m.Frames.count > int64(maxRuns) {
 		return fmt.Errorf("the movie is %w: the limit is %d changes of input", ErrTooLarge, maxRuns)
 	}
 	return nil

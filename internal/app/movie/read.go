@@ -3,7 +3,7 @@ package movie
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,30 +15,33 @@ import (
 // maxFile leaves room for the checkpoints in a long RetroArch replay.
 const maxFile = 1 << 30
 
-// ReadFile reads a movie or an input script from a file or a pipe.
-func ReadFile(path string) (*Movie, error) {
+// ReadFile reads a movie or an input script from a file, of which it holds little
+// at a time, or from a pipe, of which it must hold all.
+func ReadFile(ctx context.Context, path string) (*Movie, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	large := fmt.Errorf("%s: the file is %w: the limit is %d MiB", path, ErrTooLarge, maxFile>>20)
-	var data bytes.Buffer
-	if info, err := f.Stat(); err == nil {
-		if info.Size() > maxFile {
-			return nil, large
-		}
-		data.Grow(int(info.Size()) + bytes.MinRead)
-	}
-	if _, err := data.ReadFrom(io.LimitReader(f, maxFile+1)); err != nil {
+	info, err := f.Stat()
+	if err != nil {
 		return nil, err
 	}
-	if data.Len() > maxFile {
-		return nil, large
+	s := source{ctx: ctx, size: info.Size(), file: f}
+	if !info.Mode().IsRegular() {
+		defer context.AfterFunc(ctx, func() { f.Close() })()
+		data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		s = sourceOf(ctx, data)
 	}
-	m, err := Parse(data.Bytes())
+	if s.size > maxFile {
+		return nil, fmt.Errorf("%s: the file is %w: the limit is %d MiB", path, ErrTooLarge, maxFile>>20)
+	}
+	m, err := read(s)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", path, err))
 	}
 	return m, nil
 }
@@ -46,8 +49,10 @@ func ReadFile(path string) (*Movie, error) {
 // Parse reads a movie or an input script, telling the format by the content.
 // A movie may be alone in a zip or gzip file, as sites hand them out. A movie
 // without frames is an error.
-func Parse(data []byte) (*Movie, error) {
-	m, err := parse(data, true)
+func Parse(ctx context.Context, data []byte) (*Movie, error) { return read(sourceOf(ctx, data)) }
+
+func read(s source) (*Movie, error) {
+	m, err := parse(s, true)
 	if err != nil {
 		return nil, err
 	}
@@ -72,80 +77,52 @@ var otherKinds = []struct{ magic, name string }{
 }
 
 // parse opens a wrapping archive only if outermost, which bounds the depth.
-func parse(data []byte, outermost bool) (*Movie, error) {
-	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
+func parse(s source, outermost bool) (*Movie, error) {
+	const longestMagic = 8
+	head, err := s.head(longestMagic)
+	if err != nil {
+		return nil, err
+	}
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	for _, kind := range otherKinds {
 		if starts(kind.magic) {
 			return nil, fmt.Errorf("%w that reel reads: it is %s", ErrNotMovie, kind.name)
 		}
 	}
 	switch {
-	case len(data) == 0:
+	case s.size == 0:
 		return nil, fmt.Errorf("%w: the file is empty", ErrNotMovie)
 	case starts("PK\x03\x04"), starts("PK\x05\x06"):
-		return parseZip(data, outermost)
+		return parseZip(s, outermost)
 	case starts("2VSB"), starts("BSV2"):
-		return parseReplay(data)
+		return parseReplay(s)
 	case starts("\x1f\x8b\x08") && outermost:
-		inner, err := gunzip(data)
+		inner, err := gunzip(s)
 		if err != nil {
 			return nil, err
 		}
 		return parse(inner, false)
-	case len(data) > MaxSize:
+	case s.size > MaxSize:
 		return nil, tooLarge("the file")
 	}
-	if header, log, ok := splitBinaryFM2(data); ok {
-		return parseBinaryFM2(header, log)
+	m, err := parseText(s)
+	if errors.Is(err, errNotText) {
+		err = fmt.Errorf("%w that reel reads (the kinds are .bk2, .fm2, .replay and text): %w", ErrNotMovie, err)
 	}
-	t, err := readText(data)
-	if err != nil {
-		return nil, fmt.Errorf("%w that reel reads (the kinds are .bk2, .fm2, .replay and text): %w", ErrNotMovie, err)
-	}
-	return parseText(t)
+	return m, err
 }
 
-func parseText(t text) (*Movie, error) {
-	if isFM2(t) {
-		return parseTextFM2(t)
+func parseText(s source) (*Movie, error) {
+	first, err := text{source: s}.firstLine()
+	if err != nil {
+		return nil, err
 	}
-	m, err := parseScript(t)
-	if err == nil {
-		return m, nil
+	if word, _ := cutWord(first); strings.EqualFold(word, "version") {
+		return parseFM2(s)
 	}
-	for _, line := range t.lines() {
-		if strings.ContainsAny(line[:1], "#0123456789") {
-			return nil, err
-		}
-		break
+	m, err := parseScript(s)
+	if err == nil || errors.Is(err, errNotText) || strings.IndexAny(first, "#0123456789") == 0 {
+		return m, err
 	}
 	return nil, fmt.Errorf("%w: %w", ErrNotMovie, err)
-}
-
-func gunzip(data []byte) ([]byte, error) {
-	// The first pass only measures, so that a bomb takes no memory.
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, damaged("the gzip file", err)
-	}
-	size, err := io.Copy(io.Discard, io.LimitReader(r, MaxSize+1))
-	if err != nil {
-		return nil, damaged("the gzip file", err)
-	}
-	if size > MaxSize {
-		return nil, tooLarge("what the gzip file expands to")
-	}
-	out := make([]byte, size)
-	err = r.Reset(bytes.NewReader(data))
-	if err == nil {
-		_, err = io.ReadFull(r, out)
-	}
-	return out, err
-}
-
-func damaged(what string, err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w: %s ends early", ErrCutOff, what)
-	}
-	return fmt.Errorf("%s is damaged: %w", what, err)
 }

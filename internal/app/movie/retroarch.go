@@ -1,36 +1,12 @@
 package movie
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 
 	"github.com/reel/reel/emu/pad"
 )
-
-// A cursor reads little-endian binary data. Past the end it gives zeros and
-// sets short, so a caller checks once after several reads.
-type cursor struct {
-	data  []byte
-	short bool
-}
-
-func (c *cursor) take(n uint64) []byte {
-	if n > uint64(len(c.data)) {
-		c.data, c.short = nil, true
-		return nil
-	}
-	b := c.data[:n]
-	c.data = c.data[n:]
-	return b
-}
-
-func (c *cursor) uint(size uint64) uint64 {
-	var b [8]byte
-	copy(b[:], c.take(size))
-	return binary.LittleEndian.Uint64(b[:])
-}
 
 // libretro's devices, and the id that stands for a whole pad.
 const (
@@ -46,19 +22,20 @@ var deviceNames = map[uint64]string{
 
 // parseReplay reads a RetroArch replay. A record holds what the core was told
 // during one run, and the first is the run that follows the start state.
-func parseReplay(data []byte) (*Movie, error) {
-	c := &cursor{data: data[4:]}
+func parseReplay(s source) (*Movie, error) {
+	c := newStream(s)
+	c.skip(4) // the magic
 	version, crc, startSize := c.uint(4), c.uint(4), c.uint(4)
-	c.take(8) // the identifier
+	c.skip(8) // the identifier
 	var promised uint64
 	var layout blockLayout
 	if version == 2 {
 		promised, layout = c.uint(4), blockLayout{c.uint(4), c.uint(4)}
-		c.take(4) // settings for writing
+		c.skip(4) // settings for writing
 	}
 	switch {
-	case c.short:
-		return nil, fmt.Errorf("%w in the replay's header", ErrCutOff)
+	case c.err != nil:
+		return nil, c.failure("the replay's header")
 	case version == 0:
 		return nil, errors.New("a RetroArch replay of version 0 cannot be read without running its core: record it again with a newer RetroArch")
 	case version > 2:
@@ -70,68 +47,84 @@ func parseReplay(data []byte) (*Movie, error) {
 	if crc != 0 {
 		m.ROM = ROMHash{"crc32", fmt.Sprintf("%08x", crc)}
 	}
+	var err error
 	if version == 1 && startSize > 0 {
-		m.Start = slices.Clone(c.take(startSize))
+		m.Start = make([]byte, min(startSize, c.left))
+		_, err = io.ReadFull(c.section(startSize), m.Start)
 	} else if startSize > 0 {
 		start := readCheckpoint(c)
-		if !c.short {
-			var err error
-			if m.Start, err = start.decode(layout); err != nil {
-				return nil, fmt.Errorf("the replay's start state: %w", err)
-			}
+		payload := c.section(start.storedSize)
+		if c.err == nil {
+			m.Start, err = start.decode(payload, layout)
+		}
+		if err == nil {
+			_, err = io.Copy(io.Discard, payload)
 		}
 	}
-	if c.short {
-		return nil, fmt.Errorf("%w in the replay's start state", ErrCutOff)
+	if c.err != nil {
+		return nil, c.failure("the replay's start state")
+	} else if err != nil {
+		return nil, fmt.Errorf("the replay's start state: %w", err)
 	}
-	if err := m.readReplayFrames(c, version); err != nil {
+	records, err := m.readReplayFrames(c, version)
+	if err != nil {
 		return nil, err
 	}
-	if have := uint64(m.Frames.Len()); promised > have+1 { // RetroArch's counter may run one ahead
-		m.note("the replay's header gives %d frames and the file holds %d: RetroArch crashed, or the file is cut off", promised, have)
+	if promised > records+1 { // RetroArch's counter may run one ahead
+		m.note("the replay's header gives %d frames and the file holds %d: RetroArch crashed, or the file is cut off", promised, records)
 	}
 	return m, nil
 }
 
-func (m *Movie) readReplayFrames(c *cursor, version uint64) error {
+// readReplayFrames returns the number of records that it read.
+func (m *Movie) readReplayFrames(c *stream, version uint64) (records uint64, err error) {
 	var checkpoints, first int64
-	for len(c.data) > 0 {
+	for ; c.left > 0; records++ {
 		frame := m.Frames.Len() + 1
 		if version == 2 {
-			c.take(4) // the distance back to the last frame
+			c.skip(4) // the distance back to the last frame
 		}
 		keys := c.uint(1)
 		if keys > 0 {
-			c.take(12 * keys)
+			c.skip(12 * keys)
 			m.cannotPlay("the keyboard")
 		}
-		in := m.readReplayInputs(c.take(8 * c.uint(2)))
+		events := c.uint(2)
+		in := m.readReplayInputs(c.take(8 * events))
 		token := c.uint(1)
 		switch token {
 		case 'c':
-			c.take(c.uint(8))
+			c.skip(c.uint(8))
 		case 'C':
-			readCheckpoint(c)
+			c.skip(readCheckpoint(c).storedSize)
 		}
 		switch {
-		case c.short:
-			return fmt.Errorf("%w in frame %d", ErrCutOff, frame)
+		case c.err != nil:
+			return 0, c.failure(fmt.Sprintf("frame %d", frame))
 		case token == 'c' || token == 'C':
 			checkpoints++
 			if first == 0 {
 				first = frame
 			}
 		case token != 'f':
-			return fmt.Errorf("the replay is damaged: frame %d ends with the unknown token %#02x", frame, token)
+			return 0, fmt.Errorf("the replay is damaged: frame %d ends with the unknown token %#02x", frame, token)
+		}
+		// Until September 2025 RetroArch wrote a record before the core had run, and
+		// discarded it on playback. A core that ran would have asked for some input.
+		if records == 0 && keys+events == 0 {
+			if version == 2 {
+				m.note("the replay's first record is empty, and is dropped as early versions of RetroArch drop it; --shift 1 keeps it")
+			}
+			continue
 		}
 		if err := m.add(in, 1); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	if checkpoints > 0 {
 		m.note("the replay's checkpoints (%d, the first at frame %d) are not loaded: every frame is played from the inputs", checkpoints, first)
 	}
-	return nil
+	return records, nil
 }
 
 func (m *Movie) readReplayInputs(events []byte) pad.Input {

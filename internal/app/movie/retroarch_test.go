@@ -87,8 +87,17 @@ func TestReplaysReadInEveryEncoding(t *testing.T) {
 }
 
 func TestReplaysNameOtherDevices(t *testing.T) {
-	file := replayOf(1, "", record("f"), record("f", event(0, 2, 0, 5)), "\x01twelve bytes\x00\x00f", record("f", event(4, 1, 0, 1)))
+	file := replayOf(1, "", record("f"), record("f"), record("f", event(0, 2, 0, 5)), "\x01twelve bytes\x00\x00f", record("f", event(4, 1, 0, 1)))
 	wantSummary(t, "devices", file, "4 -; frame 2: a mouse; frame 3: the keyboard; frame 4: more than 4 players")
+}
+
+func TestTheEmptyRecordThatOpensAnEarlyReplayIsDropped(t *testing.T) {
+	idle, pressed := record("f", event(0, 1, 8, 0)), record("f", event(0, 1, 8, 1))
+	for version := 1; version <= 2; version++ {
+		wantSummary(t, "early", replayOf(version, "", record("f"), idle, pressed), "1 -; 1 a")
+		wantSummary(t, "early, then lag", replayOf(version, "", record("f"), record("f"), pressed), "1 -; 1 a")
+		wantSummary(t, "late", replayOf(version, "", idle, pressed), "1 -; 1 a")
+	}
 }
 
 func TestBadReplays(t *testing.T) {
@@ -99,7 +108,7 @@ func TestBadReplays(t *testing.T) {
 		ends = append(ends, len(replayOf(2, start, replayRecords[:n]...)))
 	}
 	for n := 4; n < len(whole); n++ {
-		if _, err := Parse(whole[:n]); !slices.Contains(ends, n) && !errors.Is(err, ErrCutOff) {
+		if _, err := Parse(t.Context(), whole[:n]); !slices.Contains(ends, n) && !errors.Is(err, ErrCutOff) {
 			t.Fatalf("the first %d bytes: %v", n, err)
 		}
 	}
@@ -117,7 +126,7 @@ func TestBadReplays(t *testing.T) {
 		"superblock 7 is miss": replayOf(2, checkpointOf(0, 1, 8, "\x00\x00\x03\x91\x07")),
 		"stream is damaged":    replayOf(2, checkpointOf(0, 1, 99, blockStream)),
 	} {
-		_, err := Parse(file)
+		_, err := Parse(t.Context(), file)
 		wantError(t, err, want)
 	}
 }

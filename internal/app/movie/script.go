@@ -2,6 +2,7 @@ package movie
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,35 +15,36 @@ import (
 
 // ParseScript reads an input script: on each line a number of frames, then
 // what is held for them, in the words of [pad.Parse]. A # starts a comment.
-func ParseScript(data []byte) (*Movie, error) {
+func ParseScript(ctx context.Context, data []byte) (*Movie, error) {
 	if len(data) > MaxSize {
 		return nil, tooLarge("the script")
 	}
-	t, err := readText(data)
-	if err != nil {
-		return nil, fmt.Errorf("input script: %w", err)
+	m, err := parseScript(sourceOf(ctx, data))
+	if errors.Is(err, errNotText) {
+		err = fmt.Errorf("input script: %w", err)
 	}
-	return parseScript(t)
+	return m, err
 }
 
-func parseScript(t text) (*Movie, error) {
+func parseScript(s source) (*Movie, error) {
 	m := &Movie{Meta: Meta{Format: Script}, lines: map[int64]int{}}
 	var seen pad.Input
-	for number, line := range t.lines() {
+	err := text{source: s}.eachLine(func(number int, line string) error {
 		line, _, _ = strings.Cut(line, "#")
 		if strings.TrimFunc(line, separates) == "" {
-			continue
+			return nil
 		}
 		count, in, err := parseScriptLine(line)
-		if err == nil {
-			if all := union(seen, in); all != seen {
-				seen, m.lines[m.Frames.Len()+1] = all, number
-			}
-			err = m.add(in, count)
-		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+			return err
 		}
+		if all := union(seen, in); all != seen {
+			seen, m.lines[m.Frames.Len()+1] = all, number
+		}
+		return m.add(in, count)
+	})
+	if err != nil {
+		return nil, err
 	}
 	if m.Frames.Len() == 0 {
 		return nil, errors.New(`the input script holds no frames: write lines such as "30 right a"`)
@@ -90,7 +92,7 @@ func parseScriptLine(line string) (count int64, in pad.Input, err error) {
 func writeScript(out io.Writer, m *Movie) error {
 	w := bufio.NewWriter(out)
 	fmt.Fprintln(w, "# frames, then the buttons held for them")
-	for _, r := range m.Frames.Runs() {
+	for r := range m.Frames.Runs() {
 		fmt.Fprintf(w, "%d %v\n", r.Count, r.Input)
 	}
 	return w.Flush()

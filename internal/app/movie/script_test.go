@@ -18,7 +18,7 @@ func TestScriptsReadAlikeHoweverTheyAreTyped(t *testing.T) {
 
 func TestAHugeCountIsOneRun(t *testing.T) {
 	m := mustParse(t, []byte("900000000000 a\n2 b"))
-	if m.Frames.Len() != 900000000002 || len(m.Frames.Runs()) != 2 {
+	if m.Frames.Len() != 900000000002 || m.Frames.count != 2 {
 		t.Errorf("got %s", summary(m))
 	}
 	for frame, in := range m.Frames.All() {
@@ -44,9 +44,9 @@ func TestScriptMistakesNameTheirLine(t *testing.T) {
 		"# nothing":              "no frames",
 		"\xff\xfe1\x00 \x00a":    "line 1: unknown button \"\ufffd\"", // half a character
 	} {
-		_, err := Parse([]byte(text))
+		_, err := Parse(t.Context(), []byte(text))
 		wantError(t, err, want)
-		_, err = ParseScript([]byte(text))
+		_, err = ParseScript(t.Context(), []byte(text))
 		wantError(t, err, want)
 	}
 }

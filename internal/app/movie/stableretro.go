@@ -1,8 +1,13 @@
 package movie
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/reel/reel/emu/pad"
 )
@@ -87,4 +92,44 @@ func retroColumns(s system, players int) (columns []column, keyLine string) {
 		}
 	}
 	return columns, keyLine
+}
+
+// RetroCore returns the libretro core that stable-retro runs a system on, or "" if
+// a movie for it cannot be written.
+func RetroCore(system string) string { return systemNamed(system).retroCore }
+
+// retroVersions start the versions of the cores in stable-retro 1.0.
+var retroVersions = map[string]string{
+	"fceumm": "git", "snes9x": "1.54", "gambatte": "v0.5.0", "mgba": "0.7", "genesis_plus_gx": "v1.7.4", "stella": "3.9",
+}
+
+// RetroHasVersion reports whether stable-retro has that version of one of its cores.
+func RetroHasVersion(core, version string) bool {
+	return strings.HasPrefix(version, retroVersions[core])
+}
+
+// asides are the likes of "(USA)" and "[!]".
+var asides = regexp.MustCompile(`\(.*?\)|\[.*?\]|'`)
+
+// RetroGame returns a game's name as retro.make takes it, such as
+// "SuperMarioBros-Nes-v0". Guessed is false if the name was of that form already.
+func RetroGame(game, system string) (name string, guessed bool) {
+	suffix := systemNamed(system).retroSuffix
+	if suffix == "" || regexp.MustCompile(`^\S+-`+suffix+`(-v\d+)?$`).MatchString(game) {
+		return game, false
+	}
+	game = strings.ReplaceAll(asides.ReplaceAllString(norm.NFD.String(game), ""), "&", " and ")
+	starts := true
+	for _, r := range game {
+		switch {
+		case unicode.IsMark(r):
+		case r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r):
+			starts = true
+		case starts:
+			name, starts = name+string(unicode.ToUpper(r)), false
+		default:
+			name += string(r)
+		}
+	}
+	return cmp.Or(name, "Game") + "-" + suffix + "-v0", true
 }

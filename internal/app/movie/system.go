@@ -1,6 +1,7 @@
 package movie
 
 import (
+	"path"
 	"strings"
 
 	"github.com/reel/reel/emu/pad"
@@ -47,28 +48,44 @@ type system struct {
 	name, bizHawk, retro string
 	keys                 []key // in BizHawk's order
 	handheld             bool  // one pad, whose names have no "P1", and no reset
+
+	// core is BizHawk's usual one, and settings the class of its settings, if they are written.
+	core, settings string
+	// retroCore is stable-retro's one core, and retroSuffix ends its games' names.
+	retroCore, retroSuffix string
 }
 
+const gambatteSettings = "Gameboy.Gameboy+GambatteSyncSettings"
+
 var systems = []system{
-	{"NES", "NES", "NES", nesKeys, false},
-	{"SNES", "SNES", "SNES", snesKeys, false},
-	{"GB", "GB", "GameBoy", nesKeys, true},
-	{"GBC", "GBC", "GbColor", nesKeys, true},
-	{"GBA", "GBA", "GbAdvance", gbaKeys, true},
-	{"Genesis", "GEN", "GEN", genesisKeys, false},
-	{"Atari2600", "A26", "A26", atariKeys, false},
-	{"", "Libretro", "Libretro", allKeys, false},
+	{"NES", "NES", "NES", nesKeys, false, "NesHawk", "NES.NES+NESSyncSettings", "fceumm", "Nes"},
+	{"SNES", "SNES", "SNES", snesKeys, false, "BSNESv115+", "BSNES.BsnesCore+SnesSyncSettings", "snes9x", "Snes"},
+	{"GB", "GB", "GameBoy", nesKeys, true, "Gambatte", gambatteSettings, "gambatte", "GameBoy"},
+	{"GBC", "GBC", "GbColor", nesKeys, true, "Gambatte", gambatteSettings, "gambatte", "GbColor"},
+	{"GBA", "GBA", "GbAdvance", gbaKeys, true, "mGBA", "", "mgba", "GbAdvance"},
+	{"Genesis", "GEN", "GEN", genesisKeys, false, "Genplus-gx", "", "genesis_plus_gx", "Genesis"},
+	{"Atari2600", "A26", "A26", atariKeys, false, "Atari2600Hawk", "", "stella", "Atari2600"},
+	{"", "Libretro", "Libretro", allKeys, false, "Libretro", "", "", ""},
+}
+
+// SystemOfFile returns the name of a console that cores do not name, from its ROM's
+// extension, or "".
+func SystemOfFile(name string) string {
+	return map[string]string{".md": "Genesis", ".gen": "Genesis", ".smd": "Genesis", ".a26": "Atari2600"}[strings.ToLower(path.Ext(name))]
 }
 
 // systemNamed finds a system by any of its names. One that it does not know is
 // taken to have libretro's pad.
 func systemNamed(name string) system {
+	if strings.EqualFold(name, "SGB") {
+		name = "GB"
+	}
 	for _, s := range systems {
 		if strings.EqualFold(name, s.name) || strings.EqualFold(name, s.bizHawk) || strings.EqualFold(name, s.retro) {
 			return s
 		}
 	}
-	return system{name, name, name, allKeys, false}
+	return system{name: name, bizHawk: name, retro: name, keys: allKeys, core: "Libretro"}
 }
 
 func buttonsOf(keys []key) pad.Buttons {

@@ -29,13 +29,40 @@ func TestTextInAnotherEncodingIsRefusedWithItsLine(t *testing.T) {
 		"a zeroed block": {"5 a\n6 b\n\x00\x00", "line 3 has a zero byte"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Parse([]byte(c.file))
+			_, err := Parse(t.Context(), []byte(c.file))
 			wantError(t, err, c.want+advice)
 		})
 	}
-	_, err := ParseScript([]byte(windows1252(script)))
+	_, err := ParseScript(t.Context(), []byte(windows1252(script)))
 	wantError(t, err, "input script: line 1 is not UTF-8"+advice)
 	wantSummary(t, "saved as UTF-8", []byte(long), "5000 a")
+}
+
+func TestAHeaderMayBePaddedWithZeroBytes(t *testing.T) {
+	for _, file := range [][]byte{
+		bk2Of("Platform NES\r\nBoardName MBC5\x00\x00\r\nGameName Zelda\x00\x00\r\n\x00\x00", nesLog),
+		[]byte("version 3\nromFilename Zelda\x00\x00\n|0|........|||\n"),
+	} {
+		if got := mustParse(t, file).Game; got != "Zelda" {
+			t.Errorf("the game is %q", got)
+		}
+	}
+	for _, file := range [][]byte{
+		bk2Of(wide("Platform NES\n", binary.LittleEndian), nesLog),
+		bk2Of(nesHeader, nesKey+"\x00\x00\n"+nesFrames),
+		[]byte("version 3\n|0|........|||\n\x00\x00"),
+		[]byte("version 3\n|0|....\x00\x00\x00\x00|||\n"),
+	} {
+		_, err := Parse(t.Context(), file)
+		wantError(t, err, "has a zero byte")
+	}
+}
+
+func TestALineEndingMayFallBetweenTwoReads(t *testing.T) {
+	for pad := range 5 {
+		_, err := Parse(t.Context(), []byte(strings.Repeat(" ", pad)+strings.Repeat("1 a\r\n", 3000)+"oops"))
+		wantError(t, err, "line 3001:")
+	}
 }
 
 func TestAHeaderIsWrittenAsUTF8(t *testing.T) {

@@ -26,8 +26,12 @@ func written(t *testing.T, m *Movie, format Format, rom []byte) []byte {
 
 func member(t *testing.T, file []byte, name string) string {
 	t.Helper()
-	a, _ := openArchive(file)
-	content, err := a.text(name)
+	a, _ := openArchive(sourceOf(t.Context(), file))
+	s, err := a.require(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	content, err := s.all()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +45,7 @@ func TestEveryInputSurvivesEveryFormat(t *testing.T) {
 			if format == FCEUX && s.name != "NES" {
 				continue
 			}
-			for count := 1; count == 1 || count <= pad.Players && !s.handheld; count++ {
+			for count := 1; count == 1 || count <= pad.Players && !s.handheld && (count <= retroPlayers || format != StableRetro); count++ {
 				m := &Movie{Meta: Meta{System: s.name, Game: "Two\nlines", Author: "René"}}
 				buttons, switches := buttonsOf(s.keys), true
 				if format == StableRetro {
@@ -98,7 +102,7 @@ func TestExportGivesBackWhatWasKept(t *testing.T) {
 		if err := os.WriteFile(path, file, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		m, err := ReadFile(path)
+		m, err := ReadFile(t.Context(), path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -132,7 +136,7 @@ func TestWhatAFormatCannotHoldIsNamedWithItsFrame(t *testing.T) {
 		{BizHawk, "NES", "", "999999999999 a", "limit of 256 MiB"},
 		{BizHawk, "NES", "state", "1 a", "frame 0: the bizhawk format cannot hold a start"},
 		{Script, "", "state", "1 a", "frame 0: the script format cannot hold a start"},
-		{StableRetro, "NES", "", "1 -", "frame 0: a stable-retro movie needs a start state"},
+		{StableRetro, "NES", "", "1 -\n1 3:a", `frame 2: the stable-retro format cannot hold "3:a"`},
 		{StableRetro, "NES", "state", "1 -\n1 power", `frame 2: the stable-retro format cannot hold "power"`},
 	} {
 		m := mustParse(t, []byte(c.script))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/reel/reel/emu"
@@ -32,7 +33,7 @@ func (j *job) start(ctx context.Context, s *replay.Store, m emu.Machine) (driver
 
 func (j *job) startScript(ctx context.Context, s *replay.Store, m emu.Machine, o replay.RecordOptions) (_ driver, err error) {
 	o.Run = &replay.Run{} // so that these frames are not taken for an earlier bot's
-	d := &scripted{runs: idle}
+	d, runs := &scripted{}, idle
 	if j.Resume {
 		d.recorder, err = s.Resume(ctx, j.Name, m, o)
 	} else {
@@ -42,12 +43,13 @@ func (j *job) startScript(ctx context.Context, s *replay.Store, m emu.Machine, o
 	case err != nil:
 		return nil, err
 	case j.script != nil:
-		d.runs = j.script.Frames.Runs()
+		runs = j.script.Frames.Runs()
 	case j.Frames == nil:
 		j.listener.Notef("there is no --inputs or --bot, so no button is held; recording goes on until Ctrl-C")
 	case *j.Frames > 0:
 		j.listener.Notef("there is no --inputs or --bot, so no button is held")
 	}
+	d.nextRun, d.stop = iter.Pull(runs)
 	return d, nil
 }
 

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -15,9 +16,9 @@ import (
 const maxAttachment = 256 << 20
 
 // readFiles reads the script, the battery save and the attachments, before anything is made.
-func (j *job) readFiles() (err error) {
+func (j *job) readFiles(ctx context.Context) (err error) {
 	if j.Inputs != "" {
-		if j.script, err = j.readScript(j.Inputs); err != nil {
+		if j.script, err = j.readScript(ctx, j.Inputs); err != nil {
 			return err
 		}
 	}
@@ -40,16 +41,16 @@ func (j *job) readFiles() (err error) {
 	return nil
 }
 
-func (j *job) readScript(path string) (*movie.Movie, error) {
+func (j *job) readScript(ctx context.Context, path string) (*movie.Movie, error) {
 	data, err := j.readAtMost(path, movie.MaxSize)
 	if err != nil {
 		return nil, fmt.Errorf("read the input script: %w", err)
 	}
-	script, err := movie.ParseScript(data)
+	script, err := movie.ParseScript(ctx, data)
 	if err == nil {
 		return script, nil
 	}
-	m, notMovie := movie.Parse(data)
+	m, notMovie := movie.Parse(ctx, data)
 	if notMovie == nil && m.Format != movie.Script {
 		return nil, fmt.Errorf("%s is a movie and not an input script; import records it", path)
 	}

@@ -79,7 +79,7 @@ func Run(ctx context.Context, opener stores.Opener, o Options) (Result, error) {
 		return Result{}, fault.Usage(err)
 	}
 	j := &job{Options: o, listener: opener.Listener}
-	err := j.readFiles()
+	err := j.readFiles(ctx)
 	if err != nil {
 		return Result{}, err
 	}

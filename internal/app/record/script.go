@@ -9,22 +9,24 @@ import (
 )
 
 // idle is the script of a recording that was given none.
-var idle = []movie.Run{{Count: movie.MaxFrames}}
+func idle(yield func(movie.Run) bool) { yield(movie.Run{Count: movie.MaxFrames}) }
 
 // scripted is the driver of an input script.
 type scripted struct {
 	recorder *replay.Recorder
-	runs     []movie.Run // those not yet begun
+	nextRun  func() (movie.Run, bool)
+	stop     func() // ends nextRun
 	input    []byte
 	left     int64 // frames for which input is still held
 }
 
 func (s *scripted) Step(ctx context.Context, _ []byte) error {
 	if s.left == 0 {
-		if len(s.runs) == 0 {
+		run, more := s.nextRun()
+		if !more {
 			return bot.ErrDone
 		}
-		s.input, s.left, s.runs = s.runs[0].Input.Append(s.input[:0]), s.runs[0].Count, s.runs[1:]
+		s.input, s.left = run.Input.Append(s.input[:0]), run.Count
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -33,5 +35,9 @@ func (s *scripted) Step(ctx context.Context, _ []byte) error {
 	return s.recorder.Step(replay.Entry{Input: s.input})
 }
 
-func (s *scripted) Recorder() *replay.Recorder      { return s.recorder }
-func (s *scripted) Close(ctx context.Context) error { return s.recorder.Close(ctx) }
+func (s *scripted) Recorder() *replay.Recorder { return s.recorder }
+
+func (s *scripted) Close(ctx context.Context) error {
+	s.stop()
+	return s.recorder.Close(ctx)
+}
