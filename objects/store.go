@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/spf13/afero"
@@ -213,9 +214,24 @@ func (s *Store) Stat(ctx context.Context, id ID) (info pack.Info, err error) {
 	return info, err
 }
 
+// HasUnfinished reports whether the store keeps packs of a Resumable transaction that has
+// not been committed, as of the last read or write.
+func (s *Store) HasUnfinished() bool { return slices.ContainsFunc(s.view().packs, packInfo.held) }
+
+// Lists reports whether the index of a pack lists an object, as of the last read or
+// write. That is quick either way, and does not say that the object is sound.
+func (s *Store) Lists(ctx context.Context, id ID) bool {
+	return s.view().search(ctx, id, func(place) error { return nil }) == nil
+}
+
 // lookUp offers each copy of an object to use until one serves, and starts
 // again from a newer manifest if none does.
 func (s *Store) lookUp(ctx context.Context, id ID, use func(place) error) error {
+	if ahead := s.readAheadIn(ctx); ahead != nil && ctx.Err() == nil {
+		if served, err := ahead.search(ctx, id, use); served || err != nil {
+			return err
+		}
+	}
 	for v := s.view(); ; {
 		if err := ctx.Err(); err != nil {
 			return err

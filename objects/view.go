@@ -89,6 +89,10 @@ func (v *view) detached() *view {
 // ReadAt reports a pack that is gone as damage. Whoever gets that error reads
 // the manifest again to learn whether the pack was merely collected.
 func (h *handle) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) {
+	ahead := h.store.readAheadIn(ctx)
+	if ahead != nil && ahead.cache.read(byteRange{h.name, offset, int64(len(p))}, p) {
+		return len(p), nil
+	}
 	n, err := h.store.files.readAt(ctx, backend.Packs+h.name, p, offset)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = &missingError{what: absence{file: backend.Packs + h.name}}
@@ -179,10 +183,7 @@ func (v *view) search(ctx context.Context, id ID, use func(place) error) error {
 		if err == nil && ok {
 			err = use(at)
 			if err == nil {
-				if i > 0 {
-					next := slices.Concat(order[i:i+1], order[:i], order[i+1:])
-					v.order.Store(&next)
-				}
+				v.promote(order, i)
 				return nil
 			}
 		}
@@ -195,4 +196,12 @@ func (v *view) search(ctx context.Context, id ID, use func(place) error) error {
 		}
 	}
 	return &missingError{absence{object: id}, damage}
+}
+
+// promote makes the i'th pack of an order the first to be searched.
+func (v *view) promote(order []*handle, i int) {
+	if i > 0 {
+		next := slices.Concat(order[i:i+1], order[:i], order[i+1:])
+		v.order.Store(&next)
+	}
 }

@@ -40,6 +40,7 @@ type Reader struct {
 	shape   bucketShape
 	chains  chains
 	mending *mending
+	atHand  func(offset, size int64) bool // see Within
 }
 
 // A Source is a pack's file, for reads that a context can cancel.
@@ -93,10 +94,7 @@ func (r *Reader) WithContext(ctx context.Context) *Reader {
 }
 
 func (r *Reader) open() (err error) {
-	n := r.size
-	if n > smallPack {
-		n = min(max(minTail, n>>11), maxTail) // 128 objects take 4.5 KB or more, and 2.5 bytes of the directory
-	}
+	n := int(TailSize(int64(r.size)))
 	if r.tail, err = r.readAt(extent{r.size - n, n}); err != nil {
 		return err
 	}
@@ -151,6 +149,10 @@ func (r *Reader) readAt(e extent) ([]byte, error) {
 
 // load returns the part at e from the cache, or reads, checks and parses it.
 func load[P part](r *Reader, what string, e extent, parse func([]byte) (P, error)) (P, error) {
+	if r.lacks(e) {
+		var none P
+		return none, ErrNotAtHand
+	}
 	key := partKey{r.chains.owner, e}
 	p, ok := r.chains.cache.get(key).(P)
 	if ok {
@@ -243,6 +245,9 @@ func (r *Reader) id(ordinal int) (ID, error) {
 // one small read. A damaged index never passes for a miss.
 func (r *Reader) Find(id ID) (ordinal int, ok bool, err error) {
 	ordinal, err = r.find(id)
+	if err == ErrNotAtHand { //nolint:errorlint // Not wrapped, since a search may meet it a million times.
+		return 0, false, err
+	}
 	if err != nil {
 		return 0, false, r.named(fmt.Errorf("look for object %s: %w", id, err))
 	}
@@ -267,6 +272,7 @@ func (r *Reader) find(id ID) (int, error) {
 			failed = corrupt("a bucket names number %d of %d", ordinal, r.dir.count)
 		} else if got, err := r.id(ordinal); err != nil {
 			failed = err
+			r.reachEarly(ordinal)
 		} else if got == id {
 			return ordinal, nil
 		}
@@ -279,6 +285,7 @@ func (r *Reader) scan(id ID) (int, error) {
 	for n := range pages(r.dir.count, idsPerPage) {
 		page, err := r.ids(n)
 		if err != nil {
+			r.reachEarly(n * idsPerPage)
 			return none, err
 		}
 		for at := 0; at < len(page.ids); at += idSize {

@@ -171,3 +171,32 @@ func OnPage(o pack.Object) []Ref {
 	}
 	return p.refs
 }
+
+// A Way is a link of a page, with those of some prefixes that lead to it.
+type Way struct {
+	Ref
+	Prefixes []string
+}
+
+// Toward returns the links of a page that finding or listing the names with any of some
+// prefixes follows, in order. They are to pages, unless this one is a leaf. It is for
+// fetching a level of pages at once, and returns nothing for an object that is no page.
+func Toward(o pack.Object, prefixes []string) (ways []Way, leaf bool) {
+	p, err := decodePage(o)
+	if err != nil {
+		return nil, false
+	}
+	ways = make([]Way, len(p.refs))
+	for _, prefix := range prefixes {
+		first := p.locate(prefix)
+		for i := first; i < len(p.refs); i++ {
+			matches := strings.HasPrefix(p.refs[i].Name, prefix)
+			if matches || i == first && p.level > 0 {
+				ways[i] = Way{p.refs[i], append(ways[i].Prefixes, prefix)}
+			} else if i > first {
+				break
+			}
+		}
+	}
+	return slices.DeleteFunc(ways, func(w Way) bool { return w.Prefixes == nil }), p.level == 0
+}

@@ -64,7 +64,10 @@ func (s *Store) ListSound(ctx context.Context, recording string) (listings []Lis
 			return nil, nil, err
 		}
 	}
+	ctx, ahead := s.forecast(ctx, nil)
+	defer ahead.Stop()
 	err = s.readWithJournals(ctx, func(root objects.ID, j journals) error {
+		ahead.expectDescriptions(root, surveyPrefixes(recording)...)
 		v, err := s.survey(ctx, s.objects, root, recording)
 		if err != nil {
 			return err

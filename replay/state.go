@@ -30,7 +30,8 @@ func (h *History) readKeyframe(ctx context.Context, k frameItem, buf []byte) ([]
 func (g graft) copyKeyframe(ctx context.Context, r *role, k frameItem, like objects.ID) (objects.ID, error) {
 	w := g.store.stateWriter(g.tx, r.spare)
 	if k.segment == nil {
-		return k.id, w.Copy(ctx, g.source.store.objects, k.id, like)
+		from := g.source.store
+		return k.id, w.Copy(ctx, from.preferLocal(g.store, from.objects), k.id, like)
 	}
 	return k.segment.CopyKeyframe(ctx, w, g.source.states(), k.index, like)
 }

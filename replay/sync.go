@@ -119,7 +119,7 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) (err error) {
 		current = tx
 		defer func() { report.Bytes += tx.Written() }()
-		t, err = commitTransfer(ctx, dst, src, tx, o, func(t *transfer, chosen []*selection, unreadable LeftOut) error {
+		t, err = commitTransfer(ctx, dst, src, tx, o, func(ctx context.Context, t *transfer, chosen []*selection, unreadable LeftOut) error {
 			t.leaveOutUnreadable(unreadable)
 			return t.pruneAndCopy(ctx, chosen)
 		})
@@ -145,11 +145,18 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 // commitTransfer has plan work out a transfer from what o selects, and commits it.
 // Either side may seal a journal or collect under the transfer. It is then worked
 // out again, and finds in tx what it has copied already.
-func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o SyncOptions, plan func(t *transfer, chosen []*selection, unreadable LeftOut) error) (*transfer, error) {
+func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o SyncOptions, plan func(ctx context.Context, t *transfer, chosen []*selection, unreadable LeftOut) error) (*transfer, error) {
 	readSrc := src.preferLocal(dst, src.objects)
+	ctx, srcAhead := src.forecast(ctx, dst)
+	defer srcAhead.Stop()
+	ctx, dstAhead := dst.forecast(ctx, src)
+	defer dstAhead.Stop()
+	dstAhead.ownNames = true
+	prefixes := surveyPrefixes(convertAll(o.Names, func(n Name) string { return n.Recording })...)
 	for try := 0; ; try++ {
 		var t *transfer
 		err := src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {
+			srcAhead.expectDescriptions(srcRoot, prefixes...)
 			chosen, unreadable, err := src.selectTrees(ctx, readSrc, srcRoot, o.Names, o.Prune)
 			if err != nil {
 				return err
@@ -162,8 +169,9 @@ func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o Sync
 				t = &transfer{
 					dst: dst, src: src, readDst: dst.preferLocal(src, tx), readSrc: readSrc, tx: tx, root: root, change: &change{},
 					options: o, srcRoot: srcRoot, srcJournals: srcJournals, dstJournals: dstJournals, taken: map[string]bool{},
+					srcAhead: srcAhead, dstAhead: dstAhead,
 				}
-				if err := plan(t, chosen, unreadable); err != nil {
+				if err := plan(ctx, t, chosen, unreadable); err != nil {
 					return err
 				}
 				return lookAgain(t.damage, t.skipped)

@@ -11,7 +11,10 @@ import (
 // A localFirst reads a distant store's objects from a local store, where that has
 // them too. Two stores that sync share most of their trees, and an ID names the
 // same bytes in both.
-type localFirst struct{ local, remote refs.Getter }
+type localFirst struct {
+	local  *objects.Store
+	remote refs.Getter
+}
 
 // preferLocal returns what to read s with, given its own Getter and the store that it syncs with.
 func (s *Store) preferLocal(other *Store, own refs.Getter) refs.Getter {
@@ -22,9 +25,10 @@ func (s *Store) preferLocal(other *Store, own refs.Getter) refs.Getter {
 }
 
 func (l localFirst) Get(ctx context.Context, id objects.ID) (pack.Object, error) {
-	o, err := l.local.Get(ctx, id)
-	if err == nil {
-		return o, nil
+	if l.local.Lists(ctx, id) {
+		if o, err := l.local.Get(ctx, id); err == nil {
+			return o, nil
+		}
 	}
 	return l.remote.Get(ctx, id)
 }

@@ -58,7 +58,7 @@ func repairFrom(ctx context.Context, dst, src *Store, o SyncOptions) (report rep
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
 		defer func() { report.bytes += tx.Written() }()
 		tx.NoteDamage(found)
-		_, err := commitTransfer(ctx, dst, src, tx, o, func(t *transfer, chosen []*selection, _ LeftOut) error {
+		_, err := commitTransfer(ctx, dst, src, tx, o, func(ctx context.Context, t *transfer, chosen []*selection, _ LeftOut) error {
 			m = &mender{transfer: t, sources: map[schema.Identity]*selection{}, restored: restored, replaced: map[objects.ID]pack.Object{}, whole: map[objects.ID]bool{}}
 			for _, sel := range chosen {
 				m.sources[sel.Identity] = sel

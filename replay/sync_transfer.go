@@ -15,6 +15,8 @@ type transfer struct {
 	dst, src    *Store
 	readDst     refs.Getter
 	readSrc     refs.Getter
+	dstAhead    *forecast
+	srcAhead    *forecast
 	tx          *objects.Tx
 	root        objects.ID
 	srcRoot     objects.ID
@@ -36,6 +38,7 @@ type transfer struct {
 func (t *transfer) copyAll(ctx context.Context, selections []*selection) error {
 	known := map[schema.Identity]*tree{}
 	var paired []*selection
+	t.expectCounterparts(selections)
 	for _, sel := range selections {
 		_, twice := known[sel.Identity]
 		if twice {
@@ -49,6 +52,7 @@ func (t *transfer) copyAll(ctx context.Context, selections []*selection) error {
 			return err
 		}
 	}
+	t.expectCopies(ctx, paired, known)
 	for _, sel := range paired {
 		results, skipped := len(t.results), len(t.skipped)
 		err := t.copyRecording(ctx, sel, known[sel.Identity])

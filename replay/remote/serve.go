@@ -19,11 +19,21 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, folder string) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
-	return ssh.Serve(ctx, in, out, b.(backend.Live), func(ctx context.Context, need int64) error {
-		s, err := replay.Open(ctx, objects.Dir(folder), replay.Options{})
-		if err != nil {
-			return err
-		}
-		return errors.Join(s.Receive(ctx, need), s.Close())
+	return ssh.Serve(ctx, in, out, b.(backend.Live), ssh.Services{
+		Keep: func(ctx context.Context, need int64) error {
+			s, err := replay.Open(ctx, objects.Dir(folder), replay.Options{})
+			if err != nil {
+				return err
+			}
+			return errors.Join(s.Receive(ctx, need), s.Close())
+		},
+		Gather: func(ctx context.Context, request []byte) ([]byte, error) {
+			s, err := objects.Open(ctx, objects.Dir(folder), objects.Options{})
+			if err != nil {
+				return nil, err
+			}
+			defer s.Close()
+			return s.Gather(ctx, request)
+		},
 	})
 }

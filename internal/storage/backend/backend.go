@@ -178,6 +178,17 @@ type Keeper interface {
 	Keep(ctx context.Context, need int64) error
 }
 
+// MaxGather bounds a request to a Gatherer, and its reply, in bytes.
+const MaxGather = 32 << 20
+
+// A Gatherer is a backend whose far side can work out which parts of its packs
+// some objects take. Package objects gives the form of requests and replies.
+type Gatherer interface {
+	// Gather writes the far side's reply to w as it arrives. It fails with
+	// [errors.ErrUnsupported] if the connection is sound and there is no reply to be had.
+	Gather(ctx context.Context, request []byte, w io.Writer) error
+}
+
 var (
 	fileName  = regexp.MustCompile(`^(packs|journals)/[0-9a-z][0-9a-z.-]{0,95}$`)
 	leaseName = regexp.MustCompile(`^[0-9a-z][0-9a-z-]{0,95}$`)

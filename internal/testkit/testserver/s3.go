@@ -26,6 +26,7 @@ const (
 type S3Server struct {
 	Env      Env
 	Endpoint string // http://127.0.0.1:PORT
+	Port     int
 	Bucket   string
 }
 
@@ -69,7 +70,7 @@ func S3(tb testing.TB) *S3Server {
 			socket := fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[i+4]) // no flag moves it
 			tb.Cleanup(func() { _ = os.Remove(socket) })
 		}
-		address = loopback(ports[0])
+		s.Port, address = ports[0], loopback(ports[0])
 		cmd := exec.Command(weed, args...)
 		cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir}
 		return cmd

@@ -121,3 +121,15 @@ func DamagedFrom[F ~int64](err error) (F, bool) {
 	}
 	return 0, false
 }
+
+// Between returns the slots of a page that reading the frames from first to last follows,
+// with the slot before first, since a search for first ends there. It is for fetching a level
+// of pages at once, and returns nothing for an object that is no page.
+func Between[F ~int64](o pack.Object, first, last F) (slots []Slot[F], leaf bool) {
+	p, err := decodePage[F](o)
+	if err != nil || o.Kind != schema.KindTable {
+		return nil, false
+	}
+	start := max(0, p.after(first)-1)
+	return p.Slots[start:max(start, p.after(last))], p.Level == 0
+}

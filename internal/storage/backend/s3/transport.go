@@ -27,7 +27,7 @@ type transport struct {
 func newTransport(c config, timeout time.Duration) (*transport, error) {
 	t := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		MaxIdleConnsPerHost: 16,
+		MaxIdleConnsPerHost: 64, // as many as a reader keeps in flight
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true, // it would alter ranges and ETags
 	}

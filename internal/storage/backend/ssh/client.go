@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -26,8 +27,9 @@ type client struct {
 }
 
 var (
-	_ backend.Live   = (*client)(nil)
-	_ backend.Keeper = (*client)(nil)
+	_ backend.Live     = (*client)(nil)
+	_ backend.Keeper   = (*client)(nil)
+	_ backend.Gatherer = (*client)(nil)
 )
 
 func newClient(c *conn, o backend.Options) *client {
@@ -159,6 +161,17 @@ func (c *client) Leased(ctx context.Context, name string) (bool, error) {
 
 func (c *client) Keep(ctx context.Context, need int64) error {
 	_, err := c.ask(ctx, message{code: opKeep, a: need}, 0)
+	return err
+}
+
+func (c *client) Gather(ctx context.Context, request []byte, w io.Writer) error {
+	if c.theirEdition < 1 || len(request) > backend.MaxGather {
+		return errors.ErrUnsupported
+	}
+	_, err := c.ask(ctx, message{code: opGather, body: request, replyTo: w}, backend.MaxGather)
+	if _, refused := errors.AsType[*farError](err); refused {
+		return fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
+	}
 	return err
 }
 

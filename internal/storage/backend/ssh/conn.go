@@ -3,6 +3,7 @@ package ssh
 import (
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"sync"
 )
@@ -23,6 +24,7 @@ type conn struct {
 
 type call struct {
 	most  int64 // the largest body that the reply may have
+	sink  io.Writer
 	reply *arrival
 	done  chan struct{}
 }
@@ -70,6 +72,9 @@ func (c *conn) handle(f frame) (err error) {
 		err = violation("it answered request %d, which awaits no answer", f.id)
 	case f.kind == headFrame:
 		call.reply, err = parseHead(f.payload, func(code) int64 { return call.most })
+		if err == nil && call.sink != nil {
+			call.reply.sink, call.reply.body = call.sink, nil
+		}
 	default:
 		err = call.reply.add(f.payload)
 	}
@@ -105,7 +110,7 @@ func (c *conn) askWithID(ctx context.Context, q message, most int64) (message, u
 	case <-c.ctx.Done():
 		return message{}, 0, c.interrupted(ctx)
 	}
-	pending := &call{most: most, done: make(chan struct{})}
+	pending := &call{most: most, sink: q.replyTo, done: make(chan struct{})}
 	c.mu.Lock()
 	c.lastID++
 	id := c.lastID

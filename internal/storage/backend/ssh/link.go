@@ -30,6 +30,8 @@ type link struct {
 	heard   atomic.Bool
 	timeout atomic.Int64 // a time.Duration
 	out     chan []byte
+
+	theirEdition int64 // set by greet
 }
 
 // newLink sends the greeting. The other side has patience to send its own, and
@@ -39,7 +41,7 @@ func newLink(ctx context.Context, in io.Reader, out io.Writer, patience, timeout
 	l.ctx, l.fail = context.WithCancelCause(ctx)
 	l.in = bufio.NewReaderSize(listener{in, &l.heard}, maxPayload)
 	l.timeout.Store(int64(timeout))
-	l.out <- fmt.Appendf(nil, "%s%d %d\n", magic, version, timeout.Milliseconds())
+	l.out <- fmt.Appendf(nil, "%s%d %d %d\n", magic, version, timeout.Milliseconds(), edition)
 	go l.write(out)
 	go l.watch(patience)
 	return l
@@ -109,7 +111,7 @@ func (l *link) greet() (time.Duration, error) {
 	}
 	rest, ok := strings.CutPrefix(string(raw), magic)
 	var theirs, millis int64
-	n, _ := fmt.Sscanf(rest, "%d %d", &theirs, &millis)
+	n, _ := fmt.Sscanf(rest, "%d %d %d", &theirs, &millis, &l.theirEdition)
 	if !ok || n == 0 || err != nil {
 		return 0, bannerError(raw)
 	}

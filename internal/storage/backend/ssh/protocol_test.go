@@ -46,7 +46,7 @@ func overPipe(t *testing.T, far func(net.Conn)) *client {
 
 func served(t *testing.T, fsys *faultfs.FS, keep func(context.Context, int64) error) *client {
 	b := bt.OpenLive(t, folder.FS(fsys))
-	return overPipe(t, func(c net.Conn) { _ = Serve(context.Background(), c, c, b, keep) })
+	return overPipe(t, func(c net.Conn) { _ = Serve(context.Background(), c, c, b, Services{Keep: keep}) })
 }
 
 // inFakeTime runs test with a clock that jumps whenever everything waits.
@@ -102,7 +102,7 @@ func (r slowReader) Read(p []byte) (int, error) {
 func TestASlowPutIsNotSilence(t *testing.T) {
 	inFakeTime(t, func(t *testing.T) {
 		b := bt.OpenLive(t, folder.FS(faultfs.New()))
-		c := overPipe(t, func(c net.Conn) { _ = Serve(context.Background(), slowReader{c}, c, b, nil) })
+		c := overPipe(t, func(c net.Conn) { _ = Serve(context.Background(), slowReader{c}, c, b, Services{}) })
 		bt.Must(t, c.Put(t.Context(), "packs/a", bt.Noise(200_000), 0))
 		bt.WantFiles(t, b, "", "[{packs/a 200000}]")
 
@@ -151,7 +151,7 @@ func TestASilentClientLosesItsLeases(t *testing.T) {
 		near, far := net.Pipe()
 		defer near.Close()
 		ended := make(chan error)
-		go func() { ended <- Serve(t.Context(), far, io.Discard, b, nil) }()
+		go func() { ended <- Serve(t.Context(), far, io.Discard, b, Services{}) }()
 		_, _ = near.Write(append([]byte(greeting), frames(1, message{code: opLease, text: "a"})...))
 		time.Sleep(25 * time.Second)
 		bt.WantLeased(t, b, "a", true)
@@ -207,7 +207,7 @@ func TestALyingClientIsRefused(t *testing.T) {
 		"no request 1":          frame{dataFrame, 1, []byte("a")}.encode(),
 		"unexpected EOF":        claiming(message{code: opPut}, 1)[:20],
 	} {
-		bt.Says(t, Serve(t.Context(), strings.NewReader(greeting+string(requests)), io.Discard, b, nil), want)
+		bt.Says(t, Serve(t.Context(), strings.NewReader(greeting+string(requests)), io.Discard, b, Services{}), want)
 	}
 	c := served(t, faultfs.New(), nil)
 	for want, q := range map[string]message{
@@ -227,7 +227,7 @@ func FuzzServe(f *testing.F) {
 		frames(3, message{code: opRead, text: "packs/a", b: 2}), frame{kind: cancelFrame, id: 1}.encode()))
 	f.Fuzz(func(t *testing.T, requests []byte) {
 		b := bt.OpenLive(t, folder.FS(faultfs.New()))
-		err := Serve(t.Context(), strings.NewReader(greeting+string(requests)), io.Discard, b, nil)
+		err := Serve(t.Context(), strings.NewReader(greeting+string(requests)), io.Discard, b, Services{})
 		if err != nil && !errors.Is(err, errProtocol) {
 			bt.Is(t, err, io.ErrUnexpectedEOF)
 		}

@@ -13,17 +13,25 @@ import (
 	"github.com/reel/reel/internal/storage/backend/peer"
 )
 
+// Services answer the requests that take more than a backend knows. Either may be nil.
+type Services struct {
+	// Keep is as in [backend.Keeper].
+	Keep func(ctx context.Context, need int64) error
+	// Gather returns the reply for a [backend.Gatherer].
+	Gather func(ctx context.Context, request []byte) ([]byte, error)
+}
+
 // Serve is the far side: it answers one client's requests from b until the
-// client leaves, which is no error, or goes silent. Keep answers Keep, and may
-// be nil. When Serve returns, no call of b or keep is running and the client's
+// client leaves, which is no error, or goes silent.
+// When Serve returns, no call of b or of a service is running and the client's
 // leases have ended, but a read of in or a write of out may still be blocked.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, b backend.Live, keep func(ctx context.Context, need int64) error) error {
+func Serve(ctx context.Context, in io.Reader, out io.Writer, b backend.Live, services Services) error {
 	timeout, err := peer.Timeout()
 	if err != nil {
 		return err
 	}
 	s := &server{
-		link: newLink(ctx, in, out, timeout, timeout), backend: b, keep: keep,
+		link: newLink(ctx, in, out, timeout, timeout), backend: b, services: services,
 		slots: make(chan struct{}, maxRequests), requests: map[uint32]*request{}, leases: map[uint32]func(){},
 	}
 	go func() {
@@ -50,10 +58,10 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, b backend.Live, kee
 
 type server struct {
 	*link
-	backend backend.Live
-	keep    func(ctx context.Context, need int64) error
-	slots   chan struct{}
-	running sync.WaitGroup
+	backend  backend.Live
+	services Services
+	slots    chan struct{}
+	running  sync.WaitGroup
 
 	mu       sync.Mutex
 	ended    bool
@@ -73,6 +81,8 @@ func largestRequest(op code) int64 {
 		return backend.MaxManifest
 	case opPut:
 		return maxFile
+	case opGather:
+		return backend.MaxGather
 	}
 	return 0
 }
@@ -199,8 +209,13 @@ func (s *server) answer(ctx context.Context, id uint32, q message) (m message, e
 	case opTail:
 		m.body, err = s.backend.Tail(ctx, q.text, q.a)
 	case opKeep:
-		if s.keep != nil {
-			err = s.keep(ctx, max(0, q.a))
+		if s.services.Keep != nil {
+			err = s.services.Keep(ctx, max(0, q.a))
+		}
+	case opGather:
+		err = errors.ErrUnsupported
+		if s.services.Gather != nil {
+			m.body, err = s.services.Gather(ctx, q.body)
 		}
 	default:
 		err = fmt.Errorf("this replay-probe knows no request of kind %d", q.code)

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 	ctx := context.Background()
 	b, err := backend.Open(ctx, folder.Dir(os.Args[2]), backend.Options{})
 	if err == nil {
-		err = Serve(ctx, os.Stdin, os.Stdout, b.(backend.Live), nil)
+		err = Serve(ctx, os.Stdin, os.Stdout, b.(backend.Live), Services{})
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 
@@ -14,6 +15,8 @@ import (
 const (
 	magic   = "reel-store "
 	version = 1
+	// edition counts what has been added to the version. A greeting without one is of edition 0.
+	edition = 1
 
 	frameHeader = 9
 	headSize    = 33
@@ -64,6 +67,7 @@ const (
 	opLeased
 	opTail
 	opKeep
+	opGather
 )
 
 const (
@@ -94,6 +98,8 @@ type message struct {
 	a, b, c int64
 	text    string
 	body    []byte
+	// replyTo, if set in a request, takes the body of the reply as it arrives.
+	replyTo io.Writer
 }
 
 func (m message) head() []byte {
@@ -108,6 +114,7 @@ func (m message) head() []byte {
 type arrival struct {
 	message
 	missing int64
+	sink    io.Writer // takes the body in place of the message, if set
 }
 
 // parseHead starts an arrival. Most gives the largest body for a code.
@@ -116,7 +123,7 @@ func parseHead(p []byte, most func(code) int64) (*arrival, error) {
 		return nil, violation("a message's head has %d bytes", len(p))
 	}
 	number := func(i int) int64 { return int64(binary.BigEndian.Uint64(p[1+8*i:])) }
-	m := &arrival{message{code: code(p[0]), a: number(0), b: number(1), c: number(2), text: string(p[headSize:])}, number(3)}
+	m := &arrival{message: message{code: code(p[0]), a: number(0), b: number(1), c: number(2), text: string(p[headSize:])}, missing: number(3)}
 	if limit := most(m.code); m.missing < 0 || m.missing > limit {
 		return nil, violation("a message claims %d bytes, and the limit is %d", m.missing, limit)
 	}
@@ -127,6 +134,11 @@ func parseHead(p []byte, most func(code) int64) (*arrival, error) {
 func (m *arrival) add(data []byte) error {
 	if m == nil || len(data) == 0 || int64(len(data)) > m.missing {
 		return violation("%d bytes of data belong to no message", len(data))
+	}
+	if m.sink != nil {
+		_, _ = m.sink.Write(data) // whoever has lost interest must not end the connection
+		m.missing -= int64(len(data))
+		return nil
 	}
 	if len(data) > cap(m.body)-len(m.body) {
 		have := int64(len(m.body))

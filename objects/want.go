@@ -1,0 +1,228 @@
+package objects
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/reel/reel/pack"
+)
+
+// A Want is an object that is going to be read, and perhaps some of what it links to.
+type Want struct {
+	ID ID
+	// Below, if set, is given the object if that has links, and returns what is wanted
+	// of them, in the order of reading. It is called once for an ID, on another goroutine.
+	Below func(pack.Object) []Want
+	// Follow says that all objects of these kinds are wanted below it, as far as links between
+	// them lead. A far side can then send those without being asked again. Below still has to want them.
+	Follow []pack.Kind
+
+	// followed says that it is wanted only if it is of one of those kinds.
+	followed bool
+}
+
+// following returns w with the Below that its Follow describes.
+func following(w Want) Want {
+	if len(w.Follow) == 0 {
+		return w
+	}
+	w.Below = func(o pack.Object) (below []Want) {
+		for _, link := range o.Links {
+			below = append(below, following(Want{ID: link, Follow: w.Follow, followed: true}))
+		}
+		return below
+	}
+	return w
+}
+
+// A scout looks for objects in those parts of a view's packs that are at hand, and
+// notes the parts that it meets which are still to be sent. It never waits for the network,
+// unless it meets damage. It is not safe for concurrent use.
+type scout struct {
+	view *view
+	// atHand says whether a range may be read, and whether it is still to be sent. Where
+	// the packs are, every range may be read; where they are wanted, only those that came.
+	atHand func(byteRange) (readable, unsent bool)
+	// skip has the packs that cannot be read at all.
+	skip map[string]bool
+
+	packs  map[*handle]*scoutedPack
+	unsent []byteRange // met in looking for the last object
+}
+
+type scoutedPack struct {
+	reader  *pack.Reader // nil if it could not be opened
+	err     error
+	reached map[int]error
+}
+
+func (s *scout) meet(r byteRange) bool {
+	readable, unsent := s.atHand(r)
+	if unsent {
+		s.unsent = append(s.unsent, r)
+	}
+	return readable
+}
+
+func (s *scout) open(ctx context.Context, h *handle) (*scoutedPack, error) {
+	tail := pack.TailSize(h.size)
+	if !s.meet(byteRange{h.name, h.size - tail, tail}) && h.reader.Load() == nil {
+		return nil, pack.ErrNotAtHand
+	}
+	p := s.packs[h]
+	if p != nil {
+		return p, p.err
+	}
+	p = &scoutedPack{reached: map[int]error{}}
+	p.reader, p.err = h.open(ctx)
+	if p.err == nil {
+		p.reader = p.reader.Within(func(offset, size int64) bool { return s.meet(byteRange{h.name, offset, size}) })
+	}
+	if s.packs == nil {
+		s.packs = map[*handle]*scoutedPack{}
+	}
+	s.packs[h] = p
+	return p, p.err
+}
+
+// search offers copies of an object to use until one serves. It fails with
+// pack.ErrNotAtHand if one may serve once more has come, and with ErrMissing if none will.
+// Afterwards unsent has what the first copy takes, or else what finding one does.
+func (s *scout) search(ctx context.Context, id ID, use func(place) error) error {
+	s.unsent = s.unsent[:0]
+	outcome := ErrMissing
+	var ofFirstCopy []byteRange
+	order := *s.view.order.Load()
+	for i, h := range order {
+		if s.skip[h.name] {
+			continue
+		}
+		before := len(s.unsent)
+		found, err := s.searchPack(ctx, h, id, use)
+		switch {
+		case found && err == nil:
+			s.view.promote(order, i)
+			s.unsent = s.unsent[before:]
+			return nil
+		case errors.Is(err, pack.ErrNotAtHand):
+			outcome = pack.ErrNotAtHand
+			if found && ofFirstCopy == nil {
+				s.view.promote(order, i)
+				ofFirstCopy = slices.Clone(s.unsent[before:])
+			}
+		case err != nil && !errors.Is(err, pack.ErrCorrupt):
+			return err
+		}
+	}
+	if ofFirstCopy != nil {
+		s.unsent = ofFirstCopy
+	}
+	return outcome
+}
+
+func (s *scout) searchPack(ctx context.Context, h *handle, id ID, use func(place) error) (found bool, err error) {
+	p, err := s.open(ctx, h)
+	if err != nil {
+		return false, err
+	}
+	ordinal, found, err := p.reader.Find(id)
+	if !found {
+		return false, err
+	}
+	return true, use(place{h, p.reader, ordinal})
+}
+
+// reach goes over all that reading a wanted object takes, and returns what is wanted below it.
+func (s *scout) reach(ctx context.Context, w Want) (below []Want, opened bool, err error) {
+	err = s.search(ctx, w.ID, func(at place) error {
+		info, statErr := at.reader.Stat(at.ordinal)
+		if statErr == nil && w.followed && !slices.Contains(w.Follow, info.Kind) {
+			return ErrMissing
+		}
+		err := at.reader.Reach(at.ordinal, s.packs[at.handle].reached)
+		if err != nil || w.Below == nil || !info.HasLinks {
+			return err
+		}
+		o, err := at.reader.Read(at.ordinal, nil)
+		if err == nil {
+			below, opened = w.Below(o), true
+		}
+		return err
+	})
+	return below, opened, err
+}
+
+// A walk goes through wants and what is below them, depth first. Each of its passes gets as
+// far as it can with what is at hand, and comes back to what was stuck in the next.
+type walk struct {
+	stack  []attempt // the next is last
+	opened map[ID]bool
+}
+
+type attempt struct {
+	Want
+	tries int
+}
+
+// maxAttempts ends the tries at an object whose parts do not all fit in memory at once.
+const maxAttempts = 24
+
+// push puts wants before all that the walk has left.
+func (w *walk) push(wants []Want) {
+	for _, want := range slices.Backward(wants) {
+		if !want.ID.IsZero() {
+			w.stack = append(w.stack, attempt{Want: want})
+		}
+	}
+}
+
+// A pass is how far a walk got in one go.
+type pass struct {
+	leaves []ID        // that can be read now, and have nothing wanted below them
+	stuck  []Want      // that cannot be read yet
+	unsent []byteRange // in the order in which they were met, each once
+	bytes  int64       // of unsent
+}
+
+// pass goes on until width wants are stuck, or it has met limit bytes that are still to be
+// sent. It drops what is missing or damaged, and any object with a part over the limit.
+func (w *walk) pass(ctx context.Context, s *scout, width int, limit int64) (p pass, err error) {
+	var again []attempt
+	met := map[byteRange]bool{}
+	for len(w.stack) > 0 && len(again) < width && p.bytes < limit {
+		if err := ctx.Err(); err != nil {
+			return p, err
+		}
+		next := w.stack[len(w.stack)-1]
+		w.stack = w.stack[:len(w.stack)-1]
+		if w.opened[next.ID] {
+			continue
+		}
+		below, opened, err := s.reach(ctx, next.Want)
+		switch {
+		case errors.Is(err, ErrMissing) || slices.ContainsFunc(s.unsent, func(r byteRange) bool { return r.size > limit }):
+			continue
+		case errors.Is(err, pack.ErrNotAtHand):
+			if next.tries++; next.tries <= maxAttempts {
+				again, p.stuck = append(again, next), append(p.stuck, next.Want)
+			}
+		case err != nil:
+			return p, err
+		case opened:
+			w.opened[next.ID] = true
+			w.push(below)
+		default:
+			p.leaves = append(p.leaves, next.ID)
+		}
+		for _, r := range s.unsent {
+			if !met[r] {
+				met[r] = true
+				p.unsent, p.bytes = append(p.unsent, r), p.bytes+r.size
+			}
+		}
+	}
+	slices.Reverse(again)
+	w.stack = append(w.stack, again...)
+	return p, nil
+}

@@ -1,0 +1,152 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
+	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/frametable"
+	"github.com/reel/reel/replay/internal/schema"
+)
+
+// A forecast tells a distant store's [objects.ReadAhead] what is going to be read. A wrong
+// forecast costs only time. For a store on this machine it does nothing.
+type forecast struct {
+	*objects.ReadAhead
+	ctx     context.Context
+	distant bool
+	// near, if set, is a store on this machine whose objects are read in place of the distant ones.
+	near *Store
+	// ownNames says that pages of names are not read from near, since a commit will stand on them.
+	ownNames bool
+}
+
+// forecast returns one that reads with the new context gain from. Other is the store that s
+// syncs with, or nil. The caller stops it.
+func (s *Store) forecast(ctx context.Context, other *Store) (context.Context, *forecast) {
+	f := &forecast{distant: s.local == nil}
+	f.ctx, f.ReadAhead = s.objects.ReadAhead(ctx)
+	if other != nil && other.local != nil {
+		f.near = other
+	}
+	return f.ctx, f
+}
+
+// Kinds for [objects.Want.Follow]. The pieces of large states are not followed, since most
+// of them are those of the state before, which a far side cannot know to have arrived.
+var (
+	descriptionKinds = []pack.Kind{schema.KindRefPage, schema.KindRecording, schema.KindBranch, schema.KindHeader}
+	tableKinds       = []pack.Kind{schema.KindTable, schema.KindChunk, schema.KindState, schema.KindBlob}
+)
+
+// add appends a want, unless the near store has the object, and so most likely all below it.
+func (f *forecast) add(wants []objects.Want, w objects.Want) []objects.Want {
+	if w.ID.IsZero() || f.near != nil && f.near.objects.Lists(f.ctx, w.ID) {
+		return wants
+	}
+	return append(wants, w)
+}
+
+// expectDescriptions foretells the reading of the refs that start with any of some
+// prefixes, and of the descriptions that they lead to.
+func (f *forecast) expectDescriptions(root objects.ID, prefixes ...string) {
+	if !f.distant || len(prefixes) == 0 {
+		return
+	}
+	var follow []pack.Kind
+	if slices.Contains(prefixes, "") && f.nearHasLittle() {
+		follow = descriptionKinds
+	}
+	f.Add(f.addNames(nil, root, prefixes, follow)...)
+}
+
+// nearHasLittle reports whether to be sent all descriptions, rather than take a
+// round trip for each level of them to leave out those that are here.
+func (f *forecast) nearHasLittle() bool {
+	const little = 32
+	if f.near == nil {
+		return true
+	}
+	count, err := f.near.CountBranches(f.ctx, little)
+	return err == nil && count < little
+}
+
+func (f *forecast) addNames(wants []objects.Want, page objects.ID, prefixes []string, follow []pack.Kind) []objects.Want {
+	w := objects.Want{ID: page, Follow: follow, Below: func(o pack.Object) (below []objects.Want) {
+		ways, leaf := refs.Toward(o, prefixes)
+		for _, way := range ways {
+			if !leaf {
+				below = f.addNames(below, way.ID, way.Prefixes, follow)
+			} else if !schema.IsStoreRef(way.Name) || slices.Max(way.Prefixes) != "" {
+				below = f.add(below, objects.Want{ID: way.ID, Below: f.headerOf, Follow: follow})
+			}
+		}
+		return below
+	}}
+	if f.ownNames {
+		return append(wants, w)
+	}
+	return f.add(wants, w)
+}
+
+func (f *forecast) headerOf(o pack.Object) []objects.Want {
+	if o.Kind != schema.KindRecording {
+		return nil
+	}
+	return f.add(nil, objects.Want{ID: o.Links[0]})
+}
+
+// surveyPrefixes returns those of the refs that a survey of some recordings reads. An
+// empty name stands for all of them.
+func surveyPrefixes(recordings ...string) (prefixes []string) {
+	if len(recordings) == 0 || slices.Contains(recordings, "") {
+		return []string{""}
+	}
+	for _, name := range recordings {
+		prefixes = append(prefixes, schema.RecordingRef(name))
+	}
+	// Most stores have few removals or none, which are then on the page where they would begin.
+	return append(prefixes, schema.RemovalRefs+"/")
+}
+
+// A tableSpan is a part of a table that is going to be read.
+type tableSpan struct {
+	first, last Frame
+	// items is the first frame whose object is read as well as the pages.
+	items  Frame
+	kind   pack.Kind // of those objects
+	follow []pack.Kind
+}
+
+// noItems is [tableSpan.items] for the pages alone.
+const noItems = schema.LastFrame + 1
+
+func (f *forecast) addTable(wants []objects.Want, page objects.ID, span tableSpan) []objects.Want {
+	return f.add(wants, objects.Want{ID: page, Follow: span.follow, Below: func(o pack.Object) (below []objects.Want) {
+		slots, leaf := frametable.Between(o, span.first, span.last)
+		for _, s := range slots {
+			switch {
+			case !leaf:
+				below = f.addTable(below, s.ID, span)
+			case s.Frame < span.items:
+			case span.kind == schema.KindState:
+				below = f.addState(below, s.ID)
+			default:
+				below = f.add(below, objects.Want{ID: s.ID})
+			}
+		}
+		return below
+	}})
+}
+
+// addState appends a state, and if it is large its nodes and pieces.
+func (f *forecast) addState(wants []objects.Want, id objects.ID) []objects.Want {
+	return f.add(wants, objects.Want{ID: id, Below: func(node pack.Object) (below []objects.Want) {
+		for _, link := range node.Links {
+			below = f.addState(below, link)
+		}
+		return below
+	}})
+}
