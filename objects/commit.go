@@ -83,7 +83,7 @@ func (tx *Tx) try(ctx context.Context, edit func(root ID) (ID, error), limit int
 				refused = &d
 				return err
 			}
-			tx.keep(p, d.keys)
+			tx.keep(p, d)
 		}
 		if err := tx.session.list(next, tx.written); err != nil {
 			return err

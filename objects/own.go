@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+
+	"github.com/reel/reel/pack"
 )
 
 // An ownPack is one that the transaction wrote. Its keys answer nearly every
@@ -27,7 +29,42 @@ func (tx *Tx) findOwn(ctx context.Context, id ID) (place, bool, error) {
 	return place{}, false, nil
 }
 
-func (tx *Tx) keep(p packInfo, keys []uint64) {
+// ownBytes bounds the packs that a transaction keeps in memory after it has sent them across a network.
+const ownBytes = 32 << 20
+
+func (tx *Tx) keep(p packInfo, d draft) {
+	h := tx.store.newHandle(p)
 	tx.written = append(tx.written, p)
-	tx.own = append(tx.own, ownPack{tx.store.newHandle(p), keys})
+	tx.own = append(tx.own, ownPack{h, d.keys})
+	if tx.store.local != nil {
+		return
+	}
+	h.sent = d.data
+	var size int64
+	for _, own := range slices.Backward(tx.own) {
+		size += own.size
+		if size > ownBytes && own.sent != nil {
+			own.sent = nil
+			own.reader.Store(nil)
+		}
+	}
+}
+
+// HasLinks reports whether an object that the transaction has put or found links to others.
+func (tx *Tx) HasLinks(ctx context.Context, id ID) (bool, error) {
+	if tx.writer != nil && tx.writer.Has(id) {
+		o, err := tx.writer.Get(id)
+		return len(o.Links) > 0, err
+	}
+	at, isOwn, err := tx.findOwn(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	var info pack.Info
+	if isOwn {
+		info, err = at.reader.Stat(at.ordinal)
+	} else {
+		info, err = tx.store.Stat(ctx, id)
+	}
+	return info.HasLinks, err
 }

@@ -214,6 +214,10 @@ func (s *Store) Stat(ctx context.Context, id ID) (info pack.Info, err error) {
 	return info, err
 }
 
+// LastRoot returns the root as of the last read or write. It may have been replaced since,
+// so it is good for a [ReadAhead], and not for reading.
+func (s *Store) LastRoot() ID { return s.view().root }
+
 // HasUnfinished reports whether the store keeps packs of a Resumable transaction that has
 // not been committed, as of the last read or write.
 func (s *Store) HasUnfinished() bool { return slices.ContainsFunc(s.view().packs, packInfo.held) }

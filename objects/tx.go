@@ -258,7 +258,7 @@ func (tx *Tx) write(ctx context.Context, d draft) (err error) {
 		p, err = tx.put(ctx, d, limit)
 	}
 	if err == nil {
-		tx.keep(p, d.keys)
+		tx.keep(p, d)
 	}
 	return err
 }

@@ -35,6 +35,7 @@ type handle struct {
 	// whole says that most of the pack will be read, which across a network is
 	// better done in one request.
 	whole bool
+	sent  []byte // the pack, while the transaction that wrote it has it in memory
 
 	reader atomic.Pointer[pack.Reader]
 }
@@ -121,6 +122,9 @@ func (h *handle) open(ctx context.Context) (*pack.Reader, error) {
 const wholeBytes = 64 << 20
 
 func (h *handle) contents(ctx context.Context) pack.Source {
+	if h.sent != nil {
+		return downloaded{h, h.sent}
+	}
 	if h.store.local != nil || !h.whole || h.size > wholeBytes {
 		return h
 	}

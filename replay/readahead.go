@@ -21,6 +21,8 @@ type forecast struct {
 	near *Store
 	// ownNames says that pages of names are not read from near, since a commit will stand on them.
 	ownNames bool
+	// described is the root whose descriptions were foretold last.
+	described objects.ID
 }
 
 // forecast returns one that reads with the new context gain from. Other is the store that s
@@ -50,11 +52,13 @@ func (f *forecast) add(wants []objects.Want, w objects.Want) []objects.Want {
 }
 
 // expectDescriptions foretells the reading of the refs that start with any of some
-// prefixes, and of the descriptions that they lead to.
+// prefixes, and of the descriptions that they lead to. For one root it does so once, so it
+// may be called early with the last root that was seen, while the latest is on its way.
 func (f *forecast) expectDescriptions(root objects.ID, prefixes ...string) {
-	if !f.distant || len(prefixes) == 0 {
+	if !f.distant || root == f.described {
 		return
 	}
+	f.described = root
 	var follow []pack.Kind
 	if slices.Contains(prefixes, "") && f.nearHasLittle() {
 		follow = descriptionKinds

@@ -153,6 +153,7 @@ func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o Sync
 	defer dstAhead.Stop()
 	dstAhead.ownNames = true
 	prefixes := surveyPrefixes(convertAll(o.Names, func(n Name) string { return n.Recording })...)
+	srcAhead.expectDescriptions(src.objects.LastRoot(), prefixes...)
 	for try := 0; ; try++ {
 		var t *transfer
 		err := src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {

@@ -80,7 +80,7 @@ func changedBranches(from *selection, to *tree) (changed []branchForecast) {
 		chosen[b.Identity] = true
 		relatives := families[b.Family()]
 		if slices.ContainsFunc(relatives, func(d *branch) bool {
-			return d.End == b.End && d.Written == b.Written && d.Links[lastChunkRole.link] == b.Links[lastChunkRole.link]
+			return d.End == b.End && d.Links[lastChunkRole.link] == b.Links[lastChunkRole.link] && maps.Equal(d.Attachments(), b.Attachments())
 		}) {
 			continue
 		}
@@ -139,15 +139,17 @@ func (t *transfer) addCopy(wants []objects.Want, b branchForecast, cut Frame, wh
 			continue
 		}
 		span := tableSpan{first: cut, last: b.End, items: cut + 1, kind: r.kind}
-		switch {
-		case r.thinned && t.options.Thin && b.from.header.rebuildable():
-			span.last, span.items = cut+1, noItems
-		case whole:
+		if whole {
 			span.follow = tableKinds
 		}
-		if r == chunkRole {
+		switch {
+		case r.thinned && t.options.Thin && b.from.header.rebuildable():
+			span = tableSpan{first: cut, last: cut + 1, items: noItems}
+		case r == chunkRole:
 			span.first, span.items = inputlog.StretchStart(cut+1), 0
-		} else if r.replaceable && span.items != noItems {
+		case r == pastNotesRole:
+			span.first, span.items = 0, 0
+		case r.replaceable:
 			span.items = cut
 		}
 		wants = t.srcAhead.addTable(wants, b.Links[r.link], span)

@@ -38,22 +38,12 @@ func (w Writer) Copy(ctx context.Context, from refs.Getter, id, like objects.ID)
 		return err
 	}
 	if has {
-		isTree, err := w.isTree(ctx, id)
+		isTree, err := w.Tx.HasLinks(ctx, id)
 		if err != nil || !isTree {
 			return err
 		}
 	}
 	return w.putFromRoot(ctx, from, id, like)
-}
-
-// isTree is for a state that the transaction has.
-func (w Writer) isTree(ctx context.Context, id objects.ID) (bool, error) {
-	info, err := w.Store.Stat(ctx, id)
-	if err == nil {
-		return info.HasLinks, nil
-	}
-	o, err := w.Tx.Get(ctx, id)
-	return len(o.Links) > 0, err
 }
 
 func (w Writer) putFromRoot(ctx context.Context, from refs.Getter, id, like objects.ID) error {
@@ -88,7 +78,7 @@ func (w Writer) putFromRoot(ctx context.Context, from refs.Getter, id, like obje
 const changesPerReader = 128
 
 // putChanges stores those of some changes that the transaction lacks. It fetches
-// several at once, since across a network the time goes in waiting.
+// several at once, since each has to be decoded and hashed.
 func (w Writer) putChanges(ctx context.Context, from refs.Getter, changes []Change) error {
 	var lacking []Change
 	for _, c := range changes {

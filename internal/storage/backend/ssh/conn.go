@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 )
 
 // A conn is the client's end of a link: it matches replies to requests.
@@ -13,6 +14,7 @@ type conn struct {
 	*link
 	host  string
 	slots chan struct{}
+	wrote atomic.Bool
 
 	closed chan struct{}
 	why    error // set before closed is
@@ -103,6 +105,13 @@ func (c *conn) askWithID(ctx context.Context, q message, most int64) (message, u
 	if ctx.Err() != nil || c.ctx.Err() != nil {
 		return message{}, 0, c.interrupted(ctx)
 	}
+	if q.code.writes() {
+		// A write would bring the store to a format that the far side could no longer open.
+		if c.theirEdition < 1 {
+			return message{}, 0, fmt.Errorf("%s: the replay-probe there is too old for the store format that this one writes: upgrade it on %[1]s; until then it can only be pulled from", c.host)
+		}
+		c.wrote.Store(true)
+	}
 	select {
 	case c.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -147,7 +156,18 @@ func (c *conn) interrupted(ctx context.Context) error {
 	return c.hangUp(nil)
 }
 
+// The causes for which a client ends a sound connection. After reads alone, the far
+// side has nothing to finish, and no round trip is spent on seeing it leave.
+var (
+	errClosed          = fmt.Errorf("the connection: %w", fs.ErrClosed)
+	errClosedAfterRead = fmt.Errorf("the connection: %w", fs.ErrClosed)
+)
+
 func (c *conn) Close() error {
-	_ = c.hangUp(fmt.Errorf("the connection: %w", fs.ErrClosed))
+	cause := errClosedAfterRead
+	if c.wrote.Load() {
+		cause = errClosed
+	}
+	_ = c.hangUp(cause)
 	return nil
 }

@@ -4,9 +4,11 @@
 //
 // # Protocol
 //
-// Each side first sends the line "reel-store VERSION TIMEOUT\n". VERSION is 1.
+// Each side first sends the line "reel-store VERSION TIMEOUT EDITION\n". VERSION is 1.
 // TIMEOUT is how many milliseconds of silence the sender puts up with; the
-// other side sends beats often enough for it. Frames follow, with big-endian
+// other side sends beats often enough for it. EDITION is 1. A far side that gives none
+// knows only store format 1 and no request 13, so a client only reads from it.
+// Frames follow, with big-endian
 // numbers:
 //
 //	kind (1 byte)  request ID (4)  length (4)  payload (at most 64 KiB)
@@ -34,6 +36,7 @@
 //	10    leased   name                                a: 1 if held
 //	11    tail     name      offset                    body: the bytes
 //	12    keep               need
+//	13    gather                             wants     body: parts of packs; see objects.Store.Gather
 //
 // Begin creates the store's folder if need be. Swap replaces the manifest if
 // its SHA-256 is the one given in hex, or if there is none and the text is
@@ -44,6 +47,6 @@
 // full disk, 4 for a read-only store, 5 for a limit (a, b and c are the bytes
 // used, needed and allowed), or 6 for anything else.
 //
-// A body is at most 16 MiB for a manifest, 4 MiB for a read, 64 MiB for a list
-// and under 2 GiB otherwise. A side that breaks a rule is disconnected.
+// A body is at most 16 MiB for a manifest, 4 MiB for a read, 32 MiB for a gather,
+// 64 MiB for a list and under 2 GiB otherwise. A side that breaks a rule is disconnected.
 package ssh

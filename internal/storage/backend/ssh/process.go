@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path"
@@ -101,7 +100,7 @@ func (p *process) start() error {
 func (p *process) shut(cause error, greeted bool) error {
 	left := errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF)
 	_ = p.in.Close()
-	if left || errors.Is(cause, fs.ErrClosed) {
+	if left || errors.Is(cause, errClosed) {
 		go func() { _, _ = io.Copy(io.Discard, p.out) }()
 		select {
 		case <-p.exited:

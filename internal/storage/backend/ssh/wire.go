@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"slices"
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/backend/peer"
@@ -69,6 +70,11 @@ const (
 	opKeep
 	opGather
 )
+
+// writes reports whether a request may change the far store, or leads to one that does.
+func (op code) writes() bool {
+	return slices.Contains([]code{opBegin, opSwap, opPut, opRemove, opLease, opKeep}, op)
+}
 
 const (
 	statusOK code = iota
