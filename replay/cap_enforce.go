@@ -7,6 +7,7 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // An outcome is how far enforce got.
@@ -120,6 +121,7 @@ func (cp *capPolicy) carryOut(ctx context.Context, plan []plannedAction) error {
 	err := cp.store.objects.Update(ctx, objects.TxOptions{Frees: true}, func(tx *objects.Tx) error {
 		var c change
 		evictions = nil
+		evicted := map[schema.Identity]bool{}
 		drop := map[*tree][]slot{}
 		for _, action := range plan {
 			drop[action.tree] = append(drop[action.tree], action.drop...)
@@ -127,6 +129,7 @@ func (cp *capPolicy) carryOut(ctx context.Context, plan []plannedAction) error {
 		for _, action := range plan {
 			if action.Kind == ActionEvict {
 				action.tree.unset(&c)
+				evicted[action.tree.Identity] = true
 				evictions = append(evictions, cp.store.evictionOf(action))
 			} else if err := cp.thin(ctx, tx, &c, action.tree, drop[action.tree]); err != nil {
 				return err
@@ -136,6 +139,9 @@ func (cp *capPolicy) carryOut(ctx context.Context, plan []plannedAction) error {
 		return tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
 			c := change{updates: slices.Clone(c.updates), emptied: c.emptied}
 			if err := noteEvictions(ctx, tx, root, &c, evictions); err != nil {
+				return root, err
+			}
+			if err := forgetTombstones(ctx, tx, root, &c, evicted); err != nil {
 				return root, err
 			}
 			return c.apply(ctx, tx, root)

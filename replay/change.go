@@ -32,6 +32,22 @@ func (c *change) set(ref string, old, to objects.ID) {
 	c.updates = append(c.updates, refs.Update{Name: ref, Old: old, New: to})
 }
 
+// coalesce makes one update of those that set a ref in turn, as a removal and then a
+// newcomer of that name do. A guard on such a ref is part of the first of them.
+func (c *change) coalesce() {
+	places := map[string]int{}
+	var updates []refs.Update
+	for _, u := range c.updates {
+		i, again := places[u.Name]
+		if !again {
+			places[u.Name], updates = len(updates), append(updates, u)
+		} else if u.Old != u.New {
+			updates[i].New = u.New
+		}
+	}
+	c.updates = updates
+}
+
 // update commits one edit in a transaction of its own.
 func (s *Store) update(ctx context.Context, o objects.TxOptions, e edit) error {
 	return s.objects.Update(ctx, o, func(tx *objects.Tx) error { return s.commit(ctx, tx, e) })

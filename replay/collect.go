@@ -116,10 +116,10 @@ func (s *Store) budget() budget.Budget {
 	return b
 }
 
-// prepareToCollect clears away a lost list of evictions, and seals the journals of
+// prepareToCollect clears away lost records of evictions and removals, and seals the journals of
 // dead writers.
 func (s *Store) prepareToCollect(ctx context.Context) error {
-	err := s.dropLostEvictions(ctx)
+	err := s.dropLostRecords(ctx)
 	if err != nil && !errors.Is(err, ErrCorrupt) { // a lost page of names is reported later
 		return err
 	}

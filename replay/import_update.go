@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // checkExtension fails unless the states can follow those that Extends has.
@@ -48,6 +49,7 @@ func (s *Store) appendKeyframes(ctx context.Context, tx *objects.Tx, b *branch, 
 	if err != nil {
 		return err
 	}
+	b.Authors.Begin(schema.NewAuthor(), b.End)
 	b.End = keyframes[len(keyframes)-1].Frame
 	return s.setTable(ctx, tx, b, keyframeRole, root)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/schema"
@@ -38,7 +39,8 @@ func (s *Store) requireIdle(ctx context.Context, sealed bool, branches ...*branc
 // it has no other. Forks outlive their parent, and pass to their grandparent. The
 // space comes back with the next collection. Remove works on a full disk and on a
 // damaged recording, and fails with ErrBusy while a recorder is writing. Damaged
-// journals that were kept for the branches go with them.
+// journals that were kept for the branches go with them. The store remembers the
+// removal for [SyncOptions.Prune].
 func (s *Store) Remove(ctx context.Context, name Name) error {
 	if _, err := name.resolve(); err != nil {
 		return err
@@ -46,66 +48,90 @@ func (s *Store) Remove(ctx context.Context, name Name) error {
 	if err := s.settleBatches(ctx, name.Recording); err != nil {
 		return err
 	}
-	if name.Branch == "" {
-		return s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) error {
-			return s.removeRecording(ctx, tx, root, c, name.Recording)
-		})
+	if name.Branch != "" {
+		// Each removal adds a pack. Merging comes first, to leave what this one frees to a collection.
+		s.capPolicy.warnIfTidyFailed(ctx, s.capPolicy.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objects.QuickMerge))
 	}
-	// Each removal adds a pack. Merging comes first, to leave what this one frees to a collection.
-	s.capPolicy.warnIfTidyFailed(ctx, s.capPolicy.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objects.QuickMerge))
-	var serial int64
-	err := s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
-		serial, err = s.removeBranch(ctx, tx, root, c, name)
-		return err
-	})
-	if err != nil || serial == 0 {
-		return err
+	left, err := s.commitRemoval(ctx, name, true)
+	if len(left.tombstones) > 0 && (errors.Is(err, ErrDiskFull) || backend.IsOverLimit(err)) {
+		left, err = s.commitRemoval(ctx, name, false)
+		if err == nil {
+			s.warn("there was no room to note that %s was removed, so a sync that prunes leaves its copies", name)
+		}
 	}
-	if serial%int64(s.removalsKept) == 0 {
+	if err == nil && left.serial > 0 && left.serial%int64(s.removalsKept) == 0 {
 		s.capPolicy.warnIfTidyFailed(ctx, s.forgetOldRemovals(ctx, name.Recording))
 	}
-	return nil
+	return err
 }
 
-func (s *Store) removeRecording(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, recording string) error {
-	t, err := readTree(ctx, tx, root, recording)
+// remains are what a removal leaves behind. That of a damaged description leaves none.
+type remains struct {
+	serial     int64 // of its [removal], or 0 for none
+	tombstones []tombstone
+}
+
+func (s *Store) commitRemoval(ctx context.Context, name Name, withTombstones bool) (left remains, err error) {
+	err = s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
+		if name.Branch == "" {
+			left, err = s.removeRecording(ctx, tx, root, c, name)
+		} else {
+			left, err = s.removeBranch(ctx, tx, root, c, name)
+		}
+		if err != nil || !withTombstones {
+			return err
+		}
+		return s.addTombstones(ctx, tx, root, c, left.tombstones)
+	})
+	return left, err
+}
+
+// removeRecording removes a recording that is named itself, or by its only branch.
+func (s *Store) removeRecording(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, name Name) (left remains, err error) {
+	t, err := readTree(ctx, tx, root, name.Recording)
 	if errors.Is(err, ErrCorrupt) {
-		return s.removeDamaged(ctx, tx, root, c, recording)
+		return left, s.removeDamaged(ctx, tx, root, c, name.Recording)
 	}
 	if err != nil {
-		return err
+		return left, err
 	}
 	t.unset(c)
-	return s.prepareRemoval(ctx, t.branches...)
+	if err := s.prepareRemoval(ctx, t.branches...); err != nil {
+		return left, err
+	}
+	left.tombstones, err = s.tombstonesOf(ctx, tx, t.recording, name.Branch == "", t.branches...)
+	return left, err
 }
 
-// removeBranch returns the serial number of the [removal] that it leaves, or 0 for none.
-func (s *Store) removeBranch(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, name Name) (serial int64, err error) {
+func (s *Store) removeBranch(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, name Name) (left remains, err error) {
 	gone, branchErr := findBranch(ctx, tx, root, name)
 	if errors.Is(branchErr, ErrCorrupt) {
-		return 0, s.removeDamagedBranch(ctx, tx, root, c, name)
+		return left, s.removeDamagedBranch(ctx, tx, root, c, name)
 	}
 	r, err := findRecording(ctx, tx, root, name.Recording)
 	if err == nil {
 		_, err = r.readHeader(ctx, tx) // which the removal links to
 	}
 	if err := cmp.Or(err, branchErr); err != nil {
-		return 0, err
+		return left, err
 	}
 	other, err := findOtherBranch(ctx, tx, root, name)
 	if err != nil {
-		return 0, err
+		return left, err
 	}
 	if other == nil {
-		return 0, s.removeRecording(ctx, tx, root, c, name.Recording)
+		return s.removeRecording(ctx, tx, root, c, name)
 	}
 	other.guard(c) // so that two removals cannot leave an empty recording
 	c.set(name.ref(), gone.object, objects.ID{})
-	serial, err = noteRemoval(ctx, tx, root, c, r, gone)
-	if err != nil {
-		return 0, err
+	left.serial, err = noteRemoval(ctx, tx, root, c, r, gone)
+	if err == nil {
+		err = s.prepareRemoval(ctx, gone)
 	}
-	return serial, s.prepareRemoval(ctx, gone)
+	if err == nil {
+		left.tombstones, err = s.tombstonesOf(ctx, tx, r, false, gone)
+	}
+	return left, err
 }
 
 // findOtherBranch returns the first sound branch of a recording but the named one, or

@@ -79,11 +79,10 @@ func (r *recording) put(ctx context.Context, tx *objects.Tx, c *change) error {
 // guard adds to c the condition that the recording is still as it was read.
 func (r *recording) guard(c *change) { c.set(schema.RecordingRef(r.name), r.object, r.object) }
 
-// unset adds to c the removal of the recording's own refs.
-func (r *recording) unset(c *change) {
+// unsetOwnRefs adds to c the removal of the recording's own refs.
+func (r *recording) unsetOwnRefs(c *change) {
 	c.set(schema.RecordingRef(r.name), r.object, objects.ID{})
 	c.set(schema.IdentityRef(r.Identity)+r.name, r.object, objects.ID{})
-	c.emptied = append(c.emptied, r.name)
 }
 
 // newRecording returns a recording that is created now, as yet without a header.

@@ -324,6 +324,10 @@ func (v *salvage) refs(ctx context.Context) (map[string]objects.ID, error) {
 		}
 	}
 	v.noteMissing(wanted)
+	if len(v.lost) > 0 {
+		// A lost branch may have come back since its tombstone, which would pass the loss off as a removal.
+		maps.DeleteFunc(wanted, func(ref string, _ objects.ID) bool { return strings.HasPrefix(ref, schema.TombstoneRefs) })
+	}
 	return wanted, nil
 }
 
@@ -331,6 +335,10 @@ func (v *salvage) refs(ctx context.Context) (map[string]objects.ID, error) {
 func (v *salvage) noteMissing(wanted map[string]objects.ID) {
 	for _, ref := range slices.Sorted(maps.Keys(v.unreadable)) {
 		if !wanted[ref].IsZero() {
+			continue
+		}
+		if strings.HasPrefix(ref, schema.TombstoneRefs) {
+			v.store.warnOfLostTombstones(v.unreadable[ref])
 			continue
 		}
 		p := Problem{What: strings.TrimPrefix(ref, "."), Err: v.unreadable[ref]}

@@ -69,16 +69,23 @@ func (t *tree) followRemovals(removals []storedRemoval) {
 		delete(removed, b.Identity) // a recovery has brought it back
 	}
 	for _, b := range t.branches {
-		r, ok := followRemoval(removed, b.Parent)
-		if !ok {
-			continue
+		if b.passOn(removed) {
+			t.passedOn = append(t.passedOn, b)
 		}
-		b.Parent, b.Fork = r.Parent, min(b.Fork, r.Fork)
-		if b.Parent == b.Identity { // two copies of the store disagreed on which is the fork
-			b.Parent, b.Fork = schema.Identity{}, 0
-		}
-		t.passedOn = append(t.passedOn, b)
 	}
+}
+
+// passOn makes b a fork of its nearest ancestor that is left, and reports whether its parent was removed.
+func (b *branch) passOn(removed map[schema.Identity]removal) bool {
+	r, ok := followRemoval(removed, b.Parent)
+	if !ok {
+		return false
+	}
+	b.Parent, b.Fork = r.Parent, min(b.Fork, r.Fork)
+	if b.Parent == b.Identity { // two copies of the store disagreed on which is the fork
+		b.Parent, b.Fork = schema.Identity{}, 0
+	}
+	return true
 }
 
 // followRemoval returns the removal of a branch, with a Parent that was not removed. It

@@ -57,7 +57,19 @@ func (p *pairing) addToDestination(b *branch) {
 // isNew reports whether d has yet to be added to the destination.
 func (p *pairing) isNew(d *branch) bool { return p.present[d.Identity] != d }
 
+// takeFromDestination frees a branch's name and its place in its family. It stays among
+// the children, since its frames may save a relative from being copied whole.
+func (p *pairing) takeFromDestination(b *branch) {
+	p.futures[b.Family()] = slices.DeleteFunc(p.futures[b.Family()], func(d *branch) bool { return d == b })
+	delete(p.present, b.Identity)
+	delete(p.names, b.name.Branch)
+}
+
 func (p *pairing) run(ctx context.Context) error {
+	gone, err := p.prune(ctx)
+	if err != nil {
+		return err
+	}
 	for _, b := range p.from.chosen() {
 		result, err := p.syncBranch(ctx, b)
 		if err == nil {
@@ -67,11 +79,17 @@ func (p *pairing) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := p.remove(ctx, gone); err != nil {
+		return err
+	}
 	changed := p.written
 	if len(changed) > 0 {
 		changed = slices.Concat(changed, p.to.undoRemovals(p.change, p.present))
 	}
 	named := map[*branch]bool{}
+	for _, b := range gone {
+		named[b] = true
+	}
 	for _, b := range changed {
 		if !named[b] {
 			named[b] = true
@@ -92,6 +110,7 @@ func (p *pairing) run(ctx context.Context) error {
 			p.change.rechecks = append(p.change.rechecks, func(root objects.ID) error { return p.requireNoTwin(ctx, root) })
 		}
 	}
+	p.written = append(p.written, gone...)
 	return nil
 }
 
@@ -176,33 +195,39 @@ func (p *pairing) syncBranch(ctx context.Context, b *branch) (SyncedBranch, erro
 }
 
 // sourceKnows reports whether the source has seen every future that a family
-// has in the destination. Either side's may have grown since.
+// has in the destination.
 func (p *pairing) sourceKnows(ctx context.Context, family schema.Identity) (bool, error) {
+	relatives := slices.DeleteFunc(slices.Clone(p.from.branches), func(b *branch) bool { return b.Family() != family })
 	for _, d := range p.futures[family] {
-		known := d.object.IsZero()
-		for _, b := range p.from.branches {
-			if known || b.Family() != family {
-				continue
-			}
-			from, err := p.source(ctx, b)
-			if err != nil {
-				return false, err
-			}
-			to, err := p.destination(ctx, d)
-			if err != nil {
-				return false, err
-			}
-			n, err := from.sharedWith(ctx, to)
-			if err != nil {
-				return false, err
-			}
-			known = n == min(from.end, to.end)
+		if d.object.IsZero() {
+			continue
 		}
-		if !known {
-			return false, nil
+		known, err := p.isCopyOfAny(ctx, d, relatives)
+		if err != nil || !known {
+			return false, err
 		}
 	}
 	return true, nil
+}
+
+// isCopyOfAny reports whether a branch of the destination is the same as one of the
+// source's of its family. Either may have grown since.
+func (p *pairing) isCopyOfAny(ctx context.Context, d *branch, relatives []*branch) (bool, error) {
+	for _, b := range relatives {
+		from, err := p.source(ctx, b)
+		if err != nil {
+			return false, err
+		}
+		to, err := p.destination(ctx, d)
+		if err != nil {
+			return false, err
+		}
+		n, err := from.sharedWith(ctx, to)
+		if err != nil || n == min(from.end, to.end) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // extend gives a branch of the destination what the source has beyond it: frames, notes or both.

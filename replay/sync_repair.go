@@ -88,7 +88,7 @@ func repairFrom(ctx context.Context, dst, src *Store, o SyncOptions) (report rep
 
 // collectDamagedPacks removes the damaged copies of what has been mended.
 func (s *Store) collectDamagedPacks(ctx context.Context) error {
-	if err := s.dropLostEvictions(ctx); err != nil {
+	if err := s.dropLostRecords(ctx); err != nil {
 		return err
 	}
 	if err := s.objects.Collect(ctx, objects.CollectOptions{}); err != nil {

@@ -78,7 +78,8 @@ func (t *tree) unset(c *change) {
 
 // unsetNames adds to c the removal of the refs that hold the recording's name.
 func (t *tree) unsetNames(c *change) {
-	t.recording.unset(c)
+	t.unsetOwnRefs(c)
+	c.emptied = append(c.emptied, t.name)
 	for _, b := range t.branches {
 		c.set(b.name.ref(), b.object, objects.ID{})
 	}

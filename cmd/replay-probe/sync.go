@@ -33,7 +33,8 @@ func pushCommand(a *app) *cobra.Command {
 has another future there is refused (exit 5): pull, and then push again. What is
 damaged is left out and named (exit 4), and all the rest is sent.` + remoteHelp,
 		Example: `  replay-probe push me@lab:runs
-  replay-probe push s3://runs/reel pong --thin`,
+  replay-probe push s3://runs/reel pong --thin
+  replay-probe push me@lab:runs --prune`,
 	})
 }
 
@@ -60,6 +61,7 @@ func pullCommand(a *app) *cobra.Command {
 func syncCommand(a *app, run func(context.Context, stores.Opener, transfer.Options) (transfer.Result, error), summary string, cmd *cobra.Command) *cobra.Command {
 	var o transfer.Options
 	cmd.Flags().BoolVar(&o.Thin, "thin", false, "copy only the log and the start state; verify --repair rebuilds the keyframes")
+	cmd.Flags().BoolVar(&o.Prune, "prune", false, "also remove at the receiver what the sender removed with rm, unless it is pinned or has gained frames there")
 	cmd.Args = takes(1, -1)
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(args) == 0 {
@@ -76,9 +78,19 @@ func syncCommand(a *app, run func(context.Context, stores.Opener, transfer.Optio
 		if err != nil && len(result.Branches) == 0 {
 			return err
 		}
+		for _, c := range result.Conflicts {
+			a.warnf("%s: both sides had changed the key %.80q: %s is the later, and wins over %s", c.Branch, c.Key, describeValue(c.Kept), describeValue(c.Lost))
+		}
 		return errors.Join(err, a.print(result, func(w io.Writer) { writeTransferred(w, result, summary) }))
 	}
 	return cmd
+}
+
+func describeValue(value string) string {
+	if value == "" {
+		return "its removal"
+	}
+	return fmt.Sprintf("%.80q", value)
 }
 
 func writeTransferred(w io.Writer, r transfer.Result, summary string) {
@@ -106,6 +118,12 @@ func describeTransferred(b transfer.Branch) string {
 		return b.From + ": left out, since it is being recorded in the destination"
 	case replay.SyncDamaged:
 		return printable(fmt.Sprintf("%s: left out: %s", b.From, b.Error), "")
+	case replay.SyncRemoved:
+		return b.To + ": removed"
+	case replay.SyncPinned:
+		return b.To + ": not removed, since it is pinned in the destination"
+	case replay.SyncGained:
+		return b.To + ": not removed, since the destination has frames that the sender never had"
 	case replay.SyncRepaired:
 		return b.To + ": repaired" + when(b.Frames > 0, ", "+spec.Count(b.Frames, "frame")+" copied")
 	}

@@ -19,6 +19,17 @@ type Result struct {
 	Remote   string   `json:"remote"`
 	Bytes    int64    `json:"bytes"`
 	Branches []Branch `json:"branches"`
+	// Conflicts are the keys of metadata that both sides had changed.
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+}
+
+// A Conflict is a key with the later value, which was kept, and the earlier. An empty
+// value is a removal. Branch is the receiver's name for the branch.
+type Conflict struct {
+	Branch string `json:"branch"`
+	Key    string `json:"key"`
+	Kept   string `json:"kept"`
+	Lost   string `json:"lost"`
 }
 
 // A Branch is what became of one branch. From and To are its names at the two ends.
@@ -43,6 +54,8 @@ type Options struct {
 	Thin bool
 	// Repair makes a pull replace what is damaged here with the remote's copy.
 	Repair bool
+	// Prune also removes at the receiver what the sender has removed.
+	Prune bool
 }
 
 // Push durably sends what the remote lacks, and makes that store if there is
@@ -53,15 +66,20 @@ func Push(ctx context.Context, opener stores.Opener, o Options) (Result, error) 
 		return Result{}, err
 	}
 	defer local.Close()
-	if err := requireNames(ctx, local, o.Names); err != nil {
-		return Result{}, err
+	// A name that is gone here may be one to prune, if there is a store to prune.
+	missing := requireNames(ctx, local, o.Names)
+	if missing != nil && (!o.Prune || !errors.Is(missing, replay.ErrNotFound)) {
+		return Result{}, missing
 	}
-	far, address, err := opener.OpenRemote(ctx, o.Remote, replay.Options{Create: true, Cap: replay.NoCap})
+	far, address, err := opener.OpenRemote(ctx, o.Remote, replay.Options{Create: missing == nil, Cap: replay.NoCap})
+	if missing != nil && errors.Is(err, replay.ErrNoStore) {
+		return Result{}, missing
+	}
 	if err != nil {
 		return Result{}, err
 	}
 	defer far.Close()
-	result, err := copyBranches(ctx, far, local, replay.SyncOptions{Names: o.Names, Thin: o.Thin}, address, opener.Listener)
+	result, err := copyBranches(ctx, far, local, replay.SyncOptions{Names: o.Names, Thin: o.Thin, Prune: o.Prune}, address, opener.Listener)
 	return result, advise(err, far, address, opener.Chosen)
 }
 
@@ -84,7 +102,7 @@ func Pull(ctx context.Context, opener stores.Opener, o Options) (Result, error) 
 		return Result{}, err
 	}
 	defer local.Close()
-	options := replay.SyncOptions{Names: o.Names, Thin: o.Thin, KeepBoth: true, Repair: o.Repair}
+	options := replay.SyncOptions{Names: o.Names, Thin: o.Thin, KeepBoth: true, Repair: o.Repair, Prune: o.Prune}
 	result, err := copyBranches(ctx, local, far, options, address, opener.Listener)
 	if errors.Is(err, replay.ErrCorrupt) && len(result.Branches) == 0 {
 		err = fmt.Errorf("nothing was pulled: %w", err)
@@ -134,7 +152,10 @@ func copyBranches(ctx context.Context, dst, src *replay.Store, o replay.SyncOpti
 	defer meter.Stop()
 	o.Progress = func(_ replay.Frame, bytes int64) { meter.Set(bytes, 0) }
 	report, err := replay.Sync(ctx, dst, src, o)
-	result := Result{address, report.Bytes, []Branch{}}
+	result := Result{Remote: address, Bytes: report.Bytes, Branches: []Branch{}}
+	for _, c := range report.Conflicts {
+		result.Conflicts = append(result.Conflicts, Conflict{c.Branch.String(), c.Key, c.Kept, c.Lost})
+	}
 	for _, b := range report.Branches {
 		row := Branch{From: b.From.String(), To: b.To.String(), Result: b.Result, Frames: b.Frames}
 		if b.Result == replay.SyncKeptBoth || b.Result == replay.SyncDiverged {

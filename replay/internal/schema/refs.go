@@ -12,10 +12,11 @@ func IdentityRef(id Identity) string { return IdentityRefs + id.String() + "/" }
 
 // The refs that belong to the store itself, or their prefixes.
 const (
-	IdentityRefs = ".id/"
-	RemovalRefs  = ".removed/"
-	SettingRefs  = ".setting/"
-	EvictionsRef = ".evictions"
+	IdentityRefs  = ".id/"
+	RemovalRefs   = ".removed/"
+	TombstoneRefs = ".gone/"
+	SettingRefs   = ".setting/"
+	EvictionsRef  = ".evictions"
 )
 
 // IsStoreRef reports whether a ref belongs to the store itself: it starts with a

@@ -54,3 +54,8 @@ func ExampleName_Ref() {
 	fmt.Println(RecordingRef(name.Recording), name.Ref())
 	// Output: run/ run/root
 }
+
+func FuzzTombstones(f *testing.F) {
+	list := []Tombstone[int64]{TombstoneOf(Identity{1}, &Branch[int64]{Identity: Identity{2}, End: 9}, true)}
+	roundtrip.Fuzz(f, EncodeTombstones(list), DecodeTombstones[int64], EncodeTombstones[int64])
+}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
 	"slices"
@@ -68,7 +69,7 @@ func (b *Branch[F]) Takes() []Take[F] { return b.Authors.upTo(b.End) }
 // TakeOfLog returns a take that only a branch with the very same log has. It stands for
 // the unknown takes of format 1.
 func (b *Branch[F]) TakeOfLog() Take[F] {
-	last := b.Links[LinkLastChunk]
+	last := cmp.Or(b.Links[LinkLastChunk], b.Links[LinkKeyframes]) // imported states have no log
 	return Take[F]{max(Author(xxh3.HashSeed(last[:], uint64(b.End))), Maker+1), b.End}
 }
 
