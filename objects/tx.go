@@ -188,8 +188,12 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 	if h.ID.IsZero() {
 		h.ID = o.ID()
 	}
-	if ok, err := tx.has(ctx, h.ID, h.Spare, &o); ok || err != nil {
-		return h.ID, err
+	// What links to a new object is new too, which saves a search of every pack.
+	isNew := tx.writer != nil && !tx.writer.Has(h.ID) && slices.ContainsFunc(o.Links, tx.writer.Has)
+	if !isNew {
+		if ok, err := tx.has(ctx, h.ID, h.Spare, &o); ok || err != nil {
+			return h.ID, err
+		}
 	}
 	if tx.writer == nil {
 		tx.writer = pack.NewWriter(pack.WriterOptions{})

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -149,8 +150,14 @@ func (s bucketShape) matches(dst []int, bucket []byte, id ID) []int {
 	want := s.fingerprint(id)
 	last := s.entrySize - 1
 	top := byte(want << s.ordinalBits >> (8 * last))
-	for at := 0; at+last < len(bucket); at += s.entrySize {
-		if bucket[at+last] != top {
+	for from := last; from < len(bucket); from++ {
+		skipped := bytes.IndexByte(bucket[from:], top)
+		if skipped < 0 {
+			break
+		}
+		from += skipped
+		at := from - last
+		if at%s.entrySize != 0 {
 			continue
 		}
 		var padded [8]byte
