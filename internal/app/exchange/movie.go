@@ -52,6 +52,7 @@ type movieExport struct {
 	notes   []string
 	// imported is the header of the movie that the branch was made of, if it was.
 	imported movie.Meta
+	romName  string
 }
 
 // WriteMovie writes the entries after span.From, up to span.To, as a movie or
@@ -162,7 +163,7 @@ func (e *movieExport) describe(ctx context.Context) ([]byte, error) {
 	case m.ROM == movie.ROMHash{}:
 		e.notes = append(e.notes, fmt.Sprintf("the movie has no hash of its ROM: %v", err))
 	}
-	m.System = cmp.Or(m.System, movie.SystemOfFile(cmp.Or(rom.Name, r.ROMPath)))
+	e.romName = cmp.Or(rom.Name, r.ROMPath)
 	return rom.Data, nil
 }
 

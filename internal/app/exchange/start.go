@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +73,7 @@ const useTheirs = "to be sure, record with the core in its package's folder core
 func (e *movieExport) startForRetro(ctx context.Context, from replay.Frame, powerOn, chosen bool) (err error) {
 	m, info := &e.movie, e.history.Recording().Header.Machine
 	m.Battery = nil // a state has it
+	m.System = cmp.Or(m.System, movie.SystemOfFile(e.romName))
 	theirs := movie.RetroCore(m.System)
 	ours, _ := libretro.CoreName(info) // "" for another machine
 	if name, guessed := movie.RetroGame(m.Game, m.System); guessed && e.Game == "" {
