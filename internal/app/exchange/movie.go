@@ -190,9 +190,11 @@ func (e *movieExport) noteWhatIsLost() {
 // optionsLeftOut returns, as KEY=VALUE, the core options that no setting of the format stands for.
 func (e *movieExport) optionsLeftOut(info emu.Info) (lost []string) {
 	holdsConsole := e.Format == movie.BizHawk || e.Format == movie.FCEUX
+	core, _ := libretro.CoreName(info) // "" for another machine
 	for _, key := range slices.Sorted(maps.Keys(info.Options)) {
 		alone := emu.Info{Name: info.Name, Options: map[string]string{key: info.Options[key]}}
-		held := holdsConsole && libretro.ChoosesConsole(key, info.Options[key])
+		held := holdsConsole && libretro.ChoosesConsole(key, info.Options[key]) ||
+			e.Format == movie.StableRetro && movie.RetroOptions(core)[key] == info.Options[key]
 		if !held && libretro.BatterySize(alone) == 0 { // the battery save is settled with the start
 			lost = append(lost, key+"="+info.Options[key])
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/libretro"
@@ -31,25 +32,46 @@ func (p *Playback) open() (unfit []error, err error) {
 	return append(unfit, p.unmet()...), nil
 }
 
-// openAs tries what else the movie's format says of the machine, where the user's
-// choice or the core's own leads to the wrong one.
+// openAs opens a machine, and then another if the movie's emulator is known to have
+// chosen otherwise than the core does by itself.
 func (p *Playback) openAs(choice machines.Choice) error {
 	m := p.movie
+	if m.Format == movie.StableRetro {
+		return p.openAsRetro(choice)
+	}
 	err := p.start(choice)
-	switch retroCore := movie.RetroCore(m.System); {
-	case err != nil && m.Format == movie.StableRetro && choice.Core == "" && retroCore != "":
-		choice.Core = retroCore
-		if second := p.start(choice); errors.Is(second, libretro.ErrNoCore) {
-			return fmt.Errorf("%w; stable-retro's core is %s, in the folder cores of its package, which $REEL_CORES can name", err, retroCore)
-		} else if second != nil {
-			return err
-		}
-		return nil
-	case err == nil && m.Format == movie.BizHawk && m.Console.Model == "" && consoleOf(p.machine).Model == libretro.SuperGameBoy:
+	if err == nil && m.Format == movie.BizHawk && m.Console.Model == "" && consoleOf(p.machine).Model == libretro.SuperGameBoy {
 		choice.Console.Model = libretro.GameBoy // BizHawk is a Super Game Boy only when it says so
 		return p.start(choice)
 	}
 	return err
+}
+
+// openAsRetro turns to stable-retro's core if the usual one cannot start the movie,
+// which reel may have written too.
+func (p *Playback) openAsRetro(choice machines.Choice) error {
+	theirs := movie.RetroCore(p.movie.System)
+	err := p.start(choice)
+	if err != nil && choice.Core == "" && theirs != "" {
+		choice.Core = theirs
+		switch second := p.start(choice); {
+		case second == nil:
+			err = nil
+		case errors.Is(second, libretro.ErrNoCore):
+			err = fmt.Errorf("%w; stable-retro's core is %s, in the folder cores of its package, which $REEL_CORES can name", err, theirs)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	core, _ := libretro.CoreName(emu.Describe(p.machine)) // "" for the arena
+	options := movie.RetroOptions(core)
+	if options == nil {
+		return nil
+	}
+	maps.Copy(options, choice.CoreOptions)
+	choice.CoreOptions = options
+	return p.start(choice)
 }
 
 func (p *Playback) start(choice machines.Choice) (err error) {

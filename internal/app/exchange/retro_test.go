@@ -46,7 +46,7 @@ func (r retro) integrate(t *testing.T, system string) (rom, game string) {
 	return rom, game
 }
 
-// run returns the buttons that were held, and the start of the game's RAM at the end.
+// run returns the buttons that were held, and the game's RAM at the end.
 func (r retro) run(t *testing.T, system, verb, path string, more ...string) (held []pad.Buttons, ram []byte) {
 	t.Helper()
 	output, err := exec.CommandContext(t.Context(), r.python, append([]string{"testdata/drive_retro.py", verb, r.games, path}, more...)...).CombinedOutput()
@@ -60,11 +60,11 @@ func (r retro) run(t *testing.T, system, verb, path string, more ...string) (hel
 	data, err := os.ReadFile(path + ".json")
 	check(t, err)
 	check(t, json.Unmarshal(data, &result))
-	ram, err = hex.DecodeString(result.RAM[map[string]string{"NES": "0x0", "SNES": "0x7e0000", "GB": "0xc000", "GBA": "0x2000000"}[system]])
+	ram, err = hex.DecodeString(result.RAM[map[string]string{"NES": "0x0", "SNES": "0x7e0000", "GB": "0xc000", "GBA": "0x2000000", "Genesis": "0xff0000"}[system]])
 	if err != nil || len(ram) < testrom.Boots {
 		t.Fatalf("stable-retro shows no RAM: %v, %.200s", err, fmt.Sprint(result.RAM))
 	}
-	return result.Held, ram[:testrom.Boots]
+	return result.Held, ram
 }
 
 func heldIn(t *testing.T, s *replay.Store, name string) (held []pad.Buttons) {
@@ -106,7 +106,7 @@ func TestStableRetroPlaysAnExportedMovie(t *testing.T) {
 			}
 			if c.inSync {
 				ours, _ := ending(t, s, "run")
-				wantSameRAM(t, theirs, ours[:len(theirs)])
+				wantSameRAM(t, theirs, ours[:testrom.Boots])
 			}
 		})
 	}
@@ -126,5 +126,28 @@ func TestAMovieThatStableRetroRecordedEndsWithItsRAM(t *testing.T) {
 		t.Errorf("the movie of %s holds %v, want an idle frame and %v", m.Game, got, held)
 	}
 	ours, _ := ending(t, s, "run")
-	wantSameRAM(t, theirs, ours[:len(theirs)])
+	wantSameRAM(t, theirs, ours[:testrom.Boots])
+}
+
+// Airstriker comes with stable-retro. It faults when the player dies, which hangs the
+// core unless that is set as stable-retro has it.
+func TestAirstrikerPlaysHereAsInStableRetro(t *testing.T) {
+	const game = "Airstriker-Genesis-v0"
+	r := findRetro(t)
+	r.games = filepath.Join(r.cores, "..", "data", "stable")
+	t.Setenv("REEL_CORES", r.cores)
+	choice := machines.Choice{ROM: filepath.Join(r.games, game, "rom.md"), Core: "genesis_plus_gx", CoreOptions: movie.RetroOptions("genesis_plus_gx")}
+	s, path := newStore(t), filepath.Join(t.TempDir(), "run.bk2")
+	playScript(t, s, "run", choice, strings.Repeat("59 -\n1 start\n", 20)+"1500 -")
+	data, written, err := exportMovie(t, s, "run", 0, WriteOptions{Format: movie.StableRetro})
+	if err != nil || len(written.Notes) > 0 {
+		t.Fatalf("got %q, %v", written.Notes, err)
+	}
+	check(t, os.WriteFile(path, []byte(data), 0o666))
+	_, theirs := r.run(t, "Genesis", "play", path)
+	check(t, importMovie(t.Context(), s, "back", parse(t, data), MovieOptions{Machine: machines.Choice{ROM: choice.ROM}}))
+	ours, _ := ending(t, s, "back")
+	if !slices.Equal(theirs, ours) {
+		t.Errorf("%d bytes of RAM differ", bytesApart(theirs, ours))
+	}
 }

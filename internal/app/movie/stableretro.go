@@ -108,6 +108,15 @@ func RetroHasVersion(core, version string) bool {
 	return strings.HasPrefix(version, retroVersions[core])
 }
 
+// RetroOptions returns the options that make a core run as it does in stable-retro,
+// which sets hardly any and so does not get their defaults.
+func RetroOptions(core string) map[string]string {
+	if core == "genesis_plus_gx" {
+		return map[string]string{"genesis_plus_gx_addr_error": "disabled"} // or Airstriker hangs
+	}
+	return nil
+}
+
 // asides are the likes of "(USA)" and "[!]".
 var asides = regexp.MustCompile(`\(.*?\)|\[.*?\]|'`)
 
