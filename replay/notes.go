@@ -80,6 +80,7 @@ func (h *History) notesAt(ctx context.Context, frame Frame) (notes, error) {
 		frame = schema.LastFrame // a recovery may have cut the branch short of a note
 	}
 	r := b.Notes.RewindTo(frame)
+	r.KeepMarksUpTo(min(frame, h.end))
 	var damage error
 	for s, err := range h.table(pastNotesRole).From(ctx, frame+1) {
 		var past []pastNote

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
 
@@ -25,7 +26,7 @@ func (a *app) completeNames(positions ...int) cobra.CompletionFunc {
 	}
 }
 
-// namesLike returns the recordings that start with typed, or after a slash the branches.
+// namesLike returns the recordings that start with typed, or after a slash the branches, or after an @ the marks.
 func (a *app) namesLike(ctx context.Context, typed string) (names []string) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
@@ -34,6 +35,9 @@ func (a *app) namesLike(ctx context.Context, typed string) (names []string) {
 		return nil
 	}
 	defer s.Close()
+	if strings.Contains(typed, "@") {
+		return marksLike(ctx, s, typed)
+	}
 	recording, _, branches := strings.Cut(typed, "/")
 	if !branches {
 		recording = ""
@@ -54,6 +58,21 @@ func (a *app) namesLike(ctx context.Context, typed string) (names []string) {
 		}
 	}
 	return names
+}
+
+// marksLike returns the SPECs of marks that start with typed.
+func marksLike(ctx context.Context, s *replay.Store, typed string) (specs []string) {
+	branch, start, _ := strings.Cut(typed, "@")
+	at, err := spec.Find(ctx, s, branch)
+	if err != nil {
+		return nil
+	}
+	for _, m := range at.History.Marks() {
+		if strings.HasPrefix(m.Name, start) {
+			specs = append(specs, branch+"@"+m.Name)
+		}
+	}
+	return specs
 }
 
 // remotesLike returns the names of remotes that start with typed.

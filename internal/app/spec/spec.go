@@ -47,6 +47,7 @@ func ParseNames(texts []string) ([]replay.Name, error) {
 // A When is a moment in a branch. The zero When was not given, and is the end.
 type When struct {
 	text      string
+	isMark    bool // text is the name of one
 	fromStart bool
 	// One of these is the distance from the start, or from the end.
 	frames int64
@@ -54,7 +55,7 @@ type When struct {
 }
 
 // ParseWhen reads a frame ("500"), a time ("1m30s"), either one back from the
-// end ("-30s"), or "end".
+// end ("-30s"), "end", or the name of a mark.
 func ParseWhen(s string) (When, error) {
 	if strings.EqualFold(s, "end") {
 		return When{text: s}, nil
@@ -75,19 +76,47 @@ func ParseWhen(s string) (When, error) {
 			return w, nil
 		}
 	}
-	return When{}, fmt.Errorf("%.40q is not a moment: give a frame (500), a time (1m30s), either one back from the end (-30s), or end", s)
+	if replay.CheckMarkName(s) == nil {
+		return When{text: s, isMark: true}, nil
+	}
+	return When{}, fmt.Errorf("%.40q is not a moment: %s", s, whenAdvice)
 }
+
+const whenAdvice = "give a frame (500), a time (1m30s), either one back from the end (-30s), end, or a mark"
 
 // Given reports whether w was typed, and is not just the default.
 func (w When) Given() bool { return w.text != "" }
 
-// In returns the frame that w means in a branch. A moment outside it is an error.
+// In returns the frame that w means in a branch. A moment outside it is an error,
+// and a mark that the branch lacks is [fault.Misused].
 func (w When) In(h *replay.History) (replay.Frame, error) {
+	if w.isMark {
+		return findMark(h, w.text)
+	}
 	frame, err := w.resolve(int64(h.Len()), h.Recording().Header.Machine.FrameRate)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", h.Name(), err)
 	}
 	return replay.Frame(frame), nil
+}
+
+func findMark(h *replay.History, name string) (replay.Frame, error) {
+	m, ok := h.Mark(name)
+	if ok {
+		return m.Frame, nil
+	}
+	const most = 8
+	marks, has := h.Marks(), "none"
+	if len(marks) > most {
+		has = fmt.Sprintf("%d, which the mark command lists", len(marks))
+	} else if len(marks) > 0 {
+		var names []string
+		for _, m := range marks {
+			names = append(names, strconv.Quote(m.Name))
+		}
+		has = strings.Join(names, ", ")
+	}
+	return 0, fault.Usagef("%q is not a moment of %s: %s (it has %s)", name, h.Name(), whenAdvice, has)
 }
 
 func (w When) resolve(end int64, rate emu.Rate) (int64, error) {
