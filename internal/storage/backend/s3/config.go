@@ -15,21 +15,15 @@ import (
 
 // A config is what the environment and the AWS profile files say.
 type config struct {
-	endpoint           url.URL
-	region             string // empty to ask the server
-	key, secret, token string
-	source             string // where the credentials came from
-	caBundle           string
+	*keyring
+	endpoint url.URL
+	region   string // empty to ask the server
+	caBundle string
 }
 
-// readConfig reads files and variables only. It does not use minio-go's
-// providers, which may run a command or call a single-sign-on service.
-func readConfig() (config, error) {
+// readConfig reads files and variables, and runs nothing.
+func readConfig() (c config, err error) {
 	name := cmp.Or(os.Getenv("AWS_PROFILE"), "default")
-	c := config{
-		key: os.Getenv("AWS_ACCESS_KEY_ID"), secret: os.Getenv("AWS_SECRET_ACCESS_KEY"), token: os.Getenv("AWS_SESSION_TOKEN"),
-		source: "$AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY",
-	}
 	section := "profile " + name
 	if name == "default" {
 		section = name
@@ -38,19 +32,9 @@ func readConfig() (config, error) {
 	if err != nil {
 		return c, err
 	}
-	if c.key == "" && c.secret == "" {
-		keys, err := readProfile("AWS_SHARED_CREDENTIALS_FILE", "credentials", name)
-		if err != nil {
-			return c, err
-		}
-		if keys["aws_access_key_id"] == "" {
-			keys = profile
-		}
-		c.key, c.secret, c.token = keys["aws_access_key_id"], keys["aws_secret_access_key"], keys["aws_session_token"]
-		c.source = fmt.Sprintf("the AWS profile %q", name)
-	}
-	if c.key == "" || c.secret == "" {
-		return c, fmt.Errorf("no credentials: set both $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or put both keys in the profile %q of ~/.aws/credentials", name)
+	c.keyring, err = findKeys(name, profile)
+	if err != nil {
+		return c, err
 	}
 	c.region = cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"])
 	c.caBundle = cmp.Or(os.Getenv("AWS_CA_BUNDLE"), profile["ca_bundle"])
@@ -74,6 +58,36 @@ func readConfig() (config, error) {
 	return c, nil
 }
 
+// findKeys returns the keys in the environment, else those of the named profile, else its
+// credential process. Profile is its section of the config file.
+func findKeys(name string, profile map[string]string) (*keyring, error) {
+	k := &keyring{source: "$AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY"}
+	key, secret, token := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")
+	if key == "" && secret == "" {
+		keys, err := readProfile("AWS_SHARED_CREDENTIALS_FILE", "credentials", name)
+		if err != nil {
+			return nil, err
+		}
+		command := cmp.Or(keys[processKey], profile[processKey])
+		if keys["aws_access_key_id"] == "" {
+			keys = profile
+		}
+		key, secret, token = keys["aws_access_key_id"], keys["aws_secret_access_key"], keys["aws_session_token"]
+		k.source = fmt.Sprintf("the AWS profile %q", name)
+		if key == "" && command != "" {
+			return &keyring{source: "the " + processKey + " of " + k.source, command: command}, nil
+		}
+	}
+	if key == "" || secret == "" {
+		return nil, fmt.Errorf("no credentials: set both $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or give the profile %q "+
+			"of ~/.aws/credentials both keys or, for single sign-on or a role, a %s", name, processKey)
+	}
+	k.hold(key, secret, token)
+	return k, nil
+}
+
+const processKey = "credential_process"
+
 // readProfile returns a section of the file that variable names, or of ~/.aws/base.
 func readProfile(variable, base, section string) (map[string]string, error) {
 	path := os.Getenv(variable)
@@ -84,20 +98,16 @@ func readProfile(variable, base, section string) (map[string]string, error) {
 		}
 		path = filepath.Join(home, ".aws", base)
 	}
-	file, err := ini.LoadSources(ini.LoadOptions{Loose: true, AllowNestedValues: true, SpaceBeforeInlineComment: true}, path)
+	file, err := ini.LoadSources(ini.LoadOptions{Loose: true, AllowNestedValues: true, SpaceBeforeInlineComment: true, PreserveSurroundedQuote: true}, path)
 	if err != nil {
 		// The parser's message quotes a line, which may be a secret.
 		return nil, fmt.Errorf("cannot read %s as an AWS profile file", path)
 	}
-	return file.Section(section).KeysHash(), nil
-}
-
-// redact takes the credentials out of a server's message.
-func (c config) redact(text string) string {
-	for _, secret := range []string{c.token, c.secret, c.key} {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "[hidden]")
+	values := file.Section(section).KeysHash()
+	for key, value := range values {
+		if key != processKey { // whose quotes are the shell's
+			values[key] = strings.Trim(value, `"'`)
 		}
 	}
-	return text
+	return values, nil
 }

@@ -47,8 +47,9 @@ func passing(err error) bool {
 		return r.Code == "RequestTimeout"
 	}
 	_, bad := errors.AsType[badAnswer](err)
+	_, keyless := errors.AsType[noCredentials](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return err != nil && !bad && !untrusted && !unreachable(err) && !errors.Is(err, errSilent)
+	return err != nil && !bad && !keyless && !untrusted && !unreachable(err) && !errors.Is(err, errSilent)
 }
 
 // retry runs a request that is safe to repeat, on the named file.
@@ -80,6 +81,7 @@ func (b *bucket) explain(ctx context.Context, name string, err error) error {
 	switch {
 	case errors.Is(err, errSilent):
 		err = fmt.Errorf("%s: %w for %v ($%s sets how long to wait)", server, errSilent, b.transport.timeout, peer.TimeoutVar)
+	case errors.As(err, new(noCredentials)): // it says all
 	case unreachable(err):
 		err = fmt.Errorf("cannot connect to %s: %w", server, err)
 	case r.Code == minio.NoSuchBucket:

@@ -119,7 +119,7 @@ func TestSettingsComeFromAProfileUnlessTheEnvironmentHasThem(t *testing.T) {
 	dir := t.TempDir()
 	testserver.S3Env("").Set(t)
 	for variable, text := range map[string]string{
-		"AWS_CONFIG_FILE":             "[profile work]\nregion = north\nendpoint_url = http://127.0.0.1:1\n[profile sso]\ncredential_process = false\n",
+		"AWS_CONFIG_FILE":             "[profile work]\nregion = \"north\"\nendpoint_url = http://127.0.0.1:1\n[profile sso]\nsso_session = work\n",
 		"AWS_SHARED_CREDENTIALS_FILE": "[work]\naws_access_key_id = key\naws_secret_access_key = a#b\n",
 	} {
 		t.Setenv(variable, filepath.Join(dir, variable))
@@ -128,8 +128,9 @@ func TestSettingsComeFromAProfileUnlessTheEnvironmentHasThem(t *testing.T) {
 	want := func(want string) {
 		t.Helper()
 		c, err := readConfig()
-		if got := strings.Join([]string{c.key, c.secret, c.region, c.endpoint.Host}, " "); err != nil || got != want {
-			t.Errorf("got %q (%v), want %q", got, err, want)
+		bt.Must(t, err)
+		if got := strings.Join([]string{c.keys.AccessKeyID, c.keys.SecretAccessKey, c.region, c.endpoint.Host}, " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 	testserver.Env{"AWS_PROFILE=work", "AWS_ENDPOINT_URL=http://127.0.0.1:2", "AWS_ENDPOINT_URL_S3=http://127.0.0.1:3/"}.Set(t)
@@ -138,5 +139,5 @@ func TestSettingsComeFromAProfileUnlessTheEnvironmentHasThem(t *testing.T) {
 	want("key a#b north 127.0.0.1:1")
 	t.Setenv("AWS_PROFILE", "sso")
 	_, err := readConfig()
-	bt.Says(t, err, "no credentials", `"sso"`)
+	bt.Says(t, err, "no credentials", `"sso"`, "credential_process")
 }

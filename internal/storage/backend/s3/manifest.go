@@ -2,13 +2,11 @@ package s3
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -21,10 +19,11 @@ const (
 	manifestKey = "manifest"
 
 	// An Update gives up after this many lost races, or this many failures of
-	// the server, or this many silences, in a row.
+	// the server, or this many silences, or this many refusals without a rival, in a row.
 	maxRaces    = 200
 	maxFailures = 12
 	maxSilences = 3
+	maxRefusals = 6
 )
 
 func (b *bucket) Load(ctx context.Context) ([]byte, error) {
@@ -34,24 +33,29 @@ func (b *bucket) Load(ctx context.Context) ([]byte, error) {
 
 func (b *bucket) load(ctx context.Context) (data []byte, etag string, err error) {
 	err = b.retry(ctx, manifestKey, func() error {
-		body, info, _, err := b.core.GetObject(ctx, b.name, b.prefix+manifestKey, minio.GetObjectOptions{})
-		if err != nil {
-			return err
-		}
-		defer body.Close()
-		if info.Size <= backend.MaxManifest {
-			data, err = io.ReadAll(io.LimitReader(body, backend.MaxManifest+1))
-		}
-		if max(info.Size, int64(len(data))) > backend.MaxManifest {
-			return badAnswer(fmt.Sprintf("it is over the limit of %d bytes", backend.MaxManifest))
-		}
-		etag = info.ETag
+		data, etag, err = b.download(ctx, manifestKey)
 		return err
 	})
 	if err != nil {
 		return nil, "", err
 	}
 	return data, etag, nil
+}
+
+// download reads an object that is no larger than a manifest may be.
+func (b *bucket) download(ctx context.Context, name string) (data []byte, etag string, err error) {
+	body, info, _, err := b.core.GetObject(ctx, b.name, b.prefix+name, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, "", err
+	}
+	defer body.Close()
+	if info.Size <= backend.MaxManifest {
+		data, err = io.ReadAll(io.LimitReader(body, backend.MaxManifest+1))
+	}
+	if max(info.Size, int64(len(data))) > backend.MaxManifest {
+		return nil, "", badAnswer(fmt.Sprintf("it is over the limit of %d bytes", backend.MaxManifest))
+	}
+	return data, info.ETag, err
 }
 
 func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, error)) error {
@@ -65,9 +69,13 @@ func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 		return err
 	}
 	failures, silences := 0, 0
+	var refused refusals
 	for race := range maxRaces {
 		old, etag, err := b.load(ctx)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := b.heed(ctx, &refused, etag); err != nil {
 			return err
 		}
 		next, err := edit(old)
@@ -86,6 +94,9 @@ func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 		switch {
 		case conditionFailed(err):
 			failures, silences = 0, 0
+			if response(err).StatusCode == http.StatusPreconditionFailed {
+				refused.etag = etag
+			}
 		case errors.Is(err, errSilent) && silences < maxSilences-1:
 			silences++
 		case passing(err) && failures < maxFailures-1:
@@ -100,41 +111,38 @@ func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 	return fmt.Errorf("%s: other writers changed the store first, %d times in a row", b.location, maxRaces)
 }
 
-// unchanged returns the condition that the manifest is as it was when read.
+// refusals count the swaps that the server refused although nobody else had made one.
+type refusals struct {
+	etag  string // of the last swap, if that was refused
+	count int
+}
+
+// heed looks into a refused swap if the manifest still has the ETag that it gave. The
+// server may want ETags in another form, and if not, more tries will not help.
+func (b *bucket) heed(ctx context.Context, refused *refusals, etag string) (err error) {
+	if etag == "" || etag != refused.etag {
+		*refused = refusals{}
+		return nil
+	}
+	*refused = refusals{count: refused.count + 1}
+	switch refused.count {
+	case 1:
+		b.etagForm, err = b.probe(ctx, false)
+	case maxRefusals:
+		err = b.explain(ctx, manifestKey, errNoConditions)
+	}
+	return err
+}
+
+// unchanged returns the condition that the manifest is as it was when read. It keeps
+// a store from being made on a server where one writer's commit would undo another's.
 func (b *bucket) unchanged(ctx context.Context, existed bool, etag string) (o minio.PutObjectOptions, err error) {
 	switch {
 	case !existed:
-		o.SetMatchETagExcept("*")
-		err = b.checkConditions(ctx)
+		b.etagForm, err = b.probe(ctx, true)
+		return ifAbsent(), err
 	case etag == "" || etag == "*":
-		err = b.explain(ctx, manifestKey, badAnswer("it came with no ETag, so it cannot be replaced safely"))
-	default:
-		o.SetMatchETag(etag)
+		return o, b.explain(ctx, manifestKey, badAnswer("it came with no ETag, so it cannot be replaced safely"))
 	}
-	return o, err
-}
-
-func conditionFailed(err error) bool {
-	r := response(err)
-	return r.StatusCode == http.StatusPreconditionFailed || r.StatusCode == http.StatusConflict || r.Code == minio.NoSuchKey
-}
-
-// checkConditions keeps a store from being made on a server that ignores
-// conditions, where one writer's commit would silently undo another's.
-func (b *bucket) checkConditions(ctx context.Context) error {
-	name := backend.Packs + "probe-" + strings.ToLower(rand.Text())
-	var never minio.PutObjectOptions
-	never.SetMatchETag(strings.Repeat("0", 32))
-	return b.retry(ctx, manifestKey, func() error {
-		err := b.upload(ctx, name, []byte{0}, never)
-		switch {
-		case conditionFailed(err):
-			return nil
-		case err == nil:
-			_ = b.Remove(ctx, name) // the refusal matters more
-		case response(err).StatusCode != http.StatusNotImplemented:
-			return err
-		}
-		return badAnswer("the server does not honour conditional writes (If-Match), without which writers would undo each other's work")
-	})
+	return b.etagForm.ifMatch(etag), nil
 }

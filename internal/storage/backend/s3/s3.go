@@ -2,8 +2,8 @@
 // honour If-Match and If-None-Match on PUT, atomically.
 //
 // Credentials come from $AWS_ACCESS_KEY_ID, $AWS_SECRET_ACCESS_KEY and
-// $AWS_SESSION_TOKEN, or else from the static keys of $AWS_PROFILE in the AWS
-// credentials or config file. The endpoint comes from $AWS_ENDPOINT_URL_S3,
+// $AWS_SESSION_TOKEN, or else from the keys or the credential_process of $AWS_PROFILE
+// in the AWS credentials or config file. The endpoint comes from $AWS_ENDPOINT_URL_S3,
 // $AWS_ENDPOINT_URL or the profile, and is Amazon's otherwise. No metadata or
 // sign-on service is ever contacted.
 package s3
@@ -67,6 +67,7 @@ type bucket struct {
 	core      *minio.Core
 	exists    atomic.Bool
 	updating  chan struct{} // so that a client does not race with itself
+	etagForm  etagForm      // guarded by updating
 }
 
 func (b *bucket) configure() error {
@@ -81,7 +82,7 @@ func (b *bucket) configure() error {
 		return err
 	}
 	b.core, err = minio.NewCore(b.config.endpoint.Host, &minio.Options{
-		Creds:      credentials.NewStaticV4(b.config.key, b.config.secret, b.config.token),
+		Creds:      credentials.New(b.config.keyring),
 		Secure:     b.config.endpoint.Scheme == "https",
 		Region:     b.config.region,
 		Transport:  b.transport,

@@ -105,7 +105,7 @@ func TestSeaweedFS(t *testing.T) {
 		l := fresh(t)
 		direct := bt.Open(t, l)
 		serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if r.Header.Get("If-Match") == "" {
+			if r.Header.Get("If-Match") == "" { // the rest are answered with a plain yes
 				proxy.ServeHTTP(w, r)
 			}
 		})
