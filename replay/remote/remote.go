@@ -19,9 +19,10 @@ import (
 
 var (
 	urlForm     = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+)://(.*)$`)
-	scpForm     = regexp.MustCompile(`(?s)^(?:([^/\\:]+)@)?(\[[^/\]]*\]|[^/\\:]*):(.*)$`)
+	scpForm     = regexp.MustCompile(`(?s)^(?:([^/:]+)@)?(\[[^/\]]*\]|[^/:]*):(.*)$`)
+	windowsPath = regexp.MustCompile(`^\.{0,2}\\`)
 	portForm    = regexp.MustCompile(`^([^@]*@)?(\[[^\]]*\]|[^:@]*)(:[0-9]+)?$`)
-	scpPassword = regexp.MustCompile(`^[^/\\:@]+:[^/]*@[^/:]+:`)
+	scpPassword = regexp.MustCompile(`^[^/:@]+:[^/]*@[^/:]+:`)
 
 	// It quotes nothing, so that a password reaches no log.
 	errPassword = errors.New("a remote cannot hold a password or a key: use an SSH key or agent, or the AWS_ environment variables")
@@ -39,7 +40,7 @@ var (
 // SSH runs the user's ssh, or the shell command in $REEL_SSH, and needs
 // replay-probe on the far side, or the program at $REEL_SSH_PROGRAM. S3 takes
 // its credentials, region and endpoint from the usual AWS_ variables or a
-// static profile. Both give up on a server that has been silent for 30 seconds,
+// profile, which may have a credential_process. Both give up on a server that has been silent for 30 seconds,
 // or for $REEL_TIMEOUT.
 func Parse(remote string) (objects.Location, error) {
 	if remote == "" {
@@ -50,7 +51,7 @@ func Parse(remote string) (objects.Location, error) {
 		return parseURL(remote, strings.ToLower(m[1]), m[2])
 	}
 	m = scpForm.FindStringSubmatch(remote)
-	if m == nil || filepath.VolumeName(remote) != "" {
+	if m == nil || windowsPath.MatchString(remote) || filepath.VolumeName(remote) != "" {
 		return parseFolder(remote)
 	}
 	if scpPassword.MatchString(remote) {

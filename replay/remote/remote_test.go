@@ -13,7 +13,7 @@ import (
 )
 
 func TestParseFindsFolders(t *testing.T) {
-	for _, path := range []string{"store", "./a:b", "/tmp/me@host:x", `..\a:b`} {
+	for _, path := range []string{"store", "./a:b", "/tmp/me@host:x", `..\a:b`, `.\me@host:x`} {
 		l, err := remote.Parse(path)
 		bt.Must(t, err)
 		if bt.OpenLocal(t, l); l.String() != path {
@@ -31,12 +31,14 @@ func TestParseTellsSSHWhereToGo(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the stand-in for ssh needs a Unix shell")
 	}
-	t.Setenv("REEL_SSH", `echo >&2 ran`) // it connects to nothing, and its words come back in the error
+	t.Setenv("REEL_SSH", `printf >&2 '%s ' ran`) // it connects to nothing, and its words come back in the error
 	t.Setenv("REEL_SSH_PROGRAM", "")
 	for text, want := range map[string]string{
 		"box:runs":                 "box replay-probe serve-store runs",
 		"me@box:~/a@b:c":           "me@box replay-probe serve-store ~/'a@b:c'",
 		"me@corp@box:/srv":         "me@corp@box replay-probe serve-store /srv",
+		`DOM\me@box:x`:             `DOM\me@box replay-probe serve-store x`,
+		`ssh://DOM\me@box/x`:       `DOM\me@box replay-probe serve-store /x`,
 		"me@[::1]:runs":            "me@::1 replay-probe serve-store runs",
 		"ssh://box/srv/100%":       "box replay-probe serve-store '/srv/100%'",
 		"ssh://me@box:2222/~/runs": "-p 2222 me@box replay-probe serve-store ~/runs",
@@ -63,6 +65,10 @@ func TestParseRefusesBadRemotesWithoutEchoingSecrets(t *testing.T) {
 		"-v:runs":                     "not a host",
 		"ssh://-v/runs":               "not a host",
 		":runs":                       "not a host",
+		`me@DOM\box:x`:                "not a host",
+		`DOM\first last@box:x`:        "user's name",
+		`me\@box:x`:                   "user's name",
+		`DOM\me:hunter2@box:x`:        "password",
 		"box:":                        "no folder",
 		"ssh://box":                   "no folder",
 		"ssh://box:runs":              "ssh://HOST/~/PATH",

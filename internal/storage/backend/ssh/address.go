@@ -24,9 +24,9 @@ type Address struct {
 
 var (
 	// These leave out whatever ssh could take for an option, or a ProxyCommand
-	// hand to a shell.
+	// hand to a shell. A user may have a Windows domain, as in DOM\me.
 	hostName = regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:%+-]*$`)
-	userName = regexp.MustCompile(`^([\pL\pN_][\pL\pN_.@+-]*)?$`)
+	userName = regexp.MustCompile(`^(([\pL\pN_][\pL\pN_.-]*\\)?[\pL\pN_][\pL\pN_.@+-]*)?$`)
 
 	homePrefix = regexp.MustCompile(`^~(\w[\w.-]*)?(/|$)`)
 	plainWord  = regexp.MustCompile(`^[\w./-]*$`)

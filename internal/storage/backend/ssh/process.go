@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,10 +57,21 @@ func dial(ctx context.Context, a Address) (*conn, error) {
 // compound matches a shell command that "exec" cannot be put before.
 var compound = regexp.MustCompile(`^\s*\w+=|[;&|(\n]`)
 
+// openSSH matches a command that runs a program named ssh.
+var openSSH = regexp.MustCompile(`^(\w+=\S*\s+)*('([^']*[/\\])?ssh(\.exe)?'|"([^"]*[/\\])?ssh(\.exe)?"|(\S*[/\\])?ssh(\.exe)?)(\s|$)`)
+
+// plainPipe turns off what a user's ssh_config may have for interactive sessions, as scp does.
+// Another program, or a wrapper, may not know these options.
+var plainPipe = []string{"-oRequestTTY=no", "-oRemoteCommand=none", "-oPermitLocalCommand=no", "-oClearAllForwardings=yes"}
+
 // command returns the user's ssh command with args added.
 func command(args []string) *exec.Cmd {
 	line := cmp.Or(strings.TrimSpace(os.Getenv("REEL_SSH")), "ssh")
-	if _, err := exec.LookPath(line); err == nil {
+	_, err := exec.LookPath(line)
+	if openSSH.MatchString(line) || err == nil && openSSH.MatchString(filepath.Base(line)) {
+		args = slices.Concat(plainPipe, args)
+	}
+	if err == nil {
 		return exec.Command(line, args...)
 	}
 	if _, err := exec.LookPath("sh"); err != nil || !strings.ContainsAny(line, "|&;<>()$`\\\"'*?[#~=\n") {
