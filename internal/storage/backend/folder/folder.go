@@ -198,7 +198,7 @@ func (s *store) retire(ctx context.Context, names []string, unlink func(path str
 	unsynced := map[string]bool{}
 	for _, name := range names {
 		durably := careFor(name).removal && !s.isEmpty(name)
-		err := patiently(func() error { return unlink(s.path(name)) })
+		err := s.goneIfStale(patiently(func() error { return unlink(s.path(name)) }))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return explain(err)
 		}

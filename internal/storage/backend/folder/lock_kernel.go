@@ -137,7 +137,7 @@ func (l *kernelLocks) lease(ctx context.Context, name string) (func(), error) {
 
 func (l *kernelLocks) leased(name string) (bool, error) {
 	f := l.file(name+leaseSuffix, os.O_RDONLY)
-	free, err := try(f.TryRLock)
+	free, err := afresh(func() (bool, error) { return try(f.TryRLock) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -183,6 +183,9 @@ func try(lock func() (bool, error)) (ok bool, err error) {
 // stillNamed reports whether f's path leads to the file that f has locked.
 func stillNamed(f *flock.Flock) (bool, error) {
 	locked, err := f.Stat()
+	if isStale(err) {
+		return false, nil
+	}
 	if err != nil {
 		return false, err
 	}

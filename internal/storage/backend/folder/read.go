@@ -26,12 +26,14 @@ func (s *store) Load(ctx context.Context) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	f, err := s.open(manifestFile)
-	if err != nil {
-		return nil, s.notFolder(err)
-	}
-	defer f.Close()
-	return readFrom(f, 0, backend.MaxManifest)
+	return afresh(func() ([]byte, error) {
+		f, err := s.open(manifestFile)
+		if err != nil {
+			return nil, s.notFolder(err)
+		}
+		defer f.Close()
+		return readFrom(f, 0, backend.MaxManifest)
+	})
 }
 
 func (s *store) open(name string) (f afero.File, err error) {
@@ -70,6 +72,11 @@ func (s *store) Tail(ctx context.Context, name string, offset int64) ([]byte, er
 	if offset < 0 {
 		return nil, fmt.Errorf("cannot read %s from offset %d", name, offset)
 	}
+	data, err := afresh(func() ([]byte, error) { return s.readDurable(name, offset) })
+	return data, s.goneIfStale(err)
+}
+
+func (s *store) readDurable(name string, offset int64) ([]byte, error) {
 	f, err := s.open(name)
 	if err != nil {
 		return nil, err
@@ -94,11 +101,11 @@ func (s *store) Open(ctx context.Context, name string) (backend.File, error) {
 	if err := check(ctx, name); err != nil {
 		return nil, err
 	}
-	f, err := s.open(name)
+	f, err := afresh(func() (afero.File, error) { return s.open(name) })
 	if err != nil {
-		return nil, err
+		return nil, s.goneIfStale(err)
 	}
-	r := &reader{ctx: ctx, file: f}
+	r := &reader{ctx: ctx, store: s, name: name, file: f}
 	switch f.(type) {
 	case *os.File, interface{ ParallelReads() }:
 	default:
@@ -110,9 +117,11 @@ func (s *store) Open(ctx context.Context, name string) (backend.File, error) {
 // A reader holds an afero.File to the rules of io.ReaderAt, which afero's own
 // in-memory files break: they share an offset and end short without io.EOF.
 type reader struct {
-	ctx  context.Context
-	file afero.File
-	turn *sync.Mutex // nil if reads may overlap
+	ctx   context.Context
+	store *store
+	name  string
+	file  afero.File
+	turn  *sync.Mutex // nil if reads may overlap
 }
 
 func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
@@ -130,10 +139,23 @@ func (r *reader) ReadAt(p []byte, offset int64) (int, error) {
 		defer r.turn.Unlock()
 	}
 	n, err := r.file.ReadAt(p, offset)
+	if isStale(err) {
+		n, err = afresh(func() (int, error) { return r.store.readAt(r.name, p, offset) })
+		err = r.store.goneIfStale(err)
+	}
 	if n < len(p) && (err == nil || errors.Is(err, io.ErrUnexpectedEOF)) {
 		err = io.EOF
 	}
 	return n, err
+}
+
+func (s *store) readAt(name string, p []byte, offset int64) (int, error) {
+	f, err := s.open(name)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return f.ReadAt(p, offset)
 }
 
 func (r *reader) Close() error { return r.file.Close() }
@@ -145,11 +167,13 @@ func (s *store) List(ctx context.Context, prefix string) ([]backend.FileInfo, er
 			start = dir
 		}
 	}
-	var files []backend.FileInfo
-	err := s.walk(ctx, start, func(f backend.FileInfo) {
-		if strings.HasPrefix(f.Name, prefix) {
-			files = append(files, f)
-		}
+	files, err := afresh(func() (files []backend.FileInfo, err error) {
+		err = s.walk(ctx, start, func(f backend.FileInfo) {
+			if strings.HasPrefix(f.Name, prefix) {
+				files = append(files, f)
+			}
+		})
+		return files, err
 	})
 	if err != nil {
 		return nil, s.notFolder(err)
