@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,7 +57,7 @@ Imported save states have no entries. --states lists them by name, with their ti
 
 // streamLog prints entries as it reads them. Even after an error the JSON is whole.
 func (a *app) streamLog(entries iter.Seq2[inspect.Entry, error]) (err error) {
-	w := bufio.NewWriter(a.stdout)
+	w := a.results()
 	fmt.Fprint(w, when(a.json, "["))
 	defer func() {
 		fmt.Fprint(w, when(a.json, "\n]\n"))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/replay"
@@ -16,15 +18,40 @@ import (
 
 // print writes a command's result to stdout: value with --json, else what text writes.
 func (a *app) print(value any, text func(w io.Writer)) error {
-	w := bufio.NewWriter(a.stdout)
+	w := a.results()
 	if !a.json {
 		text(w)
-		return w.Flush()
-	}
-	if err := newEncoder(w).Encode(value); err != nil {
+	} else if err := newEncoder(w).Encode(value); err != nil {
 		return err
 	}
 	return w.Flush()
+}
+
+// A resultWriter buffers results, and lets nothing through that could drive a terminal.
+// JSON gets escapes, which keep its meaning. No write may end within a character.
+type resultWriter struct {
+	to   *bufio.Writer
+	json bool
+}
+
+func (a *app) results() resultWriter { return resultWriter{bufio.NewWriter(a.stdout), a.json} }
+
+func (w resultWriter) Flush() error { return w.to.Flush() }
+
+func (w resultWriter) Write(p []byte) (int, error) {
+	unsafe := func(r rune) bool { return r == utf8.RuneError || drivesTerminal(r) && r != '\n' && r != '\t' }
+	rest := p
+	for i := bytes.IndexFunc(rest, unsafe); i >= 0; i = bytes.IndexFunc(rest, unsafe) {
+		r, size := utf8.DecodeRune(rest[i:])
+		if w.json {
+			fmt.Fprintf(w.to, `%s\u%04x`, rest[:i], r)
+		} else {
+			fmt.Fprintf(w.to, "%s%c", rest[:i], unicode.ReplacementChar)
+		}
+		rest = rest[i+size:]
+	}
+	_, err := w.to.Write(rest) // which fails if any before it has
+	return len(p), err
 }
 
 // printf is print for a result of one line.
@@ -76,11 +103,17 @@ func (a *app) listener() notify.Listener {
 	}
 }
 
-// printable replaces control characters other than those kept, so that text
-// from a recording or a server cannot drive the terminal.
+// drivesTerminal reports whether a character is a command to a terminal, or changes the
+// order in which it shows the others.
+func drivesTerminal(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// printable replaces such characters, other than those kept, in text from a user, a
+// recording or a server.
 func printable(s, keep string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && !strings.ContainsRune(keep, r) {
+		if drivesTerminal(r) && !strings.ContainsRune(keep, r) {
 			return unicode.ReplacementChar
 		}
 		return r

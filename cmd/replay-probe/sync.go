@@ -105,7 +105,7 @@ func writeTransferred(w io.Writer, r transfer.Result, summary string) {
 	if current > 0 {
 		fmt.Fprintln(w, spec.Count(current, "branch"), "already up to date")
 	}
-	fmt.Fprintf(w, summary, spec.Size(r.Bytes), r.Remote)
+	fmt.Fprintf(w, summary, spec.Size(r.Bytes), printable(r.Remote, ""))
 }
 
 func describeTransferred(b transfer.Branch) string {
