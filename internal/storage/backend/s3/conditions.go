@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"net/http"
@@ -49,46 +50,43 @@ func (b *bucket) probe(ctx context.Context, creating bool) (form etagForm, err e
 		// One that is left behind does no harm.
 		_ = b.core.RemoveObject(context.WithoutCancel(ctx), b.name, b.prefix+name, minio.RemoveObjectOptions{})
 	}()
-	err = b.retry(ctx, manifestKey, func() (err error) {
-		form, err = b.tryConditions(ctx, name, creating)
-		if response(err).StatusCode == http.StatusNotImplemented {
+	if _, err := b.takes(ctx, name, minio.PutObjectOptions{}); err != nil {
+		return 0, err
+	}
+	_, etag, err := b.load(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	unfit := b.explain(ctx, manifestKey, errNoConditions)
+	if creating {
+		if taken, err := b.takes(ctx, name, ifAbsent()); taken || err != nil {
+			return 0, cmp.Or(err, unfit)
+		}
+	}
+	for _, form := range []etagForm{quoted, bare} {
+		if taken, err := b.takes(ctx, name, form.ifMatch(strings.Repeat("0", 32))); taken || err != nil {
+			return 0, cmp.Or(err, unfit)
+		}
+		if taken, err := b.takes(ctx, name, form.ifMatch(etag)); taken || err != nil {
+			return form, err
+		}
+	}
+	return 0, unfit
+}
+
+// takes reports whether the server writes an empty object on a condition. Each such
+// request is retried alone, since MinIO hangs up after every refusal.
+func (b *bucket) takes(ctx context.Context, name string, condition minio.PutObjectOptions) (taken bool, err error) {
+	err = b.retry(ctx, manifestKey, func() error {
+		err := b.upload(ctx, name, nil, condition)
+		taken = err == nil
+		switch {
+		case conditionFailed(err):
+			return nil
+		case response(err).StatusCode == http.StatusNotImplemented:
 			return errNoConditions
 		}
 		return err
 	})
-	return form, err
-}
-
-func (b *bucket) tryConditions(ctx context.Context, name string, creating bool) (etagForm, error) {
-	content := []byte("reel tests conditional writes with this, and it may be deleted\n")
-	if err := b.upload(ctx, name, content, minio.PutObjectOptions{}); err != nil {
-		return 0, err
-	}
-	_, etag, err := b.download(ctx, name)
-	if err != nil {
-		return 0, err
-	}
-	mustRefuse := func(condition minio.PutObjectOptions) error {
-		err := b.upload(ctx, name, content, condition)
-		if err == nil {
-			return errNoConditions
-		} else if conditionFailed(err) {
-			return nil
-		}
-		return err
-	}
-	if creating {
-		if err := mustRefuse(ifAbsent()); err != nil {
-			return 0, err
-		}
-	}
-	for _, form := range []etagForm{quoted, bare} {
-		if err := mustRefuse(form.ifMatch(strings.Repeat("0", 32))); err != nil {
-			return 0, err
-		}
-		if err := b.upload(ctx, name, content, form.ifMatch(etag)); !conditionFailed(err) {
-			return form, err
-		}
-	}
-	return 0, errNoConditions
+	return taken, err
 }

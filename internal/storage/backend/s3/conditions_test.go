@@ -50,6 +50,8 @@ func likeCeph(ifMatch, ifNoneMatch, etag string) int {
 type quirkyBucket struct {
 	mu      sync.Mutex
 	habit   habit
+	hangsUp bool // on the request after a refusal, as MinIO does
+	refused bool
 	objects map[string][]byte
 	written []string // the key of each PUT
 }
@@ -64,6 +66,10 @@ func (q *quirkyBucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.hangsUp && q.refused {
+		q.refused = false
+		panic(http.ErrAbortHandler)
+	}
 	key, etag := strings.TrimPrefix(r.URL.Path, "/bucket/"), ""
 	data, exists := q.objects[key]
 	if exists {
@@ -77,6 +83,7 @@ func (q *quirkyBucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodPut:
 		q.written = append(q.written, key)
 		status := q.habit(r.Header.Get("If-Match"), r.Header.Get("If-None-Match"), etag)
+		q.refused = status != http.StatusOK
 		if status == http.StatusOK {
 			q.objects[key] = body
 			w.Header().Set("ETag", fmt.Sprintf(`"%x"`, md5.Sum(body)))
@@ -115,6 +122,7 @@ func TestRacingWritersLoseNothingOnServersWithQuirks(t *testing.T) {
 	for name, h := range map[string]habit{"by the book": byTheBook, "old MinIO": likeOldMinIO, "Ceph": likeCeph} {
 		t.Run(name, func(t *testing.T) {
 			q, ctx, l := serveQuirks(t, h), soon(t), at(t, "bucket", "")
+			q.hangsUp = name == "old MinIO"
 			bt.Must(t, bt.Open(t, l).Update(ctx, bt.Set("m")))
 			var writers sync.WaitGroup
 			for i := range 4 {

@@ -27,35 +27,31 @@ const (
 )
 
 func (b *bucket) Load(ctx context.Context) ([]byte, error) {
-	data, _, err := b.load(ctx)
+	data, _, err := b.load(ctx, manifestKey)
 	return data, err
 }
 
-func (b *bucket) load(ctx context.Context) (data []byte, etag string, err error) {
-	err = b.retry(ctx, manifestKey, func() error {
-		data, etag, err = b.download(ctx, manifestKey)
+// load reads an object that is no larger than a manifest may be.
+func (b *bucket) load(ctx context.Context, name string) (data []byte, etag string, err error) {
+	err = b.retry(ctx, name, func() error {
+		body, info, _, err := b.core.GetObject(ctx, b.name, b.prefix+name, minio.GetObjectOptions{})
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		if info.Size <= backend.MaxManifest {
+			data, err = io.ReadAll(io.LimitReader(body, backend.MaxManifest+1))
+		}
+		if max(info.Size, int64(len(data))) > backend.MaxManifest {
+			return badAnswer(fmt.Sprintf("it is over the limit of %d bytes", backend.MaxManifest))
+		}
+		etag = info.ETag
 		return err
 	})
 	if err != nil {
 		return nil, "", err
 	}
 	return data, etag, nil
-}
-
-// download reads an object that is no larger than a manifest may be.
-func (b *bucket) download(ctx context.Context, name string) (data []byte, etag string, err error) {
-	body, info, _, err := b.core.GetObject(ctx, b.name, b.prefix+name, minio.GetObjectOptions{})
-	if err != nil {
-		return nil, "", err
-	}
-	defer body.Close()
-	if info.Size <= backend.MaxManifest {
-		data, err = io.ReadAll(io.LimitReader(body, backend.MaxManifest+1))
-	}
-	if max(info.Size, int64(len(data))) > backend.MaxManifest {
-		return nil, "", badAnswer(fmt.Sprintf("it is over the limit of %d bytes", backend.MaxManifest))
-	}
-	return data, info.ETag, err
 }
 
 func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, error)) error {
@@ -68,12 +64,15 @@ func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 	if err := b.checkBucket(ctx); err != nil {
 		return err
 	}
-	failures, silences := 0, 0
+	failures, silences, tried := 0, 0, ""
 	var refused refusals
 	for race := range maxRaces {
-		old, etag, err := b.load(ctx)
+		old, etag, err := b.load(ctx, manifestKey)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
+		}
+		if etag != tried {
+			failures, tried = 0, etag // a server that hangs up may have been refusing a lost race
 		}
 		if err := b.heed(ctx, &refused, etag); err != nil {
 			return err
