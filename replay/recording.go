@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reel/reel/objects"
@@ -23,6 +24,32 @@ type RecordingInfo struct {
 	Tiers Tiers
 	// ROMPath is where the game was when it was recorded.
 	ROMPath string
+}
+
+// ROMPaths returns each place where a recording of the store has found the game with a
+// hash. That helps one which came by a sync, and so has no ROMPath of its own. The files
+// may have changed since. It reads no branch, and passes over what is damaged.
+func (s *Store) ROMPaths(ctx context.Context, hash string) (paths []string, err error) {
+	err = s.objects.Read(ctx, func(root objects.ID) error {
+		for ref, err := range refs.ListAll(ctx, s.objects, root, schema.IdentityRefs) {
+			var r *recording
+			if err == nil {
+				r, err = readRecording(ctx, s.objects, ref.Name, ref.ID)
+			}
+			var h *header
+			if err == nil && r.ROMPath != "" && !slices.Contains(paths, r.ROMPath) {
+				h, err = r.readHeader(ctx, s.objects)
+			}
+			if unlessDamage(err) != nil {
+				return err
+			}
+			if h != nil && h.Machine.ROMHash == hash {
+				paths = append(paths, r.ROMPath)
+			}
+		}
+		return nil
+	})
+	return paths, err
 }
 
 // A recording is a stored recording, with where it was found.

@@ -110,6 +110,18 @@ func (o Opener) OpenSpec(ctx context.Context, text string) (spec.Moment, error) 
 	return at, nil
 }
 
+// ROMPaths returns where the store's recordings have found the game with a hash. They
+// are only hints, so there are none if the store cannot be read.
+func (o Opener) ROMPaths(ctx context.Context, hash string) []string {
+	s, err := o.Open(ctx)
+	if err != nil {
+		return nil
+	}
+	defer s.Close()
+	paths, _ := s.ROMPaths(ctx, hash)
+	return paths
+}
+
 // openAt opens the store at an address. Advice names it with --store flag, unless that is empty.
 func (o Opener) openAt(ctx context.Context, address, flag string, options replay.Options) (*replay.Store, error) {
 	options.Warn = o.Listener.Warning
