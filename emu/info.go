@@ -22,7 +22,8 @@ type Info struct {
 	// many pads.
 	Buttons []string
 	Players int
-	// FrameRate is 60 frames a second when it is zero.
+	// FrameRate is 60 frames a second when it is zero. A recording's times go by
+	// it, even where a [Screen] leaves it.
 	FrameRate Rate
 	// SnapshotDisturbs says that taking a snapshot may change what follows.
 	// Every replay then takes the snapshots that the recording took, and no others.

@@ -43,6 +43,20 @@ type Display interface {
 	Picture() *image.RGBA
 }
 
+// A Mode is how a picture is meant to be shown.
+type Mode struct {
+	// Aspect is the screen's width over its height, or 0 if pixels are square.
+	Aspect float64
+	// FrameRate is that of [Info], unless the machine has changed it.
+	FrameRate Rate
+}
+
+// A Screen is a [Display] whose pixels may not be square, or whose frame rate may change.
+type Screen interface {
+	// Mode returns that of the last Step.
+	Mode() Mode
+}
+
 // A Speaker is a machine with sound.
 type Speaker interface {
 	// Sound returns the last Step's samples, left and right interleaved, and
@@ -63,4 +77,12 @@ type Restarter interface {
 	// Restart makes the machine what it was when it was made. It is cheap on
 	// a machine that has not been used.
 	Restart() error
+}
+
+// An Adapter is a machine that can run its game in more than one way. It is
+// shown the Info of each recording before it plays it.
+type Adapter interface {
+	// Adapt makes the machine the one that was recorded, which may restart it.
+	// If the recording is of another machine or game, it does nothing.
+	Adapt(recorded Info) error
 }

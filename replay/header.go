@@ -49,6 +49,12 @@ func (h *Header) rebuildable() bool { return !h.NoLog && !h.Machine.Inexact }
 // checkMachine refuses a machine that the recording was not made on, and warns of one
 // that may merely behave differently.
 func (s *Store) checkMachine(recording string, h *Header, m emu.Machine) error {
+	adapter, ok := m.(emu.Adapter)
+	if ok {
+		if err := adapter.Adapt(h.Machine); err != nil {
+			return fmt.Errorf("set the machine up as %s was recorded: %w", recording, err)
+		}
+	}
 	have, want := emu.Describe(m), h.Machine
 	switch {
 	case have.Name != "" && want.Name != "" && have.Name != want.Name:

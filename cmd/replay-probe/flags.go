@@ -13,7 +13,7 @@ import (
 // machineFlags adds --rom, --core and --core-option, and returns what they fill in.
 func machineFlags(cmd *cobra.Command) *machines.Choice {
 	c := &machines.Choice{}
-	cmd.Flags().StringVar(&c.ROM, "rom", "", "the game's `FILE`, which may be zipped")
+	cmd.Flags().StringVar(&c.ROM, "rom", "", "the game's `FILE`: a ROM, which may be zipped, a .cue, an .m3u or an arcade zip")
 	cmd.Flags().StringVar(&c.Core, "core", "", "the libretro core's `NAME`, or its path")
 	cmd.Flags().Var((*pairs)(&c.CoreOptions), "core-option", "a setting of the core; may be repeated")
 	return c

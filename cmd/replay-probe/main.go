@@ -11,6 +11,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/reel/reel/internal/app/machines"
 )
 
 func main() {
@@ -27,6 +29,7 @@ func untilSignal() context.Context {
 	go func() {
 		<-signals
 		cancel()
+		machines.Hurry()
 		// Programs such as timeout signal both a process and its group, which is one request.
 		for first := time.Now(); time.Since(first) < 500*time.Millisecond; {
 			<-signals

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/reel/reel/internal/app/record"
+	"github.com/reel/reel/internal/testkit/needs"
+	"github.com/reel/reel/internal/testkit/testrom"
 	"github.com/reel/reel/replay"
 )
 
@@ -189,4 +191,21 @@ func TestAStoppedGCLosesNothingOfARecorder(t *testing.T) {
 	}
 	sh.run("verify twin")
 	sh.sameAsUnbroken("run")
+}
+
+func TestASignalEndsACoreThatHangsAndKeepsEveryFrame(t *testing.T) {
+	needs.FullRun(t, "the core is given two seconds")
+	t.Parallel()
+	sh := newShell(t)
+	testrom.Puppet(t, sh.dir)
+	sh.check(os.WriteFile(filepath.Join(sh.dir, "game.pup"), []byte("*"), 0o666))
+	const machine = "--rom game.pup --core ./puppet_libretro.so"
+	p := sh.start("record run %s --core-option act=spin --core-option frame=5", machine)
+	sh.await("run", 3)
+	sh.check(p.Process.Signal(syscall.SIGTERM))
+	code, said := sh.wait(p), p.stderr.String()
+	if b := sh.branch("run"); code != exitFailed || !strings.Contains(said, "the core hung") || b.Frames != 4 || b.Live {
+		t.Errorf("record ended with %d, saying %q, and ls says %+v", code, said, b)
+	}
+	sh.run("verify run %s", machine)
 }

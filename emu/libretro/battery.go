@@ -98,3 +98,12 @@ func (m *Machine) insertBattery(save []byte) error {
 	m.bootSum = m.ramSum()
 	return nil
 }
+
+// batteryToCarry returns the battery save if snapshots must hold it beside the
+// core's state: the run began with one, and the core may leave it out.
+func (m *Machine) batteryToCarry() []byte {
+	if m.quirks.savesBattery || m.options[batteryOption] == "" {
+		return nil
+	}
+	return bytes.Clone(m.battery())
+}

@@ -142,7 +142,7 @@ func (m *Machine) Unmet() []string { return slices.Clone(m.unmet) }
 
 // findConsole works out the console of a machine that has just been switched on.
 func (m *Machine) findConsole() Console {
-	c, rom := ConsoleOf(m.Info()), m.rom.Data
+	c, rom := ConsoleOf(m.Info()), m.content.data
 	switch m.system.name {
 	case "GB":
 		c.Model = cmp.Or(c.Model, m.modelFor(rom))
@@ -229,7 +229,7 @@ func (m *Machine) grant(want Console) error {
 	if len(options) > 0 {
 		maps.Copy(options, given)
 		m.options = options
-		if err := m.start(); err != nil {
+		if err := m.start(emu.Info{}); err != nil {
 			return err
 		}
 	}

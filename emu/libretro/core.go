@@ -13,9 +13,20 @@ import (
 type core interface {
 	about() about
 	// load starts the core and gives it a game.
-	load(g game) (timing, error)
+	load(g game) error
+	// remarks returns what the core said while it loaded, unless that went to a log.
+	remarks() string
+	// failure returns an ErrCoreFailed once the core has crashed or hung. From
+	// then on the other methods do nothing.
+	failure() error
+	timing() timing
+	// retimed reports whether the core has announced new rates since the last call.
+	retimed() bool
+	declared() declaredQuirks
 	// options returns the values that each option may have, the default first.
 	options() map[string][]string
+	// ports returns how many ports the core says that it has, up to four.
+	ports() int
 	connect(ports int, device uint)
 
 	// setClock sets the time that the core is told. run reports whether it asked.
@@ -36,7 +47,7 @@ type core interface {
 	forget()
 	sound() []int16
 
-	close()
+	close() error
 }
 
 // about is what a library says of itself.
@@ -60,8 +71,21 @@ type game struct {
 
 type timing struct {
 	width, height         int
+	aspect                float64 // 0 for square pixels
 	frameRate, sampleRate float64
 }
+
+// declaredQuirks are what a core says of its own states, in libretro's bits.
+type declaredQuirks uint64
+
+const (
+	incomplete     declaredQuirks = 1 << 0
+	mustInitialize declaredQuirks = 1 << 1
+	singleSession  declaredQuirks = 1 << 4
+
+	// unreliable are those with which a replay from a state may differ.
+	unreliable = incomplete | singleSession
+)
 
 // memory is all the RAM that a core shows.
 type memory struct {

@@ -11,11 +11,14 @@ package libretro
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -26,7 +29,7 @@ import (
 // The levels of libretro's log.
 const (
 	logInfo = 1 + iota
-	logWarning
+	_
 	_
 	logNothing
 )
@@ -37,6 +40,9 @@ type library struct {
 	host *C.struct_host
 	log  io.Writer
 	maps []emu.Region
+
+	stopWatching func()
+	waited       atomic.Int64 // for the call that was given up
 
 	// A library with thread-local data, such as the current coroutine, must
 	// always be called on one thread. The others are called directly.
@@ -51,19 +57,21 @@ type call struct {
 }
 
 // openCore loads a private copy of the shared library whose bytes are image.
-func openCore(image []byte) (core, error) {
+func openCore(image []byte, patience time.Duration) (core, error) {
 	image, heldBack := holdConstructors(image)
 	path, release, err := privateCopy(image)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	cpath := C.CString(path)
-	defer C.free(unsafe.Pointer(cpath))
-	var why [512]C.char
-	l := &library{host: C.host_open(cpath, C.size_t(heldBack), &why[0], C.size_t(len(why)))}
+	l := &library{host: C.host_new(C.size_t(heldBack))}
 	if l.host == nil {
-		return nil, errors.New(strings.TrimPrefix(C.GoString(&why[0]), path+": "))
+		return nil, errors.New("out of memory")
+	}
+	l.stopWatching = watch(l, patience)
+	if !l.doWith(C.HOST_OPEN, []byte(path+"\x00")) {
+		why := errors.New(strings.TrimPrefix(C.GoString(&l.host.why[0]), path+": "))
+		return nil, cmp.Or(l.close(), why)
 	}
 	if l.host.thread_bound {
 		l.calls, l.results = make(chan call), make(chan int)
@@ -99,6 +107,27 @@ func (l *library) doWith(op C.enum_host_op, data []byte) bool {
 	return l.do(call{op, unsafe.Pointer(unsafe.SliceData(data)), len(data)}) != 0
 }
 
+func (l *library) callUnderWay() uint64 { return uint64(C.host_call_under_way(l.host)) }
+func (l *library) failed() bool         { return C.host_fault(l.host) != 0 }
+
+func (l *library) giveUp(waited time.Duration) {
+	l.waited.CompareAndSwap(0, int64(waited))
+	C.host_give_up(l.host)
+}
+
+func (l *library) failure() error {
+	switch fault := C.host_fault(l.host); fault {
+	case 0:
+		return nil
+	case C.HOST_HUNG:
+		return coreFailure(fmt.Sprintf("hung, and was given up after %v", time.Duration(l.waited.Load())))
+	case C.HOST_EXITED:
+		return coreFailure("crashed (it tried to end the program)")
+	default:
+		return coreFailure(fmt.Sprintf("crashed (%v)", syscall.Signal(fault)))
+	}
+}
+
 func (l *library) about() about {
 	return about{
 		name:       C.GoString(l.host.name),
@@ -108,9 +137,16 @@ func (l *library) about() about {
 	}
 }
 
-func (l *library) load(g game) (timing, error) {
+// roomyPath is C.CString with zeros after it. FBNeo copies a whole buffer's
+// worth from a path, however short that is.
+func roomyPath(path string) *C.char {
+	const longest = 4096
+	return (*C.char)(C.CBytes(append([]byte(path), make([]byte, longest)...)))
+}
+
+func (l *library) load(g game) error {
 	h := l.host
-	h.rom_path, h.system_dir, h.save_dir = C.CString(g.path), C.CString(g.systemDir), C.CString(g.saveDir)
+	h.rom_path, h.system_dir, h.save_dir = roomyPath(g.path), roomyPath(g.systemDir), roomyPath(g.saveDir)
 	h.borrow_frame = C.bool(g.borrowFrame)
 	for key, value := range g.options {
 		k, v := C.CString(key), C.CString(value)
@@ -121,31 +157,46 @@ func (l *library) load(g game) (timing, error) {
 	if g.database != nil {
 		path, release, err := memoryFile(g.database)
 		if err != nil {
-			return timing{}, err
+			return err
 		}
 		defer release()
 		h.stand_in_for, h.stand_in = C.CString(g.systemDir+"/NstDatabase.xml"), C.CString(path)
 	}
-	// With nowhere to log, warnings are still gathered: they explain a refusal.
+	// With nowhere to log, remarks are still gathered: they explain a refusal.
 	l.log, h.log_level = g.log, logInfo
 	if g.log == nil {
-		h.log_level = logWarning
 		defer func() { h.log_level = logNothing }()
 	}
 	l.do(call{op: C.HOST_START})
 	if !l.doWith(C.HOST_LOAD, g.rom) {
-		if said := strings.Fields(C.GoStringN(&h.log[0], C.int(min(h.log_size, 400)))); len(said) > 0 {
-			return timing{}, fmt.Errorf("the core refused it, saying: %s", strings.Join(said, " "))
-		}
-		return timing{}, errors.New("the core refused it")
+		return cmp.Or(l.failure(), errors.New("the core refused it"))
 	}
-	return timing{
+	return nil
+}
+
+func (l *library) remarks() string { return C.GoStringN(&l.host.log[0], C.int(l.host.log_size)) }
+
+func (l *library) timing() timing {
+	h := l.host
+	t := timing{
 		width:      int(min(max(h.base_width, 1), C.HOST_MAX_SIDE)),
 		height:     int(min(max(h.base_height, 1), C.HOST_MAX_SIDE)),
 		frameRate:  float64(h.frame_rate),
 		sampleRate: float64(h.sample_rate),
-	}, nil
+	}
+	if h.aspect > 0.1 && h.aspect < 10 {
+		t.aspect = float64(h.aspect)
+	}
+	return t
 }
+
+func (l *library) retimed() bool {
+	retimed := l.host.retimed
+	l.host.retimed = false
+	return bool(retimed)
+}
+
+func (l *library) declared() declaredQuirks { return declaredQuirks(l.host.quirks) }
 
 func (l *library) options() map[string][]string {
 	declared := map[string][]string{}
@@ -156,6 +207,8 @@ func (l *library) options() map[string][]string {
 	}
 	return declared
 }
+
+func (l *library) ports() int { return int(l.host.declared_ports) }
 
 func (l *library) connect(ports int, device uint) {
 	l.host.ports = C.uint(ports)
@@ -210,11 +263,17 @@ func (l *library) sound() []int16 {
 	return unsafe.Slice((*int16)(l.host.samples), l.host.sample_count)
 }
 
-func (l *library) close() {
+// close leaves a core that has failed where it is, since its threads may still run.
+func (l *library) close() error {
 	l.do(call{op: C.HOST_STOP})
-	C.host_close(l.host)
+	l.stopWatching()
+	err := l.failure()
+	if err == nil {
+		C.host_free(l.host)
+	}
 	l.host = nil
 	if l.calls != nil {
 		close(l.calls)
 	}
+	return err
 }

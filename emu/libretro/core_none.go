@@ -5,6 +5,7 @@ package libretro
 import (
 	"fmt"
 	"runtime"
+	"time"
 )
 
 func supported() error {
@@ -14,4 +15,4 @@ func supported() error {
 	return fmt.Errorf("%w: they need Linux or macOS, and this is %s", ErrUnsupported, runtime.GOOS)
 }
 
-func openCore([]byte) (core, error) { return nil, supported() }
+func openCore([]byte, time.Duration) (core, error) { return nil, supported() }

@@ -11,6 +11,7 @@
 enum {
 	EXPERIMENTAL = 0x10000,
 	GET_CAN_DUPE = 3,
+	SET_MESSAGE = 6,
 	GET_SYSTEM_DIRECTORY = 9,
 	SET_PIXEL_FORMAT = 10,
 	GET_VARIABLE = 15,
@@ -18,14 +19,23 @@ enum {
 	GET_VARIABLE_UPDATE = 17,
 	GET_LOG_INTERFACE = 27,
 	GET_SAVE_DIRECTORY = 31,
+	SET_SYSTEM_AV_INFO = 32,
+	SET_CONTROLLER_INFO = 35,
 	SET_MEMORY_MAPS = 36 | EXPERIMENTAL,
+	SET_GEOMETRY = 37,
+	SET_SERIALIZATION_QUIRKS_OLD = 44, // its number in older headers
 	GET_AUDIO_VIDEO_ENABLE = 47 | EXPERIMENTAL,
 	GET_INPUT_BITMASKS = 51 | EXPERIMENTAL,
 	GET_CORE_OPTIONS_VERSION = 52,
-	GET_SAVESTATE_CONTEXT = 72 | EXPERIMENTAL
+	GET_SAVESTATE_CONTEXT = 72 | EXPERIMENTAL,
+	SET_SERIALIZATION_QUIRKS = 87
 };
 
-enum { PIXEL_FORMATS = 3, VIDEO_AND_AUDIO = 3, STATE_FOR_DISK = 0, MAP_READ_ONLY = 1 };
+enum { PIXEL_FORMATS = 3, VIDEO_AND_AUDIO = 3, STATE_FOR_DISK = 0, MAP_READ_ONLY = 1, LOG_WARNING = 2 };
+
+// A core is told which of its quirks are understood. The one left out would have
+// it change the size of its states, and so their bytes.
+enum { KNOWN_QUIRKS = 0x7f & ~8 };
 
 struct variable {
 	const char *key, *value;
@@ -36,6 +46,11 @@ struct descriptor {
 	uint8_t *base;
 	size_t offset, start, select, disconnect, size;
 	const char *space;
+};
+
+struct port {
+	const void *devices;
+	unsigned count;
 };
 
 struct memory_map {
@@ -124,6 +139,9 @@ bool host_environment(unsigned command, void *data) {
 	case GET_CAN_DUPE:
 		*(bool *)data = true;
 		return true;
+	case SET_MESSAGE: // meant for the screen, such as the name of a missing BIOS
+		if (*(const char **)data) on_log(LOG_WARNING, "%s\n", *(const char **)data);
+		return true;
 	case GET_SYSTEM_DIRECTORY:
 		*(const char **)data = h->system_dir;
 		return true;
@@ -151,6 +169,21 @@ bool host_environment(unsigned command, void *data) {
 		return true;
 	case SET_MEMORY_MAPS:
 		copy_map(h, data);
+		return true;
+	case SET_SYSTEM_AV_INFO:
+		host_set_av_info(h, data);
+		h->retimed = true;
+		return true;
+	case SET_CONTROLLER_INFO:
+		h->declared_ports = 0;
+		while (h->declared_ports < HOST_PADS && ((const struct port *)data)[h->declared_ports].devices) h->declared_ports++;
+		return true;
+	case SET_GEOMETRY:
+		h->aspect = ((const struct host_geometry *)data)->aspect;
+		return true;
+	case SET_SERIALIZATION_QUIRKS_OLD:
+	case SET_SERIALIZATION_QUIRKS:
+		h->quirks = *(uint64_t *)data &= KNOWN_QUIRKS;
 		return true;
 	case GET_AUDIO_VIDEO_ENABLE:
 		*(int *)data = VIDEO_AND_AUDIO;

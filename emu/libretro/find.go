@@ -86,6 +86,8 @@ func findByName(name string) (path string, ok bool) {
 // findCore returns the file of the core that the user chose, or of the best one for the ROM.
 func findCore(choice string, rom ROM, sys *system) (string, error) {
 	switch {
+	case choice == "" && rom.notOne != nil:
+		return "", fmt.Errorf("reading the ROM in %s: %w, or if it is an arcade game say which core to use", rom.Name, rom.notOne)
 	case choice == "" && len(sys.cores) == 0:
 		var known []string
 		for _, s := range systems {
@@ -140,6 +142,7 @@ func installedCores() string {
 var packaged = []string{
 	"nestopia", "mgba", "gambatte", "desmume", "snes9x",
 	"bsnes_mercury_performance", "bsnes_mercury_balanced", "bsnes_mercury_accuracy",
+	"mednafen_psx", "mednafen_pce_fast", "mednafen_vb", "mednafen_wswan",
 }
 
 func howToInstall(name string) string {
@@ -147,5 +150,5 @@ func howToInstall(name string) string {
 	if runtime.GOOS != "linux" || !slices.Contains(packaged, name) {
 		return "download it in RetroArch, or " + byHand
 	}
-	return fmt.Sprintf("install it (Debian, Ubuntu: sudo apt install libretro-%s), or %s", strings.ReplaceAll(name, "_", "-"), byHand)
+	return fmt.Sprintf("install it (Debian, Ubuntu: sudo apt install libretro-%s), or %s", strings.NewReplacer("mednafen", "beetle", "_", "-").Replace(name), byHand)
 }

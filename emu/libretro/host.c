@@ -26,15 +26,10 @@ struct game_info {
 	const char *meta;
 };
 
-struct av_info {
-	struct { unsigned width, height, max_width, max_height; float aspect; } geometry;
-	double frame_rate, sample_rate;
-};
-
 #define CORE_FUNCTIONS(F) \
 	F(unsigned, api_version, void) \
 	F(void, get_system_info, struct system_info *) \
-	F(void, get_system_av_info, struct av_info *) \
+	F(void, get_system_av_info, struct host_av_info *) \
 	F(void, set_environment, bool (*)(unsigned, void *)) \
 	F(void, set_video_refresh, void (*)(const void *, unsigned, unsigned, size_t)) \
 	F(void, set_audio_sample, void (*)(int16_t, int16_t)) \
@@ -136,21 +131,28 @@ static bool bind(struct host *h, char *why, size_t why_size) {
 	return true;
 }
 
-struct host *host_open(const char *path, size_t held_back, char *why, size_t why_size) {
+struct host *host_new(size_t held_back) {
 	struct host *h = calloc(1, sizeof *h);
 	if (!h || !(h->api = calloc(1, sizeof *h->api))) {
-		snprintf(why, why_size, "out of memory");
 		free(h);
 		return NULL;
 	}
 	h->held_back = held_back;
-	h->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	if (!h->library) snprintf(why, why_size, "%s", dlerror());
-	if (!h->library || !bind(h, why, why_size)) {
-		host_close(h);
-		return NULL;
-	}
 	return h;
+}
+
+static bool open_library(struct host *h, const char *path) {
+	h->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	if (!h->library) snprintf(h->why, sizeof h->why, "%s", dlerror());
+	return h->library && bind(h, h->why, sizeof h->why);
+}
+
+void host_set_av_info(struct host *h, const struct host_av_info *av) {
+	h->base_width = av->geometry.width;
+	h->base_height = av->geometry.height;
+	h->aspect = av->geometry.aspect;
+	h->frame_rate = av->frame_rate;
+	h->sample_rate = av->sample_rate;
 }
 
 static void start(struct host *h) {
@@ -172,12 +174,9 @@ static bool load(struct host *h, const void *rom, size_t size) {
 		game.size = size;
 	}
 	if (!(h->loaded = h->api->load_game(&game))) return false;
-	struct av_info av = {0};
+	struct host_av_info av = {0};
 	h->api->get_system_av_info(&av);
-	h->base_width = av.geometry.width;
-	h->base_height = av.geometry.height;
-	h->frame_rate = av.frame_rate;
-	h->sample_rate = av.sample_rate;
+	host_set_av_info(h, &av);
 	return true;
 }
 
@@ -186,8 +185,10 @@ static struct host_memory memory(struct host *h, unsigned kind) {
 	return (struct host_memory){.data = data, .size = data ? h->api->get_memory_size(kind) : 0};
 }
 
-static size_t dispatch(struct host *h, enum host_op op, void *data, size_t size) {
+size_t host_dispatch(struct host *h, enum host_op op, void *data, size_t size) {
 	switch (op) {
+	case HOST_OPEN:
+		return open_library(h, data);
 	case HOST_START:
 		start(h);
 		break;
@@ -218,23 +219,13 @@ static size_t dispatch(struct host *h, enum host_op op, void *data, size_t size)
 	case HOST_STOP:
 		if (h->loaded) h->api->unload_game();
 		if (h->started) h->api->deinit();
-		h->loaded = h->started = false;
+		if (h->library) dlclose(h->library);
 		break;
 	}
 	return 0;
 }
 
-size_t host_call(struct host *h, enum host_op op, void *data, size_t size) {
-	host_current = h;
-	size_t result = dispatch(h, op, data, size);
-	host_current = NULL;
-	return result;
-}
-
-void host_close(struct host *h) {
-	host_current = h; // for the library's destructors
-	if (h->library) dlclose(h->library);
-	host_current = NULL;
+void host_free(struct host *h) {
 	for (int i = 0; i < h->option_count; i++) {
 		struct host_option *o = &h->options[i];
 		free(o->key);

@@ -56,6 +56,11 @@ static void own_srand(unsigned seed) {
 	if (host_current) host_current->random = seed;
 }
 
+static void own_exit(int code) {
+	host_abandon(HOST_EXITED);
+	exit(code);
+}
+
 static int own_vprintf(const char *format, va_list args) {
 	host_vlog(PRINT_LEVEL, format, args);
 	return 0;
@@ -151,6 +156,7 @@ static void *replacement(struct host *h, const char *name) {
 	static const struct { const char *name; void *own; bool follows_blocks; } table[] = {
 		{"time", own_time}, {"gettimeofday", own_gettimeofday},
 		{"localtime", own_localtime}, {"localtime_r", gmtime_r}, {"mktime", timegm},
+		{"exit", own_exit}, {"_exit", own_exit}, {"_Exit", own_exit}, {"pthread_create", host_start_thread},
 		{"rand", own_rand}, {"srand", own_srand},
 		{"printf", own_printf}, {"__printf_chk", own_printf_chk},
 		{"vprintf", own_vprintf}, {"__vprintf_chk", own_vprintf_chk},
@@ -235,8 +241,6 @@ bool host_isolate(struct host *h) {
 	if (sealed && mprotect((void *)image.sealed, sealed, PROT_READ)) return false;
 
 	void (*const *constructors)(void) = (const void *)table(&image, DT_INIT_ARRAY);
-	host_current = h;
 	for (size_t i = 0; i < h->held_back / sizeof *constructors; i++) constructors[i]();
-	host_current = NULL;
 	return true;
 }

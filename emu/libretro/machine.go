@@ -8,6 +8,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
@@ -19,14 +21,16 @@ var errClosed = errors.New("the libretro machine is closed")
 // but may move between goroutines, and different machines share nothing.
 type Machine struct {
 	rom      ROM
+	content  content // what the core is given of it
 	romPath  string
 	corePath string
 	image    []byte // the core's file
 	options  map[string]string
 	log      io.Writer
+	patience time.Duration
 	system   *system
 	quirks   quirks
-	timing   timing
+	timing   timing // as it was when the game was loaded
 	info     emu.Info
 
 	console   Console
@@ -39,14 +43,17 @@ type Machine struct {
 	used    bool
 	bootSum uint64 // of RAM, which a caller can write without using the machine
 	trailer trailer
+	ready   bool // this copy of the core has saved a state
+	opening opening
+	scouts  sync.WaitGroup
 
 	bindings []binding
 	regions  []emu.Region
 	ports    []byte // a Game Boy's registers, on mgba
 	picture  *image.RGBA
 
-	ownHeader []byte // the start of one of this machine's states
-	stateRoom int    // enough for any state so far, if they give their own length
+	own       sample
+	stateRoom int // enough for any state so far, if they give their own length
 }
 
 var _ interface {
@@ -54,6 +61,8 @@ var _ interface {
 	emu.Memory
 	emu.Display
 	emu.Speaker
+	emu.Screen
+	emu.Adapter
 	emu.Restarter
 	emu.Describer
 	io.Closer
@@ -96,6 +105,9 @@ func (m *Machine) Step(input []byte) error {
 		return err
 	}
 	m.used = true
+	if m.isEarly() {
+		m.noteEarlyFrame(in)
+	}
 	if (in.Reset || in.Power) && m.quirks.mgba {
 		if err := m.saveCartridgeClock(); err != nil {
 			return err
@@ -115,6 +127,10 @@ func (m *Machine) Step(input []byte) error {
 		pads[p] = in.Pads[p] & m.system.buttons
 	}
 	clockRead := m.core.run(pads)
+	if err := m.core.failure(); err != nil {
+		return fmt.Errorf("running %s on %s: %w", m.rom.Name, stem(m.corePath), err)
+	}
+	m.followRate()
 	if clockRead || m.trailer.clock > 0 {
 		m.trailer.clock++
 	}
@@ -127,22 +143,26 @@ func (m *Machine) Step(input []byte) error {
 
 // powerCycle moves the battery save to a new core. Libretro has no power switch.
 func (m *Machine) powerCycle() error {
+	if err := m.core.failure(); err != nil {
+		return err
+	}
 	battery := bytes.Clone(m.battery())
 	m.shutDown()
 	if err := m.boot(); err != nil {
 		return err
 	}
 	m.putBattery(battery)
-	return nil
+	m.trailer.rate = emu.Rate{}
+	return m.getReady() // since inputs from the first power-on no longer describe the machine
 }
 
 // Sound returns the last Step's samples, left and right interleaved, and how
 // many such pairs make a second. They are valid until the next call.
 func (m *Machine) Sound() (samples []int16, rate float64) {
-	if m.core != nil {
-		samples = m.core.sound()
+	if m.core == nil {
+		return nil, m.timing.sampleRate
 	}
-	return samples, m.timing.sampleRate
+	return m.core.sound(), m.core.timing().sampleRate
 }
 
 // Restart makes the machine what it was when it was opened, with a new copy of
@@ -152,7 +172,7 @@ func (m *Machine) Restart() error {
 	if m.core == nil {
 		return errClosed
 	}
-	if !m.used && m.ramSum() == m.bootSum {
+	if !m.used && m.core.failure() == nil && m.ramSum() == m.bootSum {
 		return nil
 	}
 	m.shutDown()
@@ -163,13 +183,14 @@ func (m *Machine) Restart() error {
 		m.putBattery(m.firstSave)
 	}
 	m.findRegions()
-	m.used, m.trailer, m.bootSum = false, trailer{}, m.ramSum()
+	m.used, m.trailer, m.opening, m.bootSum = false, trailer{}, opening{}, m.ramSum()
 	return nil
 }
 
 // Close unloads the core. It may be called again.
 func (m *Machine) Close() error {
 	m.shutDown()
-	m.image, m.rom.Data = nil, nil
+	m.scouts.Wait()
+	m.image, m.rom, m.content = nil, ROM{}, content{}
 	return nil
 }

@@ -83,7 +83,7 @@ func (m *Machine) restoreMGBA(state []byte) bool {
 // its state does not record.
 func (m *Machine) saveCartridgeClock() error {
 	const cartridgeType, registers, lastRead, recordSize = 0x147, 0x17f, 0x184, 48
-	if m.system.name != "GB" || m.rom.Data[cartridgeType] != 0x0f && m.rom.Data[cartridgeType] != 0x10 {
+	if m.system.name != "GB" || m.content.data[cartridgeType] != 0x0f && m.content.data[cartridgeType] != 0x10 {
 		return nil
 	}
 	state, err := m.serialize(nil)

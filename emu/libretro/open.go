@@ -7,15 +7,17 @@
 package libretro
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
@@ -30,7 +32,7 @@ var (
 
 // Options say which game to run, and how.
 type Options struct {
-	// ROM is the path of the game, which may be zipped.
+	// ROM is the path of the game, which may be zipped. See [ReadROM].
 	ROM string
 	// Core is the name or the path of a core; when it is empty the ROM's
 	// extension chooses. A core is code, so this must come from the user, or
@@ -43,6 +45,12 @@ type Options struct {
 	Console Console
 	// Battery, unless it is nil, is a raw battery save to start with.
 	Battery []byte
+	// Recorded, unless it is zero, describes the machine of a recording that is
+	// to be played. It saves the time that [Machine.Adapt] would take.
+	Recorded emu.Info
+	// Patience is how long the core may take over one frame, or anything else,
+	// before it is taken to hang: 30 seconds if zero. See [ErrCoreFailed].
+	Patience time.Duration
 	// Log takes what the core logs and prints. When it is nil that is dropped.
 	Log io.Writer
 }
@@ -58,7 +66,7 @@ func Open(o Options) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{rom: rom, romPath: o.ROM, log: o.Log, options: map[string]string{}}
+	m := &Machine{rom: rom, romPath: o.ROM, log: o.Log, patience: cmp.Or(o.Patience, defaultPatience), options: map[string]string{}}
 	maps.Copy(m.options, o.CoreOptions)
 	if m.system, err = identify(rom); err != nil {
 		return nil, err
@@ -70,7 +78,8 @@ func Open(o Options) (*Machine, error) {
 	if m.image, err = readFile(m.corePath); err != nil {
 		return nil, fmt.Errorf("reading the core: %w", err)
 	}
-	err = m.start()
+	m.follow(o.Recorded)
+	err = m.start(o.Recorded)
 	if err == nil {
 		err = m.grant(o.Console)
 	}
@@ -78,14 +87,15 @@ func Open(o Options) (*Machine, error) {
 		err = m.insertBattery(o.Battery)
 	}
 	if err != nil {
-		m.shutDown()
+		m.Close()
 		return nil, err
 	}
 	return m, nil
 }
 
 // start boots the machine with the options that it has now, and describes it.
-func (m *Machine) start() error {
+// Recorded is as in [Options].
+func (m *Machine) start(recorded emu.Info) error {
 	m.shutDown()
 	if err := m.boot(); err != nil {
 		return err
@@ -97,15 +107,37 @@ func (m *Machine) start() error {
 		Name:             namePrefix + stem(m.corePath),
 		Version:          m.core.about().version,
 		System:           m.system.name,
-		ROMHash:          m.rom.Hash(),
+		ROMHash:          m.content.hash(),
 		InputFormat:      pad.Format,
 		Players:          m.system.players,
 		FrameRate:        fraction(m.timing.frameRate),
 		SnapshotDisturbs: true,
-		Inexact:          m.quirks.inexact,
+		Inexact:          m.quirks.inexact || m.core.declared()&unreliable != 0,
+	}
+	switch {
+	case m.quirks.steadyRate:
+	case recorded.Name == m.info.Name:
+		m.info.FrameRate = recorded.FrameRate
+	default:
+		m.scout()
 	}
 	m.console = m.findConsole()
-	return nil
+	if m.core.declared()&singleSession != 0 {
+		m.warn("%s says that its states are good only until it is unloaded, so seeking in the recording may fail", stem(m.corePath))
+	}
+	if extension(m.content.name) == "m3u" && bytes.Count(m.content.data, []byte("\n")) > 1 {
+		m.warn("discs cannot be changed, so only the first in %s is played", m.rom.Name)
+	}
+	return m.core.failure()
+}
+
+// spare returns a second machine with the same game at its start, to try things on.
+func (m *Machine) spare(patience time.Duration) (*Machine, error) {
+	s := &Machine{
+		rom: m.rom, content: m.content, romPath: m.romPath, corePath: m.corePath, image: m.image,
+		options: maps.Clone(m.options), system: m.system, patience: patience,
+	}
+	return s, s.boot()
 }
 
 func identify(rom ROM) (*system, error) {
@@ -114,7 +146,7 @@ func identify(rom ROM) (*system, error) {
 		return &otherSystem, nil
 	}
 	if sys.check != nil {
-		if err := sys.check(rom.Data); err != nil {
+		if err := sys.check(rom.Bare()); err != nil {
 			return nil, fmt.Errorf("%s is not a ROM for the %s: %w", rom.Name, sys.name, err)
 		}
 	}
@@ -123,11 +155,11 @@ func identify(rom ROM) (*system, error) {
 
 // boot loads a new copy of the core, and the game into it.
 func (m *Machine) boot() error {
-	c, err := openCore(m.image)
+	c, err := openCore(m.image, m.patience)
 	if err != nil {
 		return fmt.Errorf("cannot use %s as a libretro core: %w", m.corePath, err)
 	}
-	m.core = c
+	m.core, m.ready = c, false
 	if err := m.loadGame(); err != nil {
 		m.shutDown()
 		return fmt.Errorf("cannot run %s on %s: %w", m.rom.Name, stem(m.corePath), err)
@@ -136,13 +168,16 @@ func (m *Machine) boot() error {
 }
 
 func (m *Machine) loadGame() error {
-	about, ext := m.core.about(), extension(m.rom.Name)
+	about := m.core.about()
 	m.quirks = quirksOf(about)
-	plays := func(e string) bool { return e == "" || e == ext || slices.Contains(m.system.extensions, e) }
-	if !slices.ContainsFunc(about.extensions, plays) {
-		return fmt.Errorf("the core takes only .%s files", strings.Join(about.extensions, " ."))
+	if m.content.name == "" {
+		c, err := m.rom.contentFor(about, m.system)
+		if err != nil {
+			return err
+		}
+		m.content = c
 	}
-	g := game{rom: m.rom.Data, options: m.options, borrowFrame: m.quirks.steadyFrame, log: m.log}
+	g := game{rom: m.content.data, options: m.options, borrowFrame: m.quirks.steadyFrame, log: m.log}
 	if err := m.giveFiles(&g, about.needsPath); err != nil {
 		return err
 	}
@@ -150,10 +185,10 @@ func (m *Machine) loadGame() error {
 		g.database = nestopiaDatabase(m.image)
 	}
 	m.core.setClock(epoch)
-	var err error
-	if m.timing, err = m.core.load(g); err != nil {
-		return err
+	if err := m.core.load(g); err != nil {
+		return m.explain(err)
 	}
+	m.timing = m.core.timing()
 	if err := m.checkOptions(); err != nil {
 		return err
 	}
@@ -166,14 +201,37 @@ func (m *Machine) loadGame() error {
 		m.core.stateSize() // the core attaches its save memory on first use
 	}
 	m.fillRAM()
-	return nil
+	return m.core.failure()
+}
+
+// explain adds to an error the last that the core said while it loaded the game.
+func (m *Machine) explain(err error) error {
+	const mostLines, mostBytes = 6, 400
+	said := strings.ReplaceAll(m.core.remarks(), nowhere, "$REEL_BIOS")
+	if m.saveDir != "" {
+		said = strings.ReplaceAll(said, m.saveDir+"/", "")
+	}
+	var lines []string
+	for _, line := range slices.Backward(strings.Split(said, "\n")) {
+		words := strings.Fields(strings.ToValidUTF8(line, "?"))
+		if len(words) > 0 && len(lines) < mostLines && len(strings.Join(lines, "")) < mostBytes {
+			lines = slices.Insert(lines, 0, fmt.Sprintf("%.200s", strings.Join(words, " ")))
+		}
+	}
+	if len(lines) > 0 {
+		err = fmt.Errorf("%w, saying: %s", err, strings.Join(lines, " | "))
+	}
+	if os.Getenv("REEL_BIOS") == "" && (m.system == &otherSystem || extension(m.content.name) == "fds") {
+		err = fmt.Errorf("%w; if it needs firmware, name that folder in $REEL_BIOS", err)
+	}
+	return err
 }
 
 // nowhere is a folder that cannot exist.
 const nowhere = "/dev/null/reel"
 
-// giveFiles chooses the paths that the core is told. The ROM's real name and
-// neighbours are hidden, so that a run depends on nothing but its bytes.
+// giveFiles chooses the paths that the core is told. The ROM's real place and
+// neighbours are hidden, so that a run depends on nothing but its content.
 func (m *Machine) giveFiles(g *game, needsPath bool) error {
 	g.systemDir, g.saveDir = nowhere, nowhere
 	if dir := os.Getenv("REEL_BIOS"); dir != "" {
@@ -183,20 +241,23 @@ func (m *Machine) giveFiles(g *game, needsPath bool) error {
 			return fmt.Errorf("$REEL_BIOS is longer than %d bytes", limit)
 		}
 	}
-	if !m.quirks.writesNoFiles {
+	several := m.content.listing != ""
+	if !m.quirks.writesNoFiles || several {
 		// On a full disk the core goes without.
 		if dir, err := os.MkdirTemp("", "reel-core-"); err == nil {
 			m.saveDir, g.saveDir = dir, dir
 		}
 	}
-	g.path = filepath.Join(g.saveDir, "game."+extension(m.rom.Name))
-	if !needsPath {
+	g.path = filepath.Join(g.saveDir, m.content.name)
+	if !needsPath && !several {
 		return nil
 	}
-	if err := os.WriteFile(g.path, g.rom, 0o600); err != nil {
-		if filepath.Base(m.romPath) != m.rom.Name {
-			return fmt.Errorf("the core needs the ROM unzipped: %w", err)
-		}
+	err := m.content.layOut(g.saveDir)
+	usersFileWillDo := !several && m.rom.archive == nil && len(m.content.data) == len(m.rom.Data)
+	if err != nil && !usersFileWillDo {
+		return fmt.Errorf("the core needs a copy of the game in the folder for temporary files: %w", err)
+	}
+	if err != nil {
 		g.path = m.romPath
 	}
 	return nil
@@ -204,67 +265,11 @@ func (m *Machine) giveFiles(g *game, needsPath bool) error {
 
 func (m *Machine) shutDown() {
 	if m.core != nil {
-		m.core.close()
+		_ = m.core.close() // one that crashes on its way out has done its work
 		m.core = nil
 	}
 	if m.saveDir != "" {
 		os.RemoveAll(m.saveDir)
 		m.saveDir = ""
 	}
-}
-
-// validOptions returns the values that each option may have, ours included.
-func (m *Machine) validOptions() map[string][]string {
-	valid := m.core.options()
-	for _, key := range m.quirks.fixedOptions {
-		if values := valid[key]; values != nil {
-			valid[key] = values[:1]
-		}
-	}
-	if m.quirks.fourPads != 0 {
-		valid[fourPadsOption] = []string{"disabled", "enabled"}
-	}
-	if m.system.name == "NES" {
-		valid[ramOption] = []string{string(Zeros), string(Ones), string(Stripes)}
-	}
-	return valid
-}
-
-func (m *Machine) checkOptions() error {
-	if len(m.options) == 0 {
-		return nil
-	}
-	valid := m.validOptions()
-	for _, key := range slices.Sorted(maps.Keys(m.options)) {
-		values, ok := valid[key]
-		switch {
-		case key == batteryOption:
-		case len(valid) == 0:
-			return fmt.Errorf("unknown core option %q (the core has none)", key)
-		case !ok:
-			return fmt.Errorf("unknown core option %q (the options are %s)", key, strings.Join(slices.Sorted(maps.Keys(valid)), ", "))
-		case !slices.Contains(values, m.options[key]):
-			return fmt.Errorf("the core option %s cannot be %q (its values are %s)", key, m.options[key], strings.Join(values, ", "))
-		}
-	}
-	return nil
-}
-
-// fraction returns the simplest fraction that is as good as rate, by continued fractions.
-func fraction(rate float64) emu.Rate {
-	if !(rate >= 0.01 && rate <= 1e6) {
-		return emu.Rate{}
-	}
-	num, den, lastNum, lastDen := 1.0, 0.0, 0.0, 1.0
-	for x := rate; ; x = 1 / (x - math.Floor(x)) {
-		n, d := math.Floor(x)*num+lastNum, math.Floor(x)*den+lastDen
-		if n > math.MaxInt32 || d > math.MaxInt32 {
-			break
-		}
-		num, den, lastNum, lastDen = n, d, num, den
-		if math.Abs(num/den-rate) < rate*1e-12 {
-			break
-		}
-	}
-	return emu.Rate{Num: uint32(num), Den: uint32(den)}
 }

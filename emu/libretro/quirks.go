@@ -12,6 +12,10 @@ const plainPad = 1
 // quirks is what is known of one core. The zero value is safe for any.
 type quirks struct {
 	inexact bool
+	// steadyRate says that the frame rate is settled once the game is loaded.
+	steadyRate bool
+	// savesBattery says that the core's states hold the battery save.
+	savesBattery bool
 	// steadyFrame says that the picture stays in the core's buffer after a
 	// frame, so that it need not be copied.
 	steadyFrame bool
@@ -54,28 +58,31 @@ func quirksOf(a about) quirks {
 	switch strings.ToLower(a.name) {
 	case "nestopia":
 		return quirks{
-			steadyFrame: true, writesNoFiles: true, warmsUp: true, ownDatabase: true,
+			steadyRate: true, savesBattery: true, steadyFrame: true, writesNoFiles: true, warmsUp: true, ownDatabase: true,
 			fourPads:     1<<8 | plainPad,
 			fixedOptions: []string{"nestopia_button_shift"}, // it would make A a turbo button
 			state:        stateFormat{kind: span{0, 4}, game: span{16, 20}, length: nestopiaLength},
 		}
 	case "bsnes-mercury":
 		return quirks{
-			inexact:     !strings.Contains(a.version, "Performance"),
-			steadyFrame: true, snapshotRuns: true, writesNoFiles: true,
+			inexact:    !strings.Contains(a.version, "Performance"),
+			steadyRate: true, savesBattery: true, steadyFrame: true, snapshotRuns: true, writesNoFiles: true,
 			state: stateFormat{kind: span{0, 8}, game: span{8, 72}, fixedSize: true},
 		}
 	case "mgba":
+		old := strings.HasPrefix(a.version, "0.7.") // stable-retro's, whose states leave out the battery save
 		return quirks{
-			steadyFrame: true, writesNoFiles: true, mgba: true,
+			inexact: old, steadyRate: true, savesBattery: !old, steadyFrame: true, writesNoFiles: true, mgba: true,
 			state: stateFormat{kind: span{1, 4}, length: mgbaLength},
 		}
 	case "fceumm":
-		return quirks{fourPads: 1<<8 | plainPad}
+		return quirks{steadyRate: true, savesBattery: true, fourPads: 1<<8 | plainPad, state: stateFormat{kind: span{0, 3}, length: fceummLength}}
+	case "snes9x":
+		return quirks{steadyRate: true, savesBattery: true}
 	case "gambatte":
-		return quirks{inexact: true, writesNoFiles: true, state: stateFormat{kind: span{0, 2}, fixedSize: true}}
+		return quirks{inexact: true, steadyRate: true, savesBattery: true, writesNoFiles: true, state: stateFormat{kind: span{0, 2}, fixedSize: true}}
 	case "desmume":
-		return quirks{inexact: true}
+		return quirks{inexact: true, steadyRate: true}
 	}
 	return quirks{}
 }
@@ -86,6 +93,15 @@ func nestopiaLength(state []byte) int {
 		return 0
 	}
 	return 8 + int(binary.LittleEndian.Uint32(state[4:])&(maxState-1))
+}
+
+// fceummLength reads the size of what follows the header.
+func fceummLength(state []byte) int {
+	const header = 16
+	if len(state) < header {
+		return 0
+	}
+	return header + int(binary.LittleEndian.Uint32(state[4:])&(maxState-1))
 }
 
 // nestopiaDatabase returns the database of games that is built into the core,

@@ -1,7 +1,7 @@
 package libretro
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,16 +23,31 @@ func (m *Machine) Snapshot(dst []byte) ([]byte, error) {
 		m.core.keepFrame()
 	}
 	out, err := m.serialize(dst)
+	if err != nil && m.isEarly() && !errors.Is(err, ErrCoreFailed) {
+		return m.earlySnapshot(dst)
+	}
 	if err != nil {
 		return dst, fmt.Errorf("%s cannot save its state: %w", stem(m.corePath), err)
 	}
-	if state := out[len(dst):]; m.ownHeader == nil && len(state) >= headerSize {
-		m.ownHeader = bytes.Clone(state[:headerSize])
+	if m.own.size == 0 {
+		m.own = sampleOf(out[len(dst):])
 	}
-	return m.trailer.appendTo(out), nil
+	t := m.trailer
+	t.battery = m.batteryToCarry()
+	return t.appendTo(out), nil
 }
 
+// serialize appends the core's state alone.
 func (m *Machine) serialize(dst []byte) ([]byte, error) {
+	out, err := m.askForState(dst)
+	if err = cmp.Or(m.core.failure(), err); err != nil {
+		return nil, err
+	}
+	m.ready = true
+	return out, nil
+}
+
+func (m *Machine) askForState(dst []byte) ([]byte, error) {
 	room := func(size int) []byte {
 		dst = slices.Grow(dst, size+trailerSize)
 		return dst[len(dst) : len(dst)+size]
@@ -50,6 +65,9 @@ func (m *Machine) serialize(dst []byte) ([]byte, error) {
 		}
 	}
 	size := m.core.stateSize()
+	if size <= 0 && !m.isEarly() { // as do cores that show a game's fault on their screen
+		return nil, m.explain(errors.New("it has none"))
+	}
 	if size <= 0 || size > maxState {
 		return nil, fmt.Errorf("it gives the size as %d bytes, and the limit is 1 GiB", size)
 	}
@@ -69,17 +87,36 @@ func (m *Machine) serialize(dst []byte) ([]byte, error) {
 // Restore returns the machine to a snapshot, or to a raw save state of the same
 // core and game. A state that is plainly something else is refused, and leaves
 // the machine as it was. If the core itself refuses, restore another or restart.
+// One that cannot be checked is taken, with a warning: see [Machine.Warnings].
 func (m *Machine) Restore(snapshot []byte) error {
 	if m.core == nil {
 		return errClosed
 	}
+	if err := m.restore(snapshot); err != nil {
+		return fmt.Errorf("cannot restore %s on %s: %w", m.rom.Name, stem(m.corePath), err)
+	}
+	return nil
+}
+
+func (m *Machine) restore(snapshot []byte) error {
+	if m.core.failure() != nil {
+		if err := m.Restart(); err != nil {
+			return err
+		}
+	}
 	state, rest := splitTrailer(snapshot)
+	if rest.early {
+		return m.restoreEarly(rest)
+	}
 	fresh := !m.used
 	if err := m.checkState(state); err != nil {
 		if fresh && m.used {
 			err = errors.Join(err, m.Restart())
 		}
-		return fmt.Errorf("cannot restore %s on %s: %w", m.rom.Name, stem(m.corePath), err)
+		return err
+	}
+	if err := m.getReady(); err != nil {
+		return err
 	}
 	if rest.warmingUp != m.trailer.warmingUp && m.quirks.warmsUp {
 		// The only way into that condition, or out of it, is to play a frame.
@@ -88,7 +125,7 @@ func (m *Machine) Restore(snapshot []byte) error {
 		}
 		m.core.run([pad.Players]pad.Buttons{})
 	}
-	m.used, m.trailer = true, rest
+	m.used, m.trailer = true, trailer{clock: rest.clock, warmingUp: rest.warmingUp, rate: rest.rate}
 	m.core.setClock(rest.now(m.info.FrameRate))
 	m.core.forget()
 	var ok bool
@@ -97,67 +134,16 @@ func (m *Machine) Restore(snapshot []byte) error {
 	} else {
 		ok = m.core.unserialize(state)
 	}
+	if err := m.core.failure(); err != nil {
+		return err
+	}
+	m.followRate()
+	if len(rest.battery) > 0 {
+		copy(m.battery(), rest.battery)
+	}
 	m.findRegions()
 	if !ok {
-		return fmt.Errorf("cannot restore %s on %s: the core refused the state, which may be from another core, version or game", m.rom.Name, stem(m.corePath))
-	}
-	return nil
-}
-
-// checkState refuses what cores would accept, or read past the end of.
-func (m *Machine) checkState(state []byte) error {
-	format := m.quirks.state
-	if len(state) == 0 {
-		return errors.New("the state is empty")
-	}
-	if format.kind == (span{}) {
-		return nil
-	}
-	if err := m.learnHeader(); err != nil {
-		return err
-	}
-	if len(state) < headerSize || !format.kind.equal(state, m.ownHeader) {
-		return errors.New("the state is not one of this core's, for this console")
-	}
-	if m.quirks.mgba {
-		format.game = parseMGBA(state).game
-	}
-	if !format.game.equal(state, m.ownHeader) {
-		return errors.New("the state is from another game")
-	}
-	if format.length != nil {
-		if size := format.length(state); size == 0 || size > len(state) {
-			return fmt.Errorf("the state is cut short or damaged (it has %d bytes)", len(state))
-		}
-	}
-	if format.fixedSize {
-		if size := m.core.stateSize(); size != len(state) {
-			return fmt.Errorf("the state has %d bytes, and this core's have %d", len(state), size)
-		}
-	}
-	return nil
-}
-
-// learnHeader gets a state to compare others with. A game in progress must not
-// be disturbed for it, so then the state comes from a second copy of the core.
-func (m *Machine) learnHeader() error {
-	if m.ownHeader != nil {
-		return nil
-	}
-	source := m
-	if m.used {
-		source = &Machine{rom: m.rom, romPath: m.romPath, corePath: m.corePath, image: m.image, options: m.options, system: m.system}
-		if err := source.boot(); err != nil {
-			return err
-		}
-		defer source.shutDown()
-	}
-	if _, err := source.Snapshot(nil); err != nil {
-		return err
-	}
-	m.ownHeader = source.ownHeader
-	if m.ownHeader == nil {
-		return errors.New("the core's own states are too short to be whole")
+		return errors.New("the core refused the state, which may be from another core, version or game")
 	}
 	return nil
 }

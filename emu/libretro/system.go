@@ -34,7 +34,7 @@ var systems = []system{
 		ram: []place{{name: "ram", from: systemRAM}, {name: "sram", address: 0x6000, from: saveRAM}},
 	},
 	{
-		name: "SNES", extensions: []string{"sfc", "smc"},
+		name: "SNES", extensions: []string{"sfc", "smc", "swc", "fig"},
 		cores:   []string{"bsnes_mercury_performance", "snes9x", "bsnes_mercury_balanced", "bsnes_mercury_accuracy"},
 		buttons: twoButtonPad | pad.X | pad.Y | pad.L | pad.R, players: 2, check: checkSNES,
 		ram: []place{{name: "wram", address: 0x7e0000, from: systemRAM}, {name: "sram", address: 0x700000, from: saveRAM}},
@@ -100,9 +100,6 @@ func checkNES(rom []byte) error {
 // checkSNES looks for a header. It has no magic number, and homebrew gets much
 // of it wrong, so either a checksum pair or a likely first instruction will do.
 func checkSNES(rom []byte) error {
-	if len(rom)%(32<<10) == 512 {
-		rom = rom[512:] // a copier's header
-	}
 	if len(rom) < 32<<10 {
 		return fmt.Errorf("it has %d bytes, and the smallest has %d", len(rom), 32<<10)
 	}

@@ -87,6 +87,11 @@ func (s *seeker) gather(ctx context.Context, at spec.Moment) error {
 	if err != nil {
 		return err
 	}
+	if recording.Header.NoLog { // its states are the user's, and may be any core's
+		for _, warning := range machines.Warnings(m) {
+			s.listener.Warnf("%s", warning)
+		}
+	}
 	if s.options.RAM {
 		if err := s.copyRAM(m); err != nil {
 			return err

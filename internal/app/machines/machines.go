@@ -24,6 +24,8 @@ type Choice struct {
 	// Console and Battery are as in [libretro.Options]. See [Unmet] and [ReadBattery].
 	Console libretro.Console
 	Battery []byte
+
+	recorded emu.Info // the machine that For has completed it for
 }
 
 // Given reports whether anything was chosen.
@@ -50,7 +52,7 @@ func (c Choice) Open() (emu.Machine, error) {
 }
 
 func (c Choice) openCore() (*libretro.Machine, error) {
-	return libretro.Open(libretro.Options{ROM: c.ROM, Core: c.Core, CoreOptions: c.CoreOptions, Console: c.Console, Battery: c.Battery})
+	return libretro.Open(libretro.Options{ROM: c.ROM, Core: c.Core, CoreOptions: c.CoreOptions, Console: c.Console, Battery: c.Battery, Recorded: c.recorded})
 }
 
 // Unmet returns a sentence for each wish in [Choice.Console] that a machine could not honour.
@@ -111,6 +113,7 @@ func (c Choice) For(r replay.RecordingInfo) (Choice, error) {
 		maps.Copy(options, c.CoreOptions)
 		c.CoreOptions = options
 	}
+	c.recorded = want
 	c.ROM, err = findROM(c.ROM, r)
 	return c, err
 }
@@ -132,3 +135,6 @@ func Close(m emu.Machine) {
 		c.Close()
 	}
 }
+
+// Hurry tells every machine that the process has been asked to end, so that one which hangs is soon given up.
+func Hurry() { libretro.Hurry() }

@@ -18,7 +18,7 @@ func findROM(chosen string, r replay.RecordingInfo) (string, error) {
 	want := r.Header.Machine.ROMHash
 	if chosen != "" {
 		rom, err := libretro.ReadROM(chosen)
-		if err == nil && want != "" && rom.Hash() != want {
+		if err == nil && want != "" && !rom.Matches(want) {
 			err = fmt.Errorf("%w: %s was recorded with a different ROM (%.23s, and %s is %.23s)",
 				replay.ErrWrongMachine, r.Name, want, chosen, rom.Hash())
 		}
@@ -49,7 +49,7 @@ func findROM(chosen string, r replay.RecordingInfo) (string, error) {
 
 func hasHash(path, hash string) bool {
 	rom, err := libretro.ReadROM(path)
-	return err == nil && rom.Hash() == hash
+	return err == nil && rom.Matches(hash)
 }
 
 // candidates lists the files under the folders, the likeliest first: hashing a

@@ -87,10 +87,10 @@ func (j *job) rebuild(ctx context.Context, d *bot.Driver) error {
 }
 
 // finish runs the driver to its end, closes it, and says what was kept.
-func (j *job) finish(ctx context.Context, d driver, rate emu.Rate) (Result, error) {
+func (j *job) finish(ctx context.Context, d driver, m emu.Machine) (Result, error) {
 	r, began := d.Recorder(), time.Now()
-	from := r.Frame()
-	err := j.stepAll(ctx, d, rate)
+	from, rate := r.Frame(), emu.Describe(m).FrameRate
+	err := j.stepAll(ctx, d, m, rate)
 	interrupted := errors.Is(err, context.Canceled)
 	if interrupted || errors.Is(err, bot.ErrDone) {
 		err = nil
@@ -108,7 +108,7 @@ func (j *job) finish(ctx context.Context, d driver, rate emu.Rate) (Result, erro
 	}, nil
 }
 
-func (j *job) stepAll(ctx context.Context, d driver, rate emu.Rate) (err error) {
+func (j *job) stepAll(ctx context.Context, d driver, m emu.Machine, rate emu.Rate) (err error) {
 	var pacer *replay.Pacer
 	if j.Speed != nil {
 		if pacer, err = replay.NewPacer(rate, *j.Speed, time.Now()); err != nil {
@@ -125,6 +125,7 @@ func (j *job) stepAll(ctx context.Context, d driver, rate emu.Rate) (err error) 
 	}
 	meter := j.listener.Begin("recording", notify.Frames)
 	defer meter.Stop()
+	screen, watchRate := m.(emu.Screen)
 	for done := int64(0); done != total; done++ {
 		meter.Set(done, total)
 		if pacer != nil {
@@ -134,6 +135,11 @@ func (j *job) stepAll(ctx context.Context, d driver, rate emu.Rate) (err error) 
 		}
 		if err := d.Step(ctx, nil); err != nil {
 			return err
+		}
+		if watchRate && screen.Mode().FrameRate != rate {
+			j.listener.Warnf("at frame %d the machine turns to %.4g frames a second; videos follow it, but the recording's times go on counting %.4g",
+				d.Recorder().Frame(), screen.Mode().FrameRate.PerSecond(), rate.PerSecond())
+			watchRate = false
 		}
 	}
 	return nil

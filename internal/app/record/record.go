@@ -123,7 +123,7 @@ func Run(ctx context.Context, opener stores.Opener, o Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return j.finish(ctx, d, info.FrameRate)
+	return j.finish(ctx, d, m)
 }
 
 func (o Options) check() error {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"image"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,18 +51,22 @@ type ffmpegEncoder struct {
 	pictures io.WriteCloser
 	log      tail.Buffer
 
+	rate    emu.Rate // of the file
+	clock   clock
+	written int64 // pictures
+
 	speaker   emu.Speaker
 	soundFile *os.File
 	sound     *bufio.Writer
 	track     track
 }
 
-func newFFmpeg(ctx context.Context, path string, format Format, size image.Point, scale int, rate emu.Rate, speaker emu.Speaker) (*ffmpegEncoder, error) {
+func newFFmpeg(ctx context.Context, path string, format Format, s shape, scale int, rate emu.Rate, speaker emu.Speaker) (*ffmpegEncoder, error) {
 	program, err := findFFmpeg(format)
 	if err != nil {
 		return nil, err
 	}
-	f := &ffmpegEncoder{format: format, name: filepath.Base(path), log: tail.Buffer{Limit: 2000}, speaker: speaker}
+	f := &ffmpegEncoder{format: format, name: filepath.Base(path), log: tail.Buffer{Limit: 2000}, rate: rate, speaker: speaker}
 	f.command = func(arguments string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, program, strings.Fields("-nostdin -v error -y "+arguments)...)
 		cmd.Dir, cmd.Stderr = filepath.Dir(path), &f.log
@@ -71,16 +76,16 @@ func newFFmpeg(ctx context.Context, path string, format Format, size image.Point
 		return nil, err
 	}
 	f.sound = bufio.NewWriter(f.soundFile)
-	f.track = track{out: f.sound, frameRate: rate}
+	f.track = track{out: f.sound}
 	if rate.Num == 0 || rate.Den == 0 {
 		rate = emu.Rate{Num: 60, Den: 1}
 	}
 	// Colours are converted before the picture is enlarged, so that no edge is blurred.
 	filter := fmt.Sprintf("scale=out_color_matrix=bt709:flags=accurate_rnd+full_chroma_int,format=yuv444p,"+
-		"scale=iw*%d:ih*%[1]d:flags=neighbor,pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=flags=neighbor,format=yuv420p", scale)
+		"scale=iw*%d:ih*%[1]d:flags=neighbor,pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=flags=neighbor,format=yuv420p,setsar=sar=%.6[2]f:max=1000", scale, s.pixelAspect())
 	f.running = f.command(fmt.Sprintf("-f rawvideo -pixel_format rgb0 -video_size %dx%d -framerate %d/%d -i pipe:0 -vf %s "+
 		"-colorspace bt709 -color_primaries bt709 -color_trc iec61966-2-1 -color_range tv %s -f %s %s",
-		size.X, size.Y, rate.Num, rate.Den, filter, codecs[format].picture, format, pictureFile))
+		s.size.X, s.size.Y, rate.Num, rate.Den, filter, codecs[format].picture, format, pictureFile))
 	f.pictures, err = f.running.StdinPipe()
 	if err == nil {
 		err = f.running.Start()
@@ -91,13 +96,18 @@ func newFFmpeg(ctx context.Context, path string, format Format, size image.Point
 	return f, nil
 }
 
-func (f *ffmpegEncoder) add(picture *image.RGBA) error {
-	if _, err := f.pictures.Write(picture.Pix); err != nil {
-		return f.failure(cmp.Or(f.running.Wait(), err))
+// add repeats or drops the picture where its rate is not the file's.
+func (f *ffmpegEncoder) add(picture *image.RGBA, rate emu.Rate) error {
+	f.clock.tick(rate)
+	for due := int64(math.Round(f.clock.seconds() * f.rate.PerSecond())); f.written < due; f.written++ {
+		if _, err := f.pictures.Write(picture.Pix); err != nil {
+			return f.failure(cmp.Or(f.running.Wait(), err))
+		}
 	}
 	if f.speaker == nil {
 		return nil
 	}
+	f.track.frameRate = rate
 	return f.track.add(f.speaker.Sound())
 }
 

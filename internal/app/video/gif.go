@@ -32,10 +32,9 @@ type gifEncoder struct {
 	file  *os.File
 	out   *bufio.Writer
 	scale int
-	rate  emu.Rate
 
-	frames int64
-	shown  *image.RGBA // nil before the first picture
+	clock clock
+	shown *image.RGBA // nil before the first picture
 	// pending is the last image block. It waits to learn how long it is shown.
 	pending     []byte
 	transparent byte  // its index of unchanged pixels
@@ -47,14 +46,14 @@ type gifEncoder struct {
 	compressed bytes.Buffer
 }
 
-func newGIF(path string, size image.Point, scale int, rate emu.Rate) (*gifEncoder, error) {
+func newGIF(path string, s shape, scale int) (*gifEncoder, error) {
 	f, err := os.Create(path)
 	if err != nil {
 		return nil, err
 	}
-	g := &gifEncoder{file: f, out: bufio.NewWriter(f), scale: scale, rate: rate}
+	g := &gifEncoder{file: f, out: bufio.NewWriter(f), scale: scale}
 	const deepColour, loopForEver = 0x70, "\x21\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"
-	header := append(appendPoint([]byte("GIF89a"), size.Mul(scale)), deepColour, 0, 0)
+	header := append(appendPoint([]byte("GIF89a"), s.size.Mul(scale)), deepColour, 0, aspectByte(s.pixelAspect()))
 	_, err = g.out.Write(append(header, loopForEver...))
 	return g, err
 }
@@ -63,15 +62,23 @@ func appendPoint(dst []byte, p image.Point) []byte {
 	return le.AppendUint16(le.AppendUint16(dst, uint16(p.X)), uint16(p.Y))
 }
 
-// timeOf returns when a frame begins, in hundredths, to the nearest multiple of
-// step. Times come from the count of frames, so rounding never adds up.
-func (g *gifEncoder) timeOf(frame, step int64) int64 {
-	return int64(math.Round(float64(frame)*100/g.rate.PerSecond()/float64(step))) * step
+// aspectByte returns a pixel's aspect as the header has it, with 0 for a square one.
+func aspectByte(ratio float64) byte {
+	if ratio == 1 {
+		return 0
+	}
+	return byte(min(max(math.Round(ratio*64-15), 1), math.MaxUint8))
 }
 
-func (g *gifEncoder) add(picture *image.RGBA) error {
-	begins, ends := g.timeOf(g.frames, tick), g.timeOf(g.frames+1, tick)
-	g.frames++
+// now returns when the next frame begins, in hundredths, to the nearest multiple of step.
+func (g *gifEncoder) now(step int64) int64 {
+	return int64(math.Round(g.clock.seconds()*100/float64(step))) * step
+}
+
+func (g *gifEncoder) add(picture *image.RGBA, rate emu.Rate) error {
+	begins := g.now(tick)
+	g.clock.tick(rate)
+	ends := g.now(tick)
 	if g.shown != nil && (begins == ends || begins == g.since) {
 		return nil // it falls between two ticks
 	}
@@ -185,7 +192,7 @@ func (g *gifEncoder) flush(until int64) error {
 
 func (g *gifEncoder) finish() error {
 	const trailer = 0x3b
-	return cmp.Or(g.flush(max(g.timeOf(g.frames, 1), g.since+tick)), g.out.WriteByte(trailer), g.out.Flush(), g.file.Close())
+	return cmp.Or(g.flush(max(g.now(1), g.since+tick)), g.out.WriteByte(trailer), g.out.Flush(), g.file.Close())
 }
 
 func (g *gifEncoder) close() { _ = g.file.Close() } // finish has reported what matters

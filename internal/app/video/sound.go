@@ -15,16 +15,16 @@ const slack = 0.04
 // the frames.
 type track struct {
 	out       io.Writer
-	frameRate emu.Rate
-	rate      float64 // the first that the machine gave, rounded; 0 until then
-	frames    int64
+	frameRate emu.Rate // of the next frame
+	rate      float64  // the first that the machine gave, rounded; 0 until then
+	clock     clock
 	pairs     int64   // written so far
 	phase     float64 // where resampling goes on in the next frame's samples
 	buffer    []byte
 }
 
 func (t *track) add(samples []int16, rate float64) error {
-	t.frames++
+	t.clock.tick(t.frameRate)
 	if t.rate == 0 && (len(samples) == 0 || !(rate >= 1000 && rate <= 1<<22)) {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (t *track) add(samples []int16, rate float64) error {
 
 // due returns how many pairs the frames so far last.
 func (t *track) due() int64 {
-	return int64(math.Round(float64(t.frames) * t.rate / t.frameRate.PerSecond()))
+	return int64(math.Round(t.clock.seconds() * t.rate))
 }
 
 func (t *track) silence(pairs int64) error {

@@ -61,7 +61,8 @@ func (o Options) Check(h *replay.History) error {
 
 // An encoder makes a file of pictures that all have one size.
 type encoder interface {
-	add(picture *image.RGBA) error
+	// add shows a picture for one frame at that rate.
+	add(picture *image.RGBA, rate emu.Rate) error
 	// finish completes the file. Close must still be called.
 	finish() error
 	close()
@@ -85,7 +86,8 @@ func Write(ctx context.Context, w io.Writer, p *replay.Player, m emu.Machine, o 
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	t := take{Options: o, player: p, display: display, path: filepath.Join(dir, "video")}
 	t.speaker, _ = m.(emu.Speaker)
-	// A video has one size, so it is started again if a picture outgrows it.
+	t.screen, _ = m.(emu.Screen)
+	// A video has one shape, so it is started again if a picture outgrows it.
 	whole, err := t.shoot(ctx)
 	if err == nil && !whole {
 		t.settled = true
@@ -109,9 +111,10 @@ type take struct {
 	player  *replay.Player
 	display emu.Display
 	speaker emu.Speaker // nil if there is no sound
+	screen  emu.Screen  // nil if pixels are square and the rate is steady
 	path    string
-	size    image.Point // that holds every picture so far
-	settled bool        // size no longer grows
+	shape   shape // that holds every picture so far
+	settled bool  // shape no longer grows
 }
 
 // shoot makes the file, and reports whether it is whole. If not, it has
@@ -124,18 +127,19 @@ func (t *take) shoot(ctx context.Context) (whole bool, err error) {
 		if err := t.reach(ctx, frame); err != nil {
 			return false, err
 		}
-		picture := t.display.Picture()
-		if t.grow(picture.Rect.Size()) && enc != nil {
+		mode, picture := t.mode(), t.display.Picture()
+		if t.grow(shape{picture.Rect.Size(), mode.Aspect}) && enc != nil {
 			whole = false
 		}
 		if enc == nil {
-			if enc, screen, err = t.start(ctx); err != nil {
+			if enc, err = t.start(ctx, mode.FrameRate); err != nil {
 				return false, err
 			}
 			defer enc.close()
+			screen = newCanvas(t.shape)
 		}
 		if whole {
-			if err := enc.add(screen.fit(picture)); err != nil {
+			if err := enc.add(screen.fit(picture, mode.Aspect), mode.FrameRate); err != nil {
 				return false, err
 			}
 		}
@@ -165,32 +169,34 @@ func (t *take) reach(ctx context.Context, frame replay.Frame) error {
 	return t.player.Seek(ctx, frame)
 }
 
-func (t *take) grow(picture image.Point) bool {
-	// In its wide modes the SNES halves its pixels, and the screen keeps its shape.
-	if t.player.History().Recording().Header.Machine.System == "SNES" && picture.X >= 512 && picture.Y <= 240 {
-		picture.Y *= 2
+func (t *take) mode() emu.Mode {
+	if t.screen == nil {
+		return emu.Mode{FrameRate: t.player.FrameRate()}
 	}
-	size := image.Pt(max(t.size.X, picture.X, 1), max(t.size.Y, picture.Y, 1))
-	if t.settled || size == t.size {
+	return t.screen.Mode()
+}
+
+func (t *take) grow(picture shape) bool {
+	grown := t.shape.holding(picture.squarer())
+	if t.settled || grown == t.shape {
 		return false
 	}
-	t.size = size
+	t.shape = grown
 	return true
 }
 
-func (t *take) start(ctx context.Context) (enc encoder, screen *canvas, err error) {
+// start begins the file. One that has a single frame rate gets that of the first frame.
+func (t *take) start(ctx context.Context, rate emu.Rate) (encoder, error) {
 	const wide = 480
-	scale := max(t.Scale, 1)
-	if t.Scale == 0 && t.Format != GIF && t.size.X < wide {
-		scale = min((wide+2*t.size.X-1)/(2*t.size.X)*2, MaxScale)
+	size, scale := t.shape.size, max(t.Scale, 1)
+	if t.Scale == 0 && t.Format != GIF && size.X < wide {
+		scale = min((wide+2*size.X-1)/(2*size.X)*2, MaxScale)
 	}
-	if out := t.size.Mul(scale); max(out.X, out.Y) > maxSide {
-		return nil, nil, fmt.Errorf("the video would be %d by %d pixels, and the limit is %d a side", out.X, out.Y, maxSide)
+	if out := size.Mul(scale); max(out.X, out.Y) > maxSide {
+		return nil, fmt.Errorf("the video would be %d by %d pixels, and the limit is %d a side", out.X, out.Y, maxSide)
 	}
 	if t.Format == GIF {
-		enc, err = newGIF(t.path, t.size, scale, t.player.FrameRate())
-	} else {
-		enc, err = newFFmpeg(ctx, t.path, t.Format, t.size, scale, t.player.FrameRate(), t.speaker)
+		return newGIF(t.path, t.shape, scale)
 	}
-	return enc, &canvas{image.NewRGBA(image.Rectangle{Max: t.size})}, err
+	return newFFmpeg(ctx, t.path, t.Format, t.shape, scale, rate, t.speaker)
 }
