@@ -21,16 +21,23 @@ type ForkResult struct {
 // RECORDING/BRANCH, or nil for one like root-at-500-1.
 func Fork(ctx context.Context, at spec.Moment, name *string) (ForkResult, error) {
 	parent := at.History.Name()
-	branch := ""
-	if name != nil {
-		branch = strings.TrimPrefix(*name, parent.Recording+"/")
-		if _, err := replay.ParseName(parent.Recording + "/" + branch); err != nil {
-			return ForkResult{}, fault.Usage(err)
-		}
+	branch, err := BranchName(parent.Recording, name)
+	if err != nil {
+		return ForkResult{}, err
 	}
 	fork, err := at.Store.Fork(ctx, parent, at.Frame, branch)
 	if err != nil {
 		return ForkResult{}, err
 	}
 	return ForkResult{fork.Recording, fork.Branch, parent.Branch, at.Frame}, nil
+}
+
+// BranchName checks the name of a new branch in a recording, as [Fork] takes it, and returns
+// its BRANCH. That is empty if name is nil.
+func BranchName(recording string, name *string) (string, error) {
+	if name == nil {
+		return "", nil
+	}
+	parsed, err := replay.ParseName(recording + "/" + strings.TrimPrefix(*name, recording+"/"))
+	return parsed.Branch, fault.Usage(err)
 }

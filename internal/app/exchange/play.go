@@ -206,14 +206,12 @@ func (p *Playback) recordOptions() (replay.RecordOptions, error) {
 }
 
 func (p *Playback) play(ctx context.Context, r *replay.Recorder, progress func(done, total int64)) error {
-	var input []byte
-	for frame, in := range p.frames.All() {
-		input = in.Append(input[:0])
+	for input := range p.inputs() {
 		if err := cmp.Or(ctx.Err(), r.Step(replay.Entry{Input: input})); err != nil {
 			return err
 		}
 		if progress != nil {
-			progress(frame, p.frames.Len())
+			progress(int64(r.Frame()), p.frames.Len())
 		}
 	}
 	return nil

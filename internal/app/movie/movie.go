@@ -144,6 +144,23 @@ func (m *Movie) add(in pad.Input, count int64) error {
 // lacks. It names the first such frame, or line of a script. A machine that
 // lists no buttons or players is taken to have them all.
 func (m *Movie) Check(machine emu.Info) error {
+	return checkFrames(m.Frames, machine, func(frame int64) string {
+		if line, ok := m.lines[frame]; ok {
+			return fmt.Sprintf("line %d: ", line)
+		}
+		return fmt.Sprintf("frame %d: ", frame)
+	})
+}
+
+// CheckInput is [Movie.Check] for one input.
+func CheckInput(in pad.Input, machine emu.Info) error {
+	var frames Frames
+	frames.Add(in, 1)
+	return checkFrames(frames, machine, func(int64) string { return "" })
+}
+
+// checkFrames starts the error about a frame with what place says of it.
+func checkFrames(frames Frames, machine emu.Info, place func(frame int64) string) error {
 	if machine.InputFormat != "" && machine.InputFormat != pad.Format {
 		return fmt.Errorf("the machine takes %q inputs, and a movie holds those of a pad", machine.InputFormat)
 	}
@@ -159,19 +176,16 @@ func (m *Movie) Check(machine emu.Info) error {
 	}
 	allowed := pads(count, buttons)
 	allowed.Reset, allowed.Power = true, true
-	frame, extra, found := m.Frames.outside(allowed)
+	frame, extra, found := frames.outside(allowed)
 	if !found {
 		return nil
 	}
-	where, who := fmt.Sprintf("frame %d", frame), "the machine"
-	if line, ok := m.lines[frame]; ok {
-		where = fmt.Sprintf("line %d", line)
-	}
+	where, who := place(frame), "the machine"
 	if machine.System != "" {
 		who = "the " + machine.System
 	}
 	if p := players(extra); p > count {
-		return fmt.Errorf("%s: %s has no player %d (it has %d)", where, who, p, count)
+		return fmt.Errorf("%s%s has no player %d (it has %d)", where, who, p, count)
 	}
-	return fmt.Errorf("%s: %s has no button %q (its buttons are %s)", where, who, extra.Words()[0], strings.Join(buttons.Names(), " "))
+	return fmt.Errorf("%s%s has no button %q (its buttons are %s)", where, who, extra.Words()[0], strings.Join(buttons.Names(), " "))
 }
