@@ -113,3 +113,36 @@ func sizeOfRanges(ranges []byteRange) (size int64) {
 	}
 	return size
 }
+
+// A pack's buckets are fetched whole after fewSearches of it, and one more for each
+// objectsPerSearch that it has. Their buckets take 32 KiB.
+const (
+	fewSearches      = 4
+	objectsPerSearch = 8 << 10
+)
+
+// probe is [Store.probe] for a transaction, which may look for thousands of objects in a distant
+// store, and mostly in vain. After a few searches of a pack, it fetches all that later ones take.
+func (tx *Tx) probe(ctx context.Context, v *view, skips func(packInfo) bool, id ID) {
+	var probes errgroup.Group
+	probes.SetLimit(inFlight)
+	for i, p := range v.packs {
+		left := fewSearches + p.objects/objectsPerSearch - tx.searches[p.name]
+		if left < 0 || skips(p) {
+			continue
+		}
+		tx.searches[p.name]++
+		probes.Go(func() error {
+			r, err := v.handles[i].open(ctx)
+			if err != nil {
+				return err
+			}
+			if left == 0 {
+				r.LoadIndex(p.heldUntil != 0)
+			}
+			_, _, err = r.Find(id)
+			return err
+		})
+	}
+	_ = probes.Wait() // the search meets any error again
+}

@@ -44,6 +44,9 @@ const (
 	// LeanMerge is for a writer that runs for days. Packs are built in memory, so
 	// it keeps them to a small share of the store.
 	LeanMerge
+	// PatientMerge is for the end of a transfer, whose packs would take as long to merge as
+	// they took to build. It is a QuickMerge until two dozen packs wait, and then a FullMerge.
+	PatientMerge
 )
 
 // Merge joins small packs until their sizes grow geometrically, so that a store
@@ -106,6 +109,9 @@ func (s *Store) mergeable(ctx context.Context, v *view, effort MergeEffort) []pa
 		limit = min(limit, max(leanMergeBytes, total(v.packs).size/leanMergeShare))
 	}
 	packs := smallest(v.packs, limit)
+	if effort == PatientMerge && len(packs) < remoteMergeCount {
+		effort = QuickMerge
+	}
 	if effort == QuickMerge && len(packs) >= overdue*least {
 		packs = smallest(withoutBulk(ctx, v), limit)
 	}

@@ -9,6 +9,29 @@ import (
 	"github.com/reel/reel/pack"
 )
 
+// packsAfterMerge commits large objects one at a time, merges, and counts the packs.
+func packsAfterMerge(t *testing.T, commits int, effort objects.MergeEffort, spare bool) int {
+	ctx, dir, random := t.Context(), t.TempDir(), rand.NewChaCha8([32]byte{})
+	s, err := objects.Open(ctx, objects.Dir(dir), objects.Options{Create: true})
+	check(t, err)
+	var tree pack.Object
+	for range commits {
+		check(t, s.Update(ctx, objects.TxOptions{}, func(tx *objects.Tx) error {
+			body := make([]byte, 600<<10)
+			_, _ = random.Read(body)
+			id, err := tx.Put(ctx, pack.Object{Body: body}, pack.Hint{Spare: spare})
+			check(t, err)
+			tree.Links = append(tree.Links, id)
+			return tx.Commit(ctx, func(objects.ID) (objects.ID, error) { return tx.Put(ctx, tree, pack.Hint{}) })
+		}))
+	}
+	check(t, s.Merge(ctx, effort))
+	check(t, s.Close())
+	files, err := filepath.Glob(filepath.Join(dir, "packs", "*.pack"))
+	check(t, err)
+	return len(files)
+}
+
 func TestOnlyAFullMergeJoinsLargePacksOfKeyframes(t *testing.T) {
 	const commits = 10
 	for _, test := range []struct {
@@ -17,28 +40,19 @@ func TestOnlyAFullMergeJoinsLargePacksOfKeyframes(t *testing.T) {
 	}{
 		{objects.FullMerge, true, true},
 		{objects.LeanMerge, true, false},
+		{objects.PatientMerge, true, false},
 		{objects.QuickMerge, true, false},
 		{objects.QuickMerge, false, true}, // since it is overdue
 	} {
-		ctx, dir, random := t.Context(), t.TempDir(), rand.NewChaCha8([32]byte{})
-		s, err := objects.Open(ctx, objects.Dir(dir), objects.Options{Create: true})
-		check(t, err)
-		var tree pack.Object
-		for range commits {
-			check(t, s.Update(ctx, objects.TxOptions{}, func(tx *objects.Tx) error {
-				body := make([]byte, 600<<10)
-				_, _ = random.Read(body)
-				id, err := tx.Put(ctx, pack.Object{Body: body}, pack.Hint{Spare: test.spare})
-				check(t, err)
-				tree.Links = append(tree.Links, id)
-				return tx.Commit(ctx, func(objects.ID) (objects.ID, error) { return tx.Put(ctx, tree, pack.Hint{}) })
-			}))
+		if left := packsAfterMerge(t, commits, test.effort, test.spare); (left < commits) != test.joins {
+			t.Errorf("%+v left %d packs", test, left)
 		}
-		check(t, s.Merge(ctx, test.effort))
-		check(t, s.Close())
-		files, err := filepath.Glob(filepath.Join(dir, "packs", "*.pack"))
-		if check(t, err); (len(files) < commits) != test.joins {
-			t.Errorf("%+v left %d packs", test, len(files))
-		}
+	}
+}
+
+func TestAPatientMergeJoinsLargePacksOnceThereAreMany(t *testing.T) {
+	const commits = 24
+	if left := packsAfterMerge(t, commits, objects.PatientMerge, true); left >= commits/2 {
+		t.Errorf("%d packs are left", left)
 	}
 }

@@ -32,21 +32,22 @@ func joinRanges(ranges []byteRange, gap int64) (joined []byteRange) {
 	return joined
 }
 
-// A rangeCache keeps the stretches of packs that were used last, as they came over
-// the network. It is safe for concurrent use.
+// A rangeCache keeps stretches of packs as they came over the network. It drops first those that
+// were added or renewed longest ago: one that has been read is the least likely to be read next.
+// It is safe for concurrent use.
 type rangeCache struct {
 	limit int64
 
 	mu    sync.Mutex
 	packs map[string][]*cachedRange // sorted, and without overlaps
 	bytes int64
-	clock int64 // counts uses
+	clock int64 // counts additions
 }
 
 type cachedRange struct {
-	offset int64
-	data   []byte
-	used   int64 // by the clock
+	offset  int64
+	data    []byte
+	renewed int64 // by the clock
 }
 
 func (r *cachedRange) end() int64 { return r.offset + int64(len(r.data)) }
@@ -63,22 +64,33 @@ func firstAfter(ranges []*cachedRange, offset int64) int {
 	return sort.Search(len(ranges), func(i int) bool { return ranges[i].end() > offset })
 }
 
-// read reports whether the cache has all of a range, and copies it to into unless that is nil.
-func (c *rangeCache) read(r byteRange, into []byte) bool {
+// visit reports whether the cache has all of a range, and calls use with each part of that.
+func (c *rangeCache) visit(r byteRange, use func(part *cachedRange, from int64)) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.clock++
 	ranges, at := c.packs[r.pack], r.offset
 	for i := firstAfter(ranges, at); at < r.end(); i++ {
 		if i == len(ranges) || ranges[i].offset > at {
 			return false
 		}
-		if into != nil {
-			copy(into[at-r.offset:], ranges[i].data[at-ranges[i].offset:])
-		}
-		ranges[i].used, at = c.clock, ranges[i].end()
+		use(ranges[i], at)
+		at = ranges[i].end()
 	}
 	return true
+}
+
+func (c *rangeCache) has(r byteRange) bool { return c.visit(r, func(*cachedRange, int64) {}) }
+
+// renew is has for a range that is going to be read.
+func (c *rangeCache) renew(r byteRange) bool {
+	return c.visit(r, func(part *cachedRange, _ int64) { part.renewed = c.clock })
+}
+
+// read fills p from an offset of a pack, and reports whether the cache has all of that.
+func (c *rangeCache) read(pack string, offset int64, p []byte) bool {
+	return c.visit(byteRange{pack, offset, int64(len(p))}, func(part *cachedRange, from int64) {
+		copy(p[from-offset:], part.data[from-part.offset:])
+	})
 }
 
 // add keeps a copy of those of the bytes that the cache lacks, and returns their number.
@@ -98,7 +110,7 @@ func (c *rangeCache) add(pack string, offset int64, data []byte) (added int64) {
 			added += stop - at
 			c.bytes += fresh.memory()
 		}
-		ranges[i].used, at = c.clock, ranges[i].end()
+		ranges[i].renewed, at = c.clock, ranges[i].end()
 	}
 	c.packs[pack] = ranges
 	if c.bytes > c.limit {
@@ -110,7 +122,7 @@ func (c *rangeCache) add(pack string, offset int64, data []byte) (added int64) {
 // trim evicts an eighth of the cache, so that its sorting is seldom needed.
 func (c *rangeCache) trim() {
 	all := slices.Concat(slices.Collect(maps.Values(c.packs))...)
-	slices.SortFunc(all, func(a, b *cachedRange) int { return cmp.Compare(a.used, b.used) })
+	slices.SortFunc(all, func(a, b *cachedRange) int { return cmp.Compare(a.renewed, b.renewed) })
 	for _, r := range all {
 		if c.bytes <= c.limit-c.limit/8 {
 			break

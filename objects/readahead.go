@@ -49,6 +49,7 @@ type ReadAhead struct {
 	working bool          // whether more may come without the reader doing anything
 	err     error         // that ended the work
 	fetched int64
+	current wave        // that the reader is in
 	waves   []wave      // that the reader has yet to reach
 	early   map[ID]bool // read since the last pass began, and in no wave
 	strays  int
@@ -126,11 +127,11 @@ func (a *ReadAhead) wake() {
 	a.changed = make(chan struct{})
 }
 
-// scout returns one for the bytes that have come.
-func (a *ReadAhead) scout() *scout {
+// scout returns one for the bytes that have come, which has tells of.
+func (a *ReadAhead) scout(has func(byteRange) bool) *scout {
 	return &scout{view: a.store.view(), atHand: func(r byteRange) (readable, unsent bool) {
-		has := a.cache.read(r, nil)
-		return has, !has
+		readable = has(r)
+		return readable, !readable
 	}}
 }
 
@@ -141,7 +142,7 @@ func (a *ReadAhead) search(ctx context.Context, id ID, use func(place) error) (b
 		a.mu.Lock()
 		changed, working, failure := a.changed, a.working, a.err
 		a.mu.Unlock()
-		err := a.scout().search(ctx, id, use)
+		err := a.scout(a.cache.has).search(ctx, id, use)
 		switch {
 		case err == nil:
 			a.noteRead(id)
@@ -165,6 +166,9 @@ func (a *ReadAhead) search(ctx context.Context, id ID, use func(place) error) (b
 func (a *ReadAhead) noteRead(id ID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.current.objects[id] {
+		return
+	}
 	i := slices.IndexFunc(a.waves, func(w wave) bool { return w.objects[id] })
 	if i >= 0 {
 		a.reachWave(i)
@@ -184,6 +188,7 @@ func (a *ReadAhead) noteStray() {
 
 // reachWave needs a.mu held.
 func (a *ReadAhead) reachWave(i int) {
+	a.current = a.waves[i]
 	a.waves, a.strays, a.working = slices.Delete(a.waves, 0, i+1), 0, a.err == nil
 	a.wake()
 }
@@ -198,7 +203,7 @@ func (a *ReadAhead) addWave(objects []ID) {
 	defer a.mu.Unlock()
 	w.fetched = a.fetched
 	if slices.ContainsFunc(objects, func(id ID) bool { return a.early[id] }) {
-		a.waves = nil
+		a.current, a.waves = w, nil
 	} else if len(objects) > 0 {
 		a.waves = append(a.waves, w)
 	}
@@ -246,7 +251,7 @@ func (a *ReadAhead) run(ctx context.Context) error {
 		} else if err := f.fetch(ctx, last); err != nil {
 			return err
 		}
-		s := a.scout()
+		s := a.scout(a.cache.renew)
 		s.skip = f.gone
 		if last, err = w.pass(ctx, s, f.width, roundBytes); err != nil {
 			return err

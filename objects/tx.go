@@ -59,10 +59,11 @@ type Tx struct {
 	writer    *pack.Writer
 	cutter    cutter
 	written   []packInfo
-	own       []ownPack       // one for each of written
-	keys      []uint64        // of the objects in writer
-	listed    int             // how many of written are in the manifest
-	found     map[string][]ID // objects that were not written, by the pack that had them
+	own       []ownPack        // one for each of written
+	keys      []uint64         // of the objects in writer
+	listed    int              // how many of written are in the manifest
+	found     map[string][]ID  // objects that were not written, by the pack that had them
+	searches  map[string]int64 // how often each distant pack has been searched
 	damaged   []string
 	reuse     bool // whether to look for objects in the store
 	editing   bool
@@ -95,7 +96,7 @@ func (s *Store) Update(ctx context.Context, o TxOptions, write func(*Tx) error) 
 func (s *Store) transact(ctx context.Context, o TxOptions, write func(*Tx) error) error {
 	for try, missed := 0, (misses{}); ; try++ {
 		began := s.view().generation
-		tx := &Tx{ctx: ctx, store: s, options: o, session: s.newSession(), found: map[string][]ID{}, reuse: try < 2}
+		tx := &Tx{ctx: ctx, store: s, options: o, session: s.newSession(), found: map[string][]ID{}, searches: map[string]int64{}, reuse: try < 2}
 		tx.options.Resumable = o.Resumable && tx.reuse
 		err := write(tx)
 		tx.session.close(ctx)
@@ -148,11 +149,16 @@ func (tx *Tx) has(ctx context.Context, id ID, spare bool, o *pack.Object) (bool,
 	}
 	v := tx.store.view()
 	local := tx.store.local != nil
-	for i := len(v.packs) - 1; i >= 0; i-- {
-		// Across a network a search costs more than most objects do. It is
-		// worth it for what a cut transfer left, and for what the caller asks about.
-		p := v.packs[i]
-		if p.damaged || sessionOf(p.name) == tx.session.name || !local && p.heldUntil == 0 && (spare || o != nil) {
+	// Across a network a search costs more than most objects do. It is
+	// worth it for what a cut transfer left, and for what the caller asks about.
+	skips := func(p packInfo) bool {
+		return p.damaged || sessionOf(p.name) == tx.session.name || !local && p.heldUntil == 0 && (spare || o != nil)
+	}
+	if !local {
+		tx.probe(ctx, v, skips, id)
+	}
+	for i, p := range slices.Backward(v.packs) {
+		if skips(p) {
 			continue
 		}
 		at, ok, err := v.handles[i].find(ctx, id)

@@ -91,7 +91,7 @@ func (v *view) detached() *view {
 // the manifest again to learn whether the pack was merely collected.
 func (h *handle) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) {
 	ahead := h.store.readAheadIn(ctx)
-	if ahead != nil && ahead.cache.read(byteRange{h.name, offset, int64(len(p))}, p) {
+	if ahead != nil && ahead.cache.read(h.name, offset, p) {
 		return len(p), nil
 	}
 	n, err := h.store.files.readAt(ctx, backend.Packs+h.name, p, offset)

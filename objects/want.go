@@ -179,13 +179,13 @@ func (w *walk) push(wants []Want) {
 
 // A pass is how far a walk got in one go.
 type pass struct {
-	leaves []ID        // that can be read now, and have nothing wanted below them
+	leaves []ID        // that can be read now, up to the first that is stuck, and have nothing wanted below them
 	stuck  []Want      // that cannot be read yet
 	unsent []byteRange // in the order in which they were met, each once
 	bytes  int64       // of unsent
 }
 
-// pass goes on until width wants are stuck, or it has met limit bytes that are still to be
+// pass goes on until it is width wants past the first that is stuck, or it has met limit bytes that are still to be
 // sent. It drops what is missing or damaged, and any object with a part over the limit.
 func (w *walk) pass(ctx context.Context, s *scout, width int, limit int64) (p pass, err error) {
 	var again []attempt
@@ -212,6 +212,8 @@ func (w *walk) pass(ctx context.Context, s *scout, width int, limit int64) (p pa
 		case opened:
 			w.opened[next.ID] = true
 			w.push(below)
+		case len(again) > 0: // it waits its turn, so that leaves come in the order of reading
+			again = append(again, next)
 		default:
 			p.leaves = append(p.leaves, next.ID)
 		}

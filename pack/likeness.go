@@ -137,28 +137,34 @@ func (l *likeness) changed(ordinal, before int, f *features) {
 // canBe reports whether an object may be the base of another.
 func (w *Writer) canBe(base int, spare bool) bool { return spare || !w.entries[base].spare }
 
-// candidates lists bases to try, the likeliest state before this one first.
+// withBase appends an object to a list of bases, unless it is there or cannot be one.
+func (w *Writer) withBase(list []int, ordinal int, spare bool) []int {
+	if ordinal == none || !w.canBe(ordinal, spare) || slices.Contains(list, ordinal) {
+		return list
+	}
+	return append(list, ordinal)
+}
+
+// candidates lists bases to try, the likeliest state before this one first. Given
+// a hint it does not look for the nearest state, which is seldom needed then.
 func (w *Writer) candidates(t traits, like []ID, s *sketch) []int {
 	var list []int
-	add := func(ordinal int) {
-		if ordinal != none && w.canBe(ordinal, t.spare) && !slices.Contains(list, ordinal) {
-			list = append(list, ordinal)
-		}
-	}
+	add := func(ordinal int) { list = w.withBase(list, ordinal, t.spare) }
 	const maxHinted = 3
 	for _, id := range like {
 		if ordinal, ok := w.ordinals[id]; ok && len(list) < maxHinted && !w.entries[ordinal].structural() {
 			add(ordinal)
 		}
 	}
+	if len(list) > 0 {
+		return list
+	}
 	nearest, distance := w.nearestIn(s, t.spare, w.likeness.anchors, w.likeness.recent)
-	if len(list) == 0 {
-		// The latest of its kind that is not plainly another game or scene.
-		for _, e := range slices.Backward(w.likeness.recent) {
-			if w.entries[e.ordinal].kind == t.kind && w.canBe(e.ordinal, t.spare) && s.distance(&e.sketch) <= distance+distance/2+4 {
-				add(e.ordinal)
-				break
-			}
+	// The latest of its kind that is not plainly another game or scene.
+	for _, e := range slices.Backward(w.likeness.recent) {
+		if w.entries[e.ordinal].kind == t.kind && w.canBe(e.ordinal, t.spare) && s.distance(&e.sketch) <= distance+distance/2+4 {
+			add(e.ordinal)
+			break
 		}
 	}
 	add(nearest)

@@ -131,6 +131,10 @@ func (s *search) run(candidates []int) error {
 	s.placed = s.entries[before].block.series.tier != twig && s.fits(leaf, before, step)
 	s.nearest = before
 
+	if !s.isOrdinary(step) || s.options.Best {
+		nearest, _ := s.nearestIn(s.sketch, s.series.spare, s.likeness.anchors, s.likeness.recent)
+		candidates = s.withBase(candidates, nearest, s.series.spare)
+	}
 	features := featuresOf(s.best, s.target)
 	if err := s.compare(s.rivals(candidates, &features, s.series.spare), step); err != nil || s.series.tier == twig {
 		return err
@@ -157,13 +161,15 @@ func (s *search) run(candidates []int) error {
 	return s.backToTrunk()
 }
 
+// isOrdinary reports whether the plan fits, and the change from the state before is a usual one.
+func (s *search) isOrdinary(step int) bool { return s.placed && step < novelPaces*s.pace() }
+
 // compare tries other bases than the state before, whose delta weighed step.
 func (s *search) compare(rivals []rival, step int) error {
 	lightest := step
 	for _, r := range rivals {
 		weight := weigh(s.best)
-		ordinary := s.placed && step < novelPaces*s.pace()
-		if !r.twin && (ordinary && !s.options.Best || !s.fits(leaf, r.ordinal, weight/2)) {
+		if !r.twin && (s.isOrdinary(step) && !s.options.Best || !s.fits(leaf, r.ordinal, weight/2)) {
 			continue
 		}
 		tried, err := s.try(r.ordinal)

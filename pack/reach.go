@@ -3,6 +3,7 @@ package pack
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/reel/reel/internal/storage/wire"
 )
@@ -111,4 +112,29 @@ func (r *Reader) reachLenders(s slot) (err error) {
 		}
 	}
 	return err
+}
+
+// LoadIndex brings all the buckets into the cache with one read, for a caller who is going to
+// look for many objects. With ids it brings the pages of IDs too, which a hit takes.
+func (r *Reader) LoadIndex(ids bool) {
+	var parts []extent
+	for page := 0; ids && page < pages(r.dir.count, idsPerPage); page++ {
+		parts = append(parts, r.dir.idPage(page))
+	}
+	for n := range r.shape.buckets {
+		parts = append(parts, between(r.dir.buckets, n))
+	}
+	if len(parts) == 0 {
+		return
+	}
+	start := parts[0].offset
+	all, err := r.readAt(extent{start, parts[len(parts)-1].end() - start})
+	if err != nil {
+		return // a search meets it again, as it does a damaged part
+	}
+	for _, e := range parts {
+		if part, err := checked(all[e.offset-start:][:e.size]); err == nil {
+			r.chains.cache.put(partKey{r.chains.owner, e}, rawPage(slices.Clone(part)))
+		}
+	}
 }

@@ -25,7 +25,7 @@ func (cp *capPolicy) prepareToReceive(ctx context.Context, need int64, untouched
 		if err := cp.store.sealAbandonedJournals(ctx); err != nil {
 			return err
 		}
-		cp.warnIfTidyFailed(ctx, cp.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objects.FullMerge))
+		cp.warnIfTidyFailed(ctx, cp.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objects.PatientMerge))
 		return nil
 	}
 	release, _, err := cp.awaitCollectorLease(ctx, func() bool { return false })

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func remoteFixture(t *testing.T, address string) *fixture {
+func remoteFixture(t testing.TB, address string) *fixture {
 	t.Helper()
 	return fixtureAt(t, must(remote.Parse(address))(t), replay.Options{Cap: replay.NoCap})
 }
@@ -54,6 +54,22 @@ func TestSSHIsARemote(t *testing.T) {
 	t.Setenv("REEL_SSH_PROGRAM", must(filepath.Abs(os.Args[0]))(t))
 	testRemote(t, "server:"+t.TempDir())
 
+	t.Run("the far side works out what is wanted", func(t *testing.T) {
+		address := "server:" + t.TempDir()
+		a, b := newFixture(t), newFixture(t)
+		sums := a.record("game", 1, 3000, replay.RecordOptions{})
+		a.push(remoteFixture(t, address))
+		far, traffic := metered(t, must(remote.Parse(address))(t))
+		defer traffic.Backend.Close()
+		gathering := struct {
+			*meter
+			backend.Gatherer
+		}{traffic, traffic.Backend.(backend.Gatherer)}
+		b.pull(fixtureAt(t, backend.At(far.String(), func(context.Context, backend.Options) (backend.Backend, error) { return gathering, nil }), replay.Options{}))
+		if b.holds("game", sums); traffic.read.Load() > 1000 {
+			t.Errorf("%d bytes were read by range, or as the manifest", traffic.read.Load())
+		}
+	})
 	t.Run("the far side thins to make room", func(t *testing.T) {
 		dir := t.TempDir()
 		a, b := newFixture(t), fixtureAt(t, objects.Dir(dir), replay.Options{Cap: 1_000_000})

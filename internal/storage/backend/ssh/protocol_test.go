@@ -22,7 +22,7 @@ import (
 	"github.com/reel/reel/internal/testkit/faultfs"
 )
 
-const greeting = "reel-store 1 30000\n"
+const greeting = "reel-store 1 30000 1\n"
 
 // overPipe connects a client to far, whose end is closed when it returns.
 func overPipe(t *testing.T, far func(net.Conn)) *client {
@@ -168,6 +168,53 @@ func TestNoLockIsHeldWhileTheClientEdits(t *testing.T) {
 		return bt.Add("far")(old)
 	}))
 	bt.WantManifest(t, local, " local far")
+}
+
+func TestAGatherIsStreamedAndItsFailureSparesTheConnection(t *testing.T) {
+	b, reply := bt.OpenLive(t, folder.FS(faultfs.New())), bt.Noise(3*maxPayload)
+	c := overPipe(t, func(c net.Conn) {
+		_ = Serve(context.Background(), c, c, b, Services{Gather: func(_ context.Context, request []byte) ([]byte, error) {
+			if string(request) != "wants" {
+				return nil, errors.New("no")
+			}
+			return reply, nil
+		}})
+	})
+	bt.Is(t, c.Gather(t.Context(), []byte("nonsense"), io.Discard), errors.ErrUnsupported)
+	var got parts
+	bt.Must(t, c.Gather(t.Context(), []byte("wants"), &got))
+	if len(got) != 3 || strings.Join(got, "") != string(reply) {
+		t.Errorf("the reply came in %d parts, or not as it was sent", len(got))
+	}
+}
+
+type parts []string
+
+func (p *parts) Write(data []byte) (int, error) {
+	*p = append(*p, string(data))
+	return len(data), nil
+}
+
+// The first release greets without an edition, and hangs up on a request 13 with a body.
+func TestAFarSideOfTheFirstReleaseIsOnlyReadFrom(t *testing.T) {
+	c := overPipe(t, func(c net.Conn) {
+		_, _ = io.WriteString(c, "reel-store 1 30000\n")
+		heard := make([]byte, len(greeting)+frameHeader+headSize)
+		_, _ = io.ReadFull(c, heard)
+		var version, timeout int // as that release reads a greeting
+		n, _ := fmt.Sscanf(string(heard), "reel-store %d %d", &version, &timeout)
+		if n == 2 && version == 1 && code(heard[len(greeting)+frameHeader]) == opLoad {
+			_, _ = c.Write(frames(1, message{body: []byte("manifest")}))
+			_, _ = io.Copy(io.Discard, c)
+		}
+	})
+	ctx := t.Context()
+	bt.Is(t, c.Gather(ctx, []byte("wants"), io.Discard), errors.ErrUnsupported)
+	_, leaseErr := c.Lease(ctx, "a")
+	for _, err := range []error{leaseErr, c.Put(ctx, "packs/a", nil, 0), c.Update(ctx, bt.Set("m")), c.Remove(ctx, "packs/a"), c.Keep(ctx, 0)} {
+		bt.Says(t, err, "upgrade it on far")
+	}
+	bt.WantManifest(t, c, "manifest")
 }
 
 // answering returns a client whose first request is answered with reply.
