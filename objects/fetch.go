@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +17,12 @@ const (
 	// A round is for at most maxWidth objects, and for at least minWidth if there are that many.
 	maxWidth = 32 << 10
 	minWidth = 256
+
+	// Ranges that are read side by side arrive together, so a cut link loses the whole round.
+	// Such rounds start at firstRoundBytes, and grow or shrink so as to take about roundTime.
+	firstRoundBytes = 2 << 20
+	leastRoundBytes = 256 << 10
+	roundTime       = 2 * time.Second
 
 	// Ranges are read inFlight at a time, in requests of at most requestBytes. They are joined
 	// over gaps of minGap, and over longer ones up to maxGap while that saves waiting a turn.
@@ -30,8 +37,27 @@ type fetcher struct {
 	*ReadAhead
 	gatherer backend.Gatherer // nil if the far side cannot search for itself
 	gone     map[string]bool  // packs that are not there, or are cut short
-	width    int
-	full     bool // whether the last round fetched all that a round may
+	width    int              // of the next pass
+	limit    int64            // of the next pass, in bytes
+	full     bool             // whether the last round fetched all that a round may
+}
+
+func newFetcher(a *ReadAhead) *fetcher {
+	f := &fetcher{ReadAhead: a, width: maxWidth, limit: firstRoundBytes, gone: map[string]bool{}}
+	if f.gatherer, _ = a.store.backend.(backend.Gatherer); f.gatherer != nil {
+		f.limit = roundBytes
+	}
+	return f
+}
+
+// adaptLimit follows a round that fetched so many bytes by range.
+func (f *fetcher) adaptLimit(bytes int64, took time.Duration) {
+	switch {
+	case took > 2*roundTime:
+		f.limit = max(min(f.limit, bytes)/2, leastRoundBytes)
+	case took < roundTime && bytes > f.limit/2:
+		f.limit = min(2*f.limit, roundBytes)
+	}
 }
 
 // adaptWidth keeps a round from asking for many more objects than fit in it.
@@ -49,12 +75,14 @@ func (f *fetcher) fetch(ctx context.Context, p pass) (err error) {
 		err = f.gather(ctx, p.stuck[:min(len(p.stuck), f.width)])
 	}
 	if errors.Is(err, errors.ErrUnsupported) {
-		f.gatherer, err = nil, nil
+		f.gatherer, f.limit, err = nil, firstRoundBytes, nil
 	}
 	if err == nil && f.fetched == before {
+		start := time.Now()
 		err = f.readRanges(ctx, p.unsent)
+		f.adaptLimit(f.fetched-before, time.Since(start))
 	}
-	f.full = f.fetched-before > roundBytes/2
+	f.full = f.fetched-before > f.limit/2
 	return err
 }
 
@@ -69,7 +97,7 @@ func (f *fetcher) readRanges(ctx context.Context, ranges []byteRange) error {
 	ranges = joinRanges(ranges, minGap)
 	for gap := int64(2 * minGap); len(ranges) > inFlight && gap <= maxGap; gap *= 2 {
 		wider := joinRanges(ranges, gap)
-		if sizeOfRanges(wider) > 2*roundBytes {
+		if sizeOfRanges(wider) > 2*f.limit {
 			break
 		}
 		ranges = wider

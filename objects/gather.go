@@ -96,8 +96,8 @@ func (s *Store) Gather(ctx context.Context, request []byte) (reply []byte, err e
 	for _, p := range v.packs {
 		sc.skip[p.name] = q.has[p.name] == nil
 	}
-	w := &walk{opened: map[ID]bool{}}
-	w.push(q.wants)
+	var w walk
+	w.add(q.wants)
 	p, err := w.pass(ctx, sc, 1, roundBytes)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/pack"
 )
 
@@ -15,6 +14,7 @@ const (
 	roundBytes = 8 << 20
 	// leadBytes is how much is fetched beyond the next wave that the reader has yet to reach.
 	leadBytes = 8 << 20
+	maxWaves  = 16
 	// aheadBytes bounds the memory for what was fetched. It has room for the wave that is being
 	// read, the next, the lead, the round that passes the lead, and the indexes of them all.
 	aheadBytes = 48 << 20
@@ -210,13 +210,18 @@ func (a *ReadAhead) addWave(objects []ID) {
 	clear(a.early)
 }
 
+// readerIsNear needs a.mu held.
+func (a *ReadAhead) readerIsNear() bool {
+	return len(a.waves) == 0 || len(a.waves) < maxWaves && a.fetched-a.waves[0].fetched < leadBytes
+}
+
 // awaitTurn waits until wants have been added, which it returns, or until the reader
 // is near enough for more to be fetched, if there is more.
 func (a *ReadAhead) awaitTurn(ctx context.Context, more bool) ([]Want, error) {
 	for {
 		a.mu.Lock()
 		added := a.added
-		ready := len(added) > 0 || more && (len(a.waves) == 0 || a.fetched-a.waves[0].fetched < leadBytes)
+		ready := len(added) > 0 || more && a.readerIsNear()
 		if a.working != ready {
 			a.wake()
 		}
@@ -236,9 +241,8 @@ func (a *ReadAhead) awaitTurn(ctx context.Context, more bool) ([]Want, error) {
 
 // run fetches until ctx ends or the network fails.
 func (a *ReadAhead) run(ctx context.Context) error {
-	f := &fetcher{ReadAhead: a, width: maxWidth, gone: map[string]bool{}}
-	f.gatherer, _ = a.store.backend.(backend.Gatherer)
-	w := &walk{opened: map[ID]bool{}}
+	f := newFetcher(a)
+	var w walk
 	var last pass
 	for {
 		added, err := a.awaitTurn(ctx, len(w.stack) > 0)
@@ -246,14 +250,13 @@ func (a *ReadAhead) run(ctx context.Context) error {
 			return err
 		}
 		if len(added) > 0 {
-			clear(w.opened) // they may want other things below the same objects
-			w.push(added)
+			w.add(added)
 		} else if err := f.fetch(ctx, last); err != nil {
 			return err
 		}
 		s := a.scout(a.cache.renew)
 		s.skip = f.gone
-		if last, err = w.pass(ctx, s, f.width, roundBytes); err != nil {
+		if last, err = w.pass(ctx, s, f.width, f.limit); err != nil {
 			return err
 		}
 		f.adaptWidth(last)

@@ -158,6 +158,7 @@ func (s *scout) reach(ctx context.Context, w Want) (below []Want, opened bool, e
 type walk struct {
 	stack  []attempt // the next is last
 	opened map[ID]bool
+	most   int // wants in the stack
 }
 
 type attempt struct {
@@ -165,8 +166,19 @@ type attempt struct {
 	tries int
 }
 
-// maxAttempts ends the tries at an object whose parts do not all fit in memory at once.
-const maxAttempts = 24
+const (
+	// maxAttempts ends the tries at an object whose parts do not all fit in memory at once.
+	maxAttempts = 24
+	// maxBelow bounds what a walk holds besides the wants that it was given. A few
+	// bytes of a pack can make a million links.
+	maxBelow = 256 << 10
+)
+
+// add gives the walk more wants. They may want other things below the objects that it has opened.
+func (w *walk) add(wants []Want) {
+	w.push(wants)
+	w.opened, w.most = map[ID]bool{}, len(w.stack)+maxBelow
+}
 
 // push puts wants before all that the walk has left.
 func (w *walk) push(wants []Want) {
@@ -186,11 +198,11 @@ type pass struct {
 }
 
 // pass goes on until it is width wants past the first that is stuck, or it has met limit bytes that are still to be
-// sent. It drops what is missing or damaged, and any object with a part over the limit.
+// sent. It drops what is missing or damaged, and any object with a part of over roundBytes.
 func (w *walk) pass(ctx context.Context, s *scout, width int, limit int64) (p pass, err error) {
 	var again []attempt
 	met := map[byteRange]bool{}
-	for len(w.stack) > 0 && len(again) < width && p.bytes < limit {
+	for len(w.stack) > 0 && len(again) < width && p.bytes < limit && len(p.leaves) < maxWidth {
 		if err := ctx.Err(); err != nil {
 			return p, err
 		}
@@ -201,7 +213,7 @@ func (w *walk) pass(ctx context.Context, s *scout, width int, limit int64) (p pa
 		}
 		below, opened, err := s.reach(ctx, next.Want)
 		switch {
-		case errors.Is(err, ErrMissing) || slices.ContainsFunc(s.unsent, func(r byteRange) bool { return r.size > limit }):
+		case errors.Is(err, ErrMissing) || slices.ContainsFunc(s.unsent, func(r byteRange) bool { return r.size > roundBytes }):
 			continue
 		case errors.Is(err, pack.ErrNotAtHand):
 			if next.tries++; next.tries <= maxAttempts {
@@ -211,7 +223,7 @@ func (w *walk) pass(ctx context.Context, s *scout, width int, limit int64) (p pa
 			return p, err
 		case opened:
 			w.opened[next.ID] = true
-			w.push(below)
+			w.push(below[:min(len(below), max(0, w.most-len(w.stack)))])
 		case len(again) > 0: // it waits its turn, so that leaves come in the order of reading
 			again = append(again, next)
 		default:

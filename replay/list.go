@@ -66,9 +66,9 @@ func (s *Store) ListSound(ctx context.Context, recording string) (listings []Lis
 	}
 	ctx, ahead := s.forecast(ctx, nil)
 	defer ahead.Stop()
-	ahead.expectDescriptions(s.objects.LastRoot(), surveyPrefixes(recording)...)
+	ahead.expectSurvey(s.objects.LastRoot(), surveyPrefixes(recording)...)
 	err = s.readWithJournals(ctx, func(root objects.ID, j journals) error {
-		ahead.expectDescriptions(root, surveyPrefixes(recording)...)
+		ahead.expectSurvey(root, surveyPrefixes(recording)...)
 		v, err := s.survey(ctx, s.objects, root, recording)
 		if err != nil {
 			return err

@@ -21,8 +21,7 @@ type forecast struct {
 	near *Store
 	// ownNames says that pages of names are not read from near, since a commit will stand on them.
 	ownNames bool
-	// described is the root whose descriptions were foretold last.
-	described objects.ID
+	surveyed objects.ID // see expectSurvey
 }
 
 // forecast returns one that reads with the new context gain from. Other is the store that s
@@ -51,14 +50,21 @@ func (f *forecast) add(wants []objects.Want, w objects.Want) []objects.Want {
 	return append(wants, w)
 }
 
+// expectSurvey is expectDescriptions, once for a root. So it may be called early, with
+// the last root that was seen, while the latest is on its way.
+func (f *forecast) expectSurvey(root objects.ID, prefixes ...string) {
+	if root != f.surveyed {
+		f.surveyed = root
+		f.expectDescriptions(root, prefixes...)
+	}
+}
+
 // expectDescriptions foretells the reading of the refs that start with any of some
-// prefixes, and of the descriptions that they lead to. For one root it does so once, so it
-// may be called early with the last root that was seen, while the latest is on its way.
+// prefixes, and of the descriptions that they lead to.
 func (f *forecast) expectDescriptions(root objects.ID, prefixes ...string) {
-	if !f.distant || root == f.described {
+	if !f.distant {
 		return
 	}
-	f.described = root
 	var follow []pack.Kind
 	if slices.Contains(prefixes, "") && f.nearHasLittle() {
 		follow = descriptionKinds

@@ -184,6 +184,12 @@ func TestRoundTripsDoNotFollowTheNumberOfObjects(t *testing.T) {
 			b.seeks("long/root-2", theirs, 9100, 11600)
 			b.sound()
 
+			for i := range 40 {
+				check(t, a.Remove(t.Context(), named(fmt.Sprint("short", 20+i))))
+			}
+			takes("a push that prunes", 26, 24, func(remote *fixture) { must(a.sync(remote, replay.SyncOptions{Prune: true}))(t) })
+			takes("a pull that prunes", 10, 5, func(remote *fixture) { must(remote.sync(b, replay.SyncOptions{Prune: true, KeepBoth: true}))(t) })
+
 			a.machine = large(largeSize, 512)
 			sums := a.record("large", 1, 100, everyFifth)
 			takes("a push of large states", 90, 90, func(remote *fixture) { a.push(remote) })
@@ -229,9 +235,11 @@ func TestACutPullFetchesNoFinishedPackAgain(t *testing.T) {
 		_, err := (&link{fsys: fsys, gathers: gathers, cutAt: a.size() * 3 / 4}).open(t).sync(b, replay.SyncOptions{})
 		wantError(t, err, errCut, "")
 		b.hasFutures()
-		l := &link{fsys: fsys, gathers: gathers}
-		if b.pull(l.open(t)); l.read.Load() > a.size()*2/3 {
-			t.Errorf("after three quarters of %d bytes had come, %d more did", a.size(), l.read.Load())
+		// The block that the cut fell in comes again, with those that it is a delta from.
+		const overlap = 2 << 20
+		l, kept := &link{fsys: fsys, gathers: gathers}, b.size()
+		if b.pull(l.open(t)); kept <= overlap || l.read.Load() > a.size()-kept+overlap {
+			t.Errorf("of %d bytes, %d were kept, and then %d more came", a.size(), kept, l.read.Load())
 		}
 		b.machine = a.machine
 		b.seeks("game", sums, 1, len(sums)-1)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // SyncOptions say what a sync copies.
@@ -153,11 +154,14 @@ func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o Sync
 	defer dstAhead.Stop()
 	dstAhead.ownNames = true
 	prefixes := surveyPrefixes(convertAll(o.Names, func(n Name) string { return n.Recording })...)
-	srcAhead.expectDescriptions(src.objects.LastRoot(), prefixes...)
+	if o.Prune {
+		prefixes = append(prefixes, schema.TombstoneRefs, schema.IdentityRefs)
+	}
+	srcAhead.expectSurvey(src.objects.LastRoot(), prefixes...)
 	for try := 0; ; try++ {
 		var t *transfer
 		err := src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {
-			srcAhead.expectDescriptions(srcRoot, prefixes...)
+			srcAhead.expectSurvey(srcRoot, prefixes...)
 			chosen, unreadable, err := src.selectTrees(ctx, readSrc, srcRoot, o.Names, o.Prune)
 			if err != nil {
 				return err

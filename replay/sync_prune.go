@@ -81,6 +81,7 @@ func (t *transfer) pruneRecordings(ctx context.Context) error {
 	if len(t.pruning.tombstones) == 0 {
 		return nil
 	}
+	t.dstAhead.expectDescriptions(t.root, schema.IdentityRefs)
 	var err error
 	t.pruning.aside, err = t.dst.listAside(ctx)
 	if err != nil {
@@ -101,6 +102,9 @@ func (t *transfer) pruneRecordings(ctx context.Context) error {
 		}
 	}
 	slices.Sort(names)
+	if len(names) > 0 {
+		t.dstAhead.expectDescriptions(t.root, surveyPrefixes(names...)...)
+	}
 	for _, name := range names {
 		only, selected := selectedIn(t.options.Names, name)
 		if !selected {
