@@ -8,11 +8,14 @@ import (
 
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/stores"
 )
 
 // machineFlags adds --rom, --core and --core-option, and returns what they fill in.
 func machineFlags(cmd *cobra.Command) *machines.Choice {
-	c := &machines.Choice{}
+	c := &machines.Choice{Located: func(hash string) []string {
+		return stores.Opener{Chosen: cmd.Flag("store").Value.String()}.ROMPaths(cmd.Context(), hash)
+	}}
 	cmd.Flags().StringVar(&c.ROM, "rom", "", "the game's `FILE`: a ROM, which may be zipped, a .cue, an .m3u or an arcade zip")
 	cmd.Flags().StringVar(&c.Core, "core", "", "the libretro core's `NAME`, or its path")
 	cmd.Flags().Var((*pairs)(&c.CoreOptions), "core-option", "a setting of the core; may be repeated")

@@ -21,6 +21,8 @@ type Choice struct {
 	// ROM is the game's path, and Core the name or path of a libretro core.
 	ROM, Core   string
 	CoreOptions map[string]string
+	// Located, if set, returns where the game with a hash has been found before.
+	Located func(hash string) []string
 	// Console and Battery are as in [libretro.Options]. See [Unmet] and [ReadBattery].
 	Console libretro.Console
 	Battery []byte
@@ -114,7 +116,7 @@ func (c Choice) For(r replay.RecordingInfo) (Choice, error) {
 		c.CoreOptions = options
 	}
 	c.recorded = want
-	c.ROM, err = findROM(c.ROM, r)
+	c.ROM, err = findROM(c.ROM, r, c.Located)
 	return c, err
 }
 

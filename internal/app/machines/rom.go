@@ -13,8 +13,9 @@ import (
 )
 
 // findROM returns the path of a recording's game: the chosen one if there is
-// one, else where it was when recorded, else somewhere under $REEL_ROMS.
-func findROM(chosen string, r replay.RecordingInfo) (string, error) {
+// one, else where it was when recorded, else where another recording found it,
+// else somewhere under $REEL_ROMS.
+func findROM(chosen string, r replay.RecordingInfo, located func(hash string) []string) (string, error) {
 	want := r.Header.Machine.ROMHash
 	if chosen != "" {
 		rom, err := libretro.ReadROM(chosen)
@@ -26,6 +27,13 @@ func findROM(chosen string, r replay.RecordingInfo) (string, error) {
 	}
 	if r.ROMPath != "" && hasHash(r.ROMPath, want) {
 		return r.ROMPath, nil
+	}
+	if located != nil {
+		for _, path := range located(want) {
+			if hasHash(path, want) {
+				return path, nil
+			}
+		}
 	}
 	folders := os.Getenv("REEL_ROMS")
 	for _, path := range candidates(filepath.SplitList(folders), r.ROMPath) {

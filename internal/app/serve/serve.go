@@ -103,7 +103,7 @@ func (o Options) newMachine(_ context.Context, r replay.RecordingInfo) (emu.Mach
 	if err == nil || !o.Machine.Given() {
 		return m, err
 	}
-	m, unaidedErr := machines.Choice{}.OpenFor(r)
+	m, unaidedErr := machines.Choice{Located: o.Machine.Located}.OpenFor(r)
 	if unaidedErr != nil {
 		return nil, err
 	}
