@@ -65,6 +65,12 @@ type Speaker interface {
 	Sound() (samples []int16, rate float64)
 }
 
+// A Lagger is a machine that may be able to tell whether its game read the pads.
+type Lagger interface {
+	// Lagged reports whether the last Step went by without a read, if that is known.
+	Lagged() (lagged, known bool)
+}
+
 // A Checksummer is a machine that sums up its own state. Its sum is used for
 // the per-frame check in place of a hash of RAM or of the picture.
 type Checksummer interface {

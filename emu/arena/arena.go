@@ -137,6 +137,9 @@ func (m *Machine) RAM() []emu.Region {
 	return m.regions[:]
 }
 
+// Lagged is never true: the arena reads its input on every frame.
+func (*Machine) Lagged() (lagged, known bool) { return false, true }
+
 // Checksum sums up RAM and the hits of the last frame's queries.
 func (m *Machine) Checksum() uint64 {
 	sum := xxh3.Hash(m.ram[:])

@@ -32,6 +32,8 @@ type core interface {
 	// setClock sets the time that the core is told. run reports whether it asked.
 	setClock(now time.Time)
 	run(pads [pad.Players]pad.Buttons) (clockRead bool)
+	// inputRead reports whether the core asked for any input in the last run.
+	inputRead() bool
 	reset()
 
 	stateSize() int

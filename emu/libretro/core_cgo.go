@@ -226,6 +226,7 @@ func (l *library) run(pads [pad.Players]pad.Buttons) bool {
 	return bool(l.host.clock_read)
 }
 
+func (l *library) inputRead() bool               { return bool(l.host.input_read) }
 func (l *library) reset()                        { l.do(call{op: C.HOST_RESET}) }
 func (l *library) stateSize() int                { return l.do(call{op: C.HOST_STATE_SIZE}) }
 func (l *library) serialize(state []byte) bool   { return l.doWith(C.HOST_SERIALIZE, state) }

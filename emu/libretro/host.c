@@ -102,6 +102,7 @@ static void on_poll(void) {}
 
 static int16_t on_input(unsigned port, unsigned device, unsigned index, unsigned id) {
 	struct host *h = host_current;
+	if (h) h->input_read = true;
 	if (!h || port >= HOST_PADS || (device & DEVICE_KIND) != DEVICE_PAD) return 0;
 	if (id == ALL_BUTTONS) return (int16_t)h->pads[port];
 	return id < 16 && (h->pads[port] >> id & 1);
@@ -199,6 +200,7 @@ size_t host_dispatch(struct host *h, enum host_op op, void *data, size_t size) {
 		break;
 	case HOST_RUN:
 		h->sample_count = 0;
+		h->input_read = false;
 		h->running = true;
 		h->api->run();
 		h->running = false;

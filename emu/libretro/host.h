@@ -83,6 +83,7 @@ struct host {
 	unsigned declared_ports; // by the core, up to HOST_PADS
 	unsigned ports;
 	uint16_t pads[HOST_PADS];
+	bool input_read; // in the last frame
 
 	bool running; // inside retro_run
 	bool borrow_frame; // the core's picture stays where it is between frames

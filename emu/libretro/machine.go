@@ -43,6 +43,7 @@ type Machine struct {
 	used    bool
 	bootSum uint64 // of RAM, which a caller can write without using the machine
 	trailer trailer
+	lagged  bool // the last Step asked for no input
 	ready   bool // this copy of the core has saved a state
 	opening opening
 	scouts  sync.WaitGroup
@@ -62,6 +63,7 @@ var _ interface {
 	emu.Display
 	emu.Speaker
 	emu.Screen
+	emu.Lagger
 	emu.Adapter
 	emu.Restarter
 	emu.Describer
@@ -131,6 +133,7 @@ func (m *Machine) Step(input []byte) error {
 		return fmt.Errorf("running %s on %s: %w", m.rom.Name, stem(m.corePath), err)
 	}
 	m.followRate()
+	m.lagged = !m.core.inputRead()
 	if clockRead || m.trailer.clock > 0 {
 		m.trailer.clock++
 	}
@@ -154,6 +157,12 @@ func (m *Machine) powerCycle() error {
 	m.putBattery(battery)
 	m.trailer.rate = emu.Rate{}
 	return m.getReady() // since inputs from the first power-on no longer describe the machine
+}
+
+// Lagged reports whether the last Step went by without a read of the pads. Most
+// cores ask for input on every frame, whatever the game does, and so cannot tell.
+func (m *Machine) Lagged() (lagged, known bool) {
+	return m.lagged, m.lagged || m.quirks.readsOnDemand
 }
 
 // Sound returns the last Step's samples, left and right interleaved, and how

@@ -14,6 +14,8 @@ type quirks struct {
 	inexact bool
 	// steadyRate says that the frame rate is settled once the game is loaded.
 	steadyRate bool
+	// readsOnDemand says that the core asks for input only when the console reads a pad.
+	readsOnDemand bool
 	// savesBattery says that the core's states hold the battery save.
 	savesBattery bool
 	// steadyFrame says that the picture stays in the core's buffer after a
@@ -66,7 +68,7 @@ func quirksOf(a about) quirks {
 	case "bsnes-mercury":
 		return quirks{
 			inexact:    !strings.Contains(a.version, "Performance"),
-			steadyRate: true, savesBattery: true, steadyFrame: true, snapshotRuns: true, writesNoFiles: true,
+			steadyRate: true, savesBattery: true, steadyFrame: true, snapshotRuns: true, readsOnDemand: true, writesNoFiles: true,
 			state: stateFormat{kind: span{0, 8}, game: span{8, 72}, fixedSize: true},
 		}
 	case "mgba":
