@@ -1,11 +1,9 @@
 package replay
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
@@ -24,6 +22,19 @@ type DiffOptions struct {
 	NewMachine func(RecordingInfo) (emu.Machine, error)
 	// To, if set, is the last frame to compare.
 	To *Frame
+	// Ignore leaves ranges of RAM out. A state is then the rest of RAM, and nothing else.
+	// No check tells of that, so it needs NewMachine, and replays the frames whose checks differ.
+	Ignore []RAMRange
+	// Rejoin also looks for where the two come together again.
+	Rejoin bool
+	// Progress, if set, is told how far a search that replays frame by frame has come.
+	Progress func(frame, last Frame)
+}
+
+// A RAMRange is Size bytes from Offset within the named region of RAM.
+type RAMRange struct {
+	Region       string
+	Offset, Size int
 }
 
 // A DiffReport says where two histories part.
@@ -40,8 +51,17 @@ type DiffReport struct {
 	// Unlike says that the machines are of different kinds. StateAt is then 0.
 	Unlike bool
 	// Diverged says that a machine did not replay as recorded. StateAt is then
-	// from the logged checks, and there is no RAM.
+	// from the logged checks, and there is no RAM, unless that showed only in the search
+	// for RejoinAt.
 	Diverged bool
+
+	// The rest is for [DiffOptions.Rejoin], and is 0 where there is no such frame.
+
+	// LastInputAt is the last frame whose entries differ as those of InputAt do.
+	LastInputAt Frame
+	// RejoinAt is the first frame after StateAt at which the machines are alike again, and
+	// PartAgainAt the first after that at which they differ. Both need the machines.
+	RejoinAt, PartAgainAt Frame
 }
 
 // A RAMDiff is a run of bytes that all differ.
@@ -65,6 +85,9 @@ func Diff(ctx context.Context, a, b *History, o DiffOptions) (DiffReport, error)
 			return DiffReport{}, fmt.Errorf("cannot compare %s: %w", h.branch.name, ErrNoLog)
 		}
 	}
+	if err := o.checkIgnored(a); err != nil {
+		return DiffReport{}, err
+	}
 	r := DiffReport{Frames: min(a.end, b.end)}
 	if o.To != nil {
 		r.Frames = max(0, min(r.Frames, *o.To))
@@ -73,6 +96,9 @@ func Diff(ctx context.Context, a, b *History, o DiffOptions) (DiffReport, error)
 		!slices.Equal(a.header.Regions, b.header.Regions)
 	logs, err := compareLogs(ctx, a, b, r.Frames)
 	r.InputAt, r.StateAt = logs.input, logs.check
+	if err == nil && o.Rejoin && logs.input != NoFrame {
+		r.LastInputAt, err = lastInputDifference(ctx, a, b, r.Frames)
+	}
 	switch {
 	case err != nil:
 		return DiffReport{}, err
@@ -85,6 +111,21 @@ func Diff(ctx context.Context, a, b *History, o DiffOptions) (DiffReport, error)
 		r.StateAt = 0
 	}
 	return r, err
+}
+
+func (o *DiffOptions) checkIgnored(h *History) error {
+	if len(o.Ignore) > 0 && o.NewMachine == nil {
+		return errors.New("RAM can be ignored only with a machine to replay on")
+	}
+	for _, r := range o.Ignore {
+		inside := func(region Region) bool {
+			return region.Name == r.Region && r.Offset >= 0 && r.Size > 0 && r.Size <= region.Size-r.Offset
+		}
+		if !slices.ContainsFunc(h.header.Regions, inside) {
+			return fmt.Errorf("cannot ignore %d bytes at offset %d of %q, which are outside the RAM of %s", r.Size, r.Offset, r.Region, h.recording.name)
+		}
+	}
+	return nil
 }
 
 // A logDiff holds the first frames at which two logs differ, or NoFrame.
@@ -125,116 +166,14 @@ func compareLogs(ctx context.Context, a, b *History, end Frame) (logDiff, error)
 	return d, nil
 }
 
-// A playerPair is a Player for each of two histories of like machines.
-type playerPair [2]*Player
-
-// compareStates settles r's StateAt and RAM by replaying.
-func compareStates(ctx context.Context, sides [2]*History, o DiffOptions, logs logDiff, r *DiffReport) (err error) {
-	var d playerPair
-	for i, h := range sides {
-		var m emu.Machine
-		m, err = o.NewMachine(h.Recording())
-		if err != nil {
-			return err
-		}
-		c, ok := m.(io.Closer)
-		if ok {
-			defer func() { err = errors.Join(err, c.Close()) }()
-		}
-		d[i], err = newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
-		if err != nil {
-			return err
+// lastInputDifference returns the last frame up to end whose entries differ in effect, or 0.
+func lastInputDifference(ctx context.Context, a, b *History, end Frame) (Frame, error) {
+	for frame := end; frame > 0; frame-- {
+		ra, errA := a.row(ctx, frame)
+		rb, errB := b.row(ctx, frame)
+		if err := errors.Join(errA, errB, ctx.Err()); err != nil || !ra.SameEffect(&rb) {
+			return frame, err
 		}
 	}
-	last := r.Frames
-	if logs.check != NoFrame {
-		last = logs.check
-	}
-	at, err := d.firstDifference(ctx, logs.doubt, last)
-	switch {
-	case err != nil:
-		return err
-	case d.diverged():
-		r.Diverged = true
-	case at != NoFrame:
-		r.StateAt, r.RAM = at, d.ram()
-	}
-	return nil
-}
-
-func (d playerPair) diverged() bool { return d[0].diverged != 0 || d[1].diverged != 0 }
-
-// firstDifference searches the frames from first to last, of which all but the
-// last have equal checks, or none. It leaves the machines at what it finds.
-func (d playerPair) firstDifference(ctx context.Context, first, last Frame) (Frame, error) {
-	from := first
-	differ, err := d.differAt(ctx, first)
-	if err == nil && !differ && d[0].history.header.Check != CheckSnapshot {
-		// Equal checks all but prove equal states, so it looks back from the end
-		// only until the states are equal too.
-		for back, again := Frame(1), true; again && err == nil; back *= 2 {
-			from = max(last-back, first)
-			if from == first {
-				break
-			}
-			again, err = d.differAt(ctx, from)
-		}
-	}
-	for ; err == nil && !differ && from < last && !d.diverged(); from++ {
-		differ, err = d.differAt(ctx, from+1)
-	}
-	if !differ {
-		return NoFrame, err
-	}
-	return from, err
-}
-
-func (d playerPair) differAt(ctx context.Context, frame Frame) (bool, error) {
-	var states [2][]byte
-	for i, p := range d {
-		err := p.Seek(ctx, frame)
-		if err == nil && p.history.header.Check == CheckSnapshot {
-			states[i], err = p.State(ctx)
-		}
-		if err != nil {
-			return false, err
-		}
-	}
-	a, b := d[0].machine, d[1].machine
-	differ := !bytes.Equal(states[0], states[1])
-	switch d[0].history.header.Check {
-	case CheckOwn:
-		differ = a.(emu.Checksummer).Checksum() != b.(emu.Checksummer).Checksum()
-	case CheckPicture:
-		pa, pb := a.(emu.Display).Picture(), b.(emu.Display).Picture()
-		differ = pa.Rect != pb.Rect || !bytes.Equal(pa.Pix, pb.Pix)
-	case CheckRAM, CheckSnapshot:
-	}
-	return differ || !slices.EqualFunc(ramOf(a), ramOf(b), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }), nil
-}
-
-func ramOf(m emu.Machine) []emu.Region {
-	memory, ok := m.(emu.Memory)
-	if ok {
-		return memory.RAM()
-	}
-	return nil
-}
-
-// ram lists the runs of bytes that differ now.
-func (d playerPair) ram() (runs []RAMDiff) {
-	ramA, ramB := ramOf(d[0].machine), ramOf(d[1].machine)
-	for i := range min(len(ramA), len(ramB)) {
-		region, a, b := ramA[i], ramA[i].Data, ramB[i].Data
-		for at, size := 0, min(len(a), len(b)); at < size; at++ {
-			start := at
-			for at < size && a[at] != b[at] {
-				at++
-			}
-			if at > start {
-				runs = append(runs, RAMDiff{region.Name, start, region.Address + uint64(start), bytes.Clone(a[start:at]), bytes.Clone(b[start:at])})
-			}
-		}
-	}
-	return runs
+	return 0, nil
 }

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"encoding/hex"
+	"fmt"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
@@ -23,6 +24,14 @@ type DiffResult struct {
 	StateAt *replay.Frame `json:"state_at"`
 	Unlike  bool          `json:"unlike_machines"`
 	RAM     []DiffRange   `json:"ram"`
+	// LastInputAt is the last frame at which the inputs differ. RejoinAt is the first after
+	// StateAt at which the states are alike again, and PartAgainAt the next at which they are not.
+	LastInputAt *replay.Frame `json:"last_input_at"`
+	RejoinAt    *replay.Frame `json:"rejoin_at"`
+	PartAgainAt *replay.Frame `json:"part_again_at"`
+
+	// Replayed says that machines compared the states, without which RejoinAt is not known.
+	Replayed bool `json:"-"`
 }
 
 // A DiffSide is one of the two histories.
@@ -42,14 +51,22 @@ type DiffRange struct {
 	B       string `json:"b"`
 }
 
-// Diff compares two branches from frame 0 to the earlier of the moments. Machine
-// helps to find their game and core.
-func Diff(ctx context.Context, first, second spec.Moment, machine machines.Choice, l notify.Listener) (DiffResult, error) {
-	report, err := compare(ctx, first, second, machine, l)
+// DiffOptions say how to compare two branches.
+type DiffOptions struct {
+	// Machine helps to find their game and core.
+	Machine machines.Choice
+	// Ignore is RAM to leave out, as [spec.ParseRAM] reads it.
+	Ignore []string
+}
+
+// Diff compares two branches from frame 0 to the earlier of the moments.
+func Diff(ctx context.Context, first, second spec.Moment, o DiffOptions, l notify.Listener) (DiffResult, error) {
+	report, replayed, err := compare(ctx, first, second, o, l)
 	if err != nil {
 		return DiffResult{}, err
 	}
 	result := newDiffResult(report, first.Frame == second.Frame)
+	result.Replayed = replayed
 	if result.A, err = newDiffSide(ctx, first, report.InputAt); err != nil {
 		return DiffResult{}, err
 	}
@@ -57,23 +74,46 @@ func Diff(ctx context.Context, first, second spec.Moment, machine machines.Choic
 	return result, err
 }
 
-// compare falls back on the logs where a machine is not to be had.
-func compare(ctx context.Context, first, second spec.Moment, machine machines.Choice, l notify.Listener) (replay.DiffReport, error) {
+// compare falls back on the logs where a machine is not to be had, unless RAM is to be ignored.
+func compare(ctx context.Context, first, second spec.Moment, given DiffOptions, l notify.Listener) (_ replay.DiffReport, replayed bool, _ error) {
 	var missing error
-	o := replay.DiffOptions{To: new(min(first.Frame, second.Frame)), NewMachine: func(r replay.RecordingInfo) (m emu.Machine, _ error) {
-		m, missing = machine.OpenFor(r)
+	o := replay.DiffOptions{To: new(min(first.Frame, second.Frame)), Rejoin: true}
+	o.NewMachine = func(r replay.RecordingInfo) (m emu.Machine, _ error) {
+		m, missing = given.Machine.OpenFor(r)
 		return m, missing
-	}}
+	}
+	for _, text := range given.Ignore {
+		r, err := spec.ParseRAM(text, first.History.Recording().Header.Regions)
+		if err != nil {
+			return replay.DiffReport{}, false, fmt.Errorf("--ignore: %w", err)
+		}
+		o.Ignore = append(o.Ignore, r)
+	}
+	meter := l.Begin("comparing", notify.Frames)
+	defer meter.Stop()
+	o.Progress = func(frame, last replay.Frame) { meter.Set(int64(frame), int64(last)) }
 	report, err := replay.Diff(ctx, first.History, second.History, o)
-	if missing != nil && !machine.Given() {
+	switch {
+	case missing != nil && !given.Machine.Given() && len(o.Ignore) == 0:
 		l.Warnf("only the logs are compared, and no RAM: %v", missing)
 		o.NewMachine = nil
-		return replay.Diff(ctx, first.History, second.History, o)
-	}
-	if report.Diverged {
+		report, err = replay.Diff(ctx, first.History, second.History, o)
+	case report.Diverged && len(report.RAM) > 0:
+		l.Warnf("this machine does not replay all of them as recorded, so it cannot tell whether they meet again; see verify")
+	case report.Diverged && len(o.Ignore) > 0:
+		err = fmt.Errorf("%w on this machine, so no RAM can be compared or ignored; see verify", replay.ErrDiverged)
+	case report.Diverged:
 		l.Warnf("this machine does not replay them as recorded, so only the logs are compared, and no RAM; see verify")
 	}
-	return report, err
+	return report, missing == nil && !report.Diverged && !report.Unlike, err
+}
+
+// unlessZero returns nil for a frame that a report leaves at 0.
+func unlessZero(frame replay.Frame) *replay.Frame {
+	if frame == 0 {
+		return nil
+	}
+	return &frame
 }
 
 func newDiffResult(report replay.DiffReport, sameLength bool) DiffResult {
@@ -84,6 +124,7 @@ func newDiffResult(report replay.DiffReport, sameLength bool) DiffResult {
 	if report.StateAt != replay.NoFrame {
 		r.StateAt = &report.StateAt
 	}
+	r.LastInputAt, r.RejoinAt, r.PartAgainAt = unlessZero(report.LastInputAt), unlessZero(report.RejoinAt), unlessZero(report.PartAgainAt)
 	r.Same = sameLength && r.InputAt == nil && r.StateAt == nil
 	for _, d := range report.RAM {
 		r.RAM = append(r.RAM, DiffRange{d.Region, d.Offset, d.Address, len(d.A), hex.EncodeToString(d.A), hex.EncodeToString(d.B)})
