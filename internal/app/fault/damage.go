@@ -68,7 +68,9 @@ func quote(text string) string {
 func WayOutOfAll(address string, problems []replay.Problem) string {
 	store := storeFlag(address)
 	inJournal := func(p replay.Problem) bool { return strings.HasPrefix(p.File, "journals/") }
-	costsMoreThanTime := func(p replay.Problem) bool { return p.Lost || p.What != "" && p.To == 0 }
+	costsMoreThanTime := func(p replay.Problem) bool {
+		return p.Lost || p.What != "" && (p.To == 0 || !strings.HasSuffix(p.What, "a keyframe"))
+	}
 	for _, isWorst := range []func(replay.Problem) bool{
 		func(p replay.Problem) bool { return needsRecovery(p.Err) },
 		func(p replay.Problem) bool { return errors.Is(p.Err, objects.ErrPackGone) },
