@@ -110,6 +110,7 @@ func (t *transfer) pruneRecordings(ctx context.Context) error {
 		if !selected {
 			continue
 		}
+		results := len(t.results)
 		to, err := readTree(ctx, t.readDst, t.root, name)
 		if err == nil {
 			nothing := &tree{recording: to.recording, header: to.header}
@@ -118,6 +119,7 @@ func (t *transfer) pruneRecordings(ctx context.Context) error {
 		if err == nil {
 			continue
 		}
+		t.results = t.results[:results]
 		delete(t.pruning.freed, name)
 		if err := t.leaveOut(Name{Recording: name}, t.dst.blame(name, err)); err != nil {
 			return err
