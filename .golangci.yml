@@ -58,10 +58,11 @@ linters:
         journal:
           files: ["${base-path}/replay/internal/journal/**"]
           list-mode: lax
-          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > valuepage > inputlog > statetree > schema"}]
           allow:
             - github.com/reel/reel/replay/internal/journal$
             - github.com/reel/reel/replay/internal/frametable$
+            - github.com/reel/reel/replay/internal/valuepage$
             - github.com/reel/reel/replay/internal/inputlog$
             - github.com/reel/reel/replay/internal/statetree$
             - github.com/reel/reel/replay/internal/schema$
@@ -74,9 +75,25 @@ linters:
         frametable:
           files: ["${base-path}/replay/internal/frametable/**"]
           list-mode: lax
-          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > valuepage > inputlog > statetree > schema"}]
           allow:
             - github.com/reel/reel/replay/internal/frametable$
+            - github.com/reel/reel/replay/internal/valuepage$
+            - github.com/reel/reel/replay/internal/inputlog$
+            - github.com/reel/reel/replay/internal/statetree$
+            - github.com/reel/reel/replay/internal/schema$
+            - github.com/reel/reel/refs$
+            - github.com/reel/reel/objects$
+            - github.com/reel/reel/pack$
+            - github.com/reel/reel/internal/storage/
+            - github.com/reel/reel/emu
+            - github.com/reel/reel/internal/testkit/
+        valuepage:
+          files: ["${base-path}/replay/internal/valuepage/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > valuepage > inputlog > statetree > schema"}]
+          allow:
+            - github.com/reel/reel/replay/internal/valuepage$
             - github.com/reel/reel/replay/internal/inputlog$
             - github.com/reel/reel/replay/internal/statetree$
             - github.com/reel/reel/replay/internal/schema$
@@ -89,7 +106,7 @@ linters:
         inputlog:
           files: ["${base-path}/replay/internal/inputlog/**"]
           list-mode: lax
-          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > valuepage > inputlog > statetree > schema"}]
           allow:
             - github.com/reel/reel/replay/internal/inputlog$
             - github.com/reel/reel/replay/internal/statetree$
@@ -103,7 +120,7 @@ linters:
         statetree:
           files: ["${base-path}/replay/internal/statetree/**"]
           list-mode: lax
-          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > inputlog > statetree > schema"}]
+          deny: [{pkg: github.com/reel/reel/, desc: "the formats run journal > frametable > valuepage > inputlog > statetree > schema"}]
           allow:
             - github.com/reel/reel/replay/internal/statetree$
             - github.com/reel/reel/replay/internal/schema$
@@ -114,7 +131,7 @@ linters:
             - github.com/reel/reel/emu
             - github.com/reel/reel/internal/testkit/
         schema:
-          files: ["${base-path}/replay/internal/**", "!${base-path}/replay/internal/journal/**", "!${base-path}/replay/internal/frametable/**", "!${base-path}/replay/internal/inputlog/**", "!${base-path}/replay/internal/statetree/**"]
+          files: ["${base-path}/replay/internal/**", "!${base-path}/replay/internal/journal/**", "!${base-path}/replay/internal/frametable/**", "!${base-path}/replay/internal/valuepage/**", "!${base-path}/replay/internal/inputlog/**", "!${base-path}/replay/internal/statetree/**"]
           list-mode: lax
           deny: [{pkg: github.com/reel/reel/, desc: "schema is the lowest format, and a new one needs its place in .golangci.yml"}]
           allow:

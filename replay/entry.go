@@ -28,6 +28,10 @@ type Entry struct {
 	Writes []Write
 	// Decisions are the unrepeatable choices that a bot made during the frame.
 	Decisions []Decision
+	// Values are named, finite numbers about the frame that the entry leads to, such as
+	// a reward. The machine never sees them. They are kept apart from the log, so
+	// [History.Entry] leaves them out and [History.Values] reads them.
+	Values map[string]float64
 }
 
 // A Write puts Data at Offset within the named region of RAM.

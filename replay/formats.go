@@ -4,6 +4,7 @@ import (
 	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/journal"
+	"github.com/reel/reel/replay/internal/valuepage"
 )
 
 // The packages under internal/ hold the stored formats. They cannot import
@@ -15,6 +16,9 @@ type (
 	segment     = journal.Segment[Frame]
 	journals    = journal.Listing[Frame]
 	journalLoss = journal.Loss[Frame]
+	valuePage   = valuepage.Page[Frame]
+	valueRow    = valuepage.Row[Frame]
+	valueSheet  = valuepage.Sheet[Frame]
 )
 
 // convertAll converts between a public type and its stored twin. It returns nil

@@ -19,13 +19,6 @@ type Header struct {
 	NoLog bool
 }
 
-// A Region describes a piece of the machine's RAM.
-type Region struct {
-	Name    string
-	Address uint64
-	Size    int
-}
-
 // header is a Header as stored.
 type header struct {
 	Header

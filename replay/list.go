@@ -27,6 +27,8 @@ type BranchInfo struct {
 	Live    bool
 	Written time.Time
 	Meta    map[string]string
+	// Totals sums up each of the branch's values.
+	Totals map[string]Total
 }
 
 // A Listing is a recording and its branches, sorted by name.
@@ -133,7 +135,7 @@ func (s *Store) listingOf(ctx context.Context, t *tree, j journals) (Listing, er
 		}
 		info := BranchInfo{
 			Name: b.name, Frames: h.end, Keyframes: b.Keyframes, Parent: names[b.Parent], ForkFrame: b.Fork,
-			Written: time.Unix(0, b.Written), Meta: h.Meta(), Live: h.live,
+			Written: time.Unix(0, b.Written), Meta: h.Meta(), Totals: h.Totals(), Live: h.live,
 		}
 		for _, err := range h.itemsFrom(ctx, keyframeRole, b.End+1) {
 			if err != nil {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/reel/reel/internal/storage/backend"
@@ -41,45 +43,70 @@ func (s *Store) requireIdle(ctx context.Context, sealed bool, branches ...*branc
 // damaged recording, and fails with ErrBusy while a recorder is writing. Damaged
 // journals that were kept for the branches go with them. The store remembers the
 // removal for [SyncOptions.Prune].
-func (s *Store) Remove(ctx context.Context, name Name) error {
-	if _, err := name.resolve(); err != nil {
-		return err
+func (s *Store) Remove(ctx context.Context, name Name) error { return s.RemoveAll(ctx, []Name{name}) }
+
+// RemoveAll is [Store.Remove] for many names, in one commit. If it fails, it removes nothing.
+func (s *Store) RemoveAll(ctx context.Context, names []Name) error {
+	wanted := doomed{}
+	for _, name := range names {
+		if _, err := name.resolve(); err != nil {
+			return err
+		}
+		if wanted[name.Recording] == nil {
+			wanted[name.Recording] = map[string]bool{}
+			if err := s.settleBatches(ctx, name.Recording); err != nil {
+				return err
+			}
+		}
+		wanted[name.Recording][name.Branch] = true
 	}
-	if err := s.settleBatches(ctx, name.Recording); err != nil {
-		return err
-	}
-	if name.Branch != "" {
+	if slices.ContainsFunc(names, func(name Name) bool { return name.Branch != "" }) {
 		// Each removal adds a pack. Merging comes first, to leave what this one frees to a collection.
 		s.capPolicy.warnIfTidyFailed(ctx, s.capPolicy.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objects.QuickMerge))
 	}
-	left, err := s.commitRemoval(ctx, name, true)
+	left, err := s.commitRemoval(ctx, wanted, true)
 	if len(left.tombstones) > 0 && (errors.Is(err, ErrDiskFull) || backend.IsOverLimit(err)) {
-		left, err = s.commitRemoval(ctx, name, false)
+		left, err = s.commitRemoval(ctx, wanted, false)
 		if err == nil {
-			s.warn("there was no room to note that %s was removed, so a sync that prunes leaves its copies", name)
+			s.warn("there was no room to note that %s was removed, so a sync that prunes leaves its copies", names[0])
 		}
 	}
-	if err == nil && left.serial > 0 && left.serial%int64(s.removalsKept) == 0 {
-		s.capPolicy.warnIfTidyFailed(ctx, s.forgetOldRemovals(ctx, name.Recording))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, recording := range left.manyRemovals {
+		s.capPolicy.warnIfTidyFailed(ctx, s.forgetOldRemovals(ctx, recording))
+	}
+	return nil
 }
+
+// doomed holds the names of branches to remove, by their recording. An empty one stands for all.
+type doomed map[string]map[string]bool
 
 // remains are what a removal leaves behind. That of a damaged description leaves none.
 type remains struct {
-	serial     int64 // of its [removal], or 0 for none
 	tombstones []tombstone
+	// manyRemovals names the recordings that are due to forget old [removal]s.
+	manyRemovals []string
 }
 
-func (s *Store) commitRemoval(ctx context.Context, name Name, withTombstones bool) (left remains, err error) {
+func (s *Store) commitRemoval(ctx context.Context, wanted doomed, withTombstones bool) (left remains, err error) {
 	err = s.updateToFree(ctx, func(tx *objects.Tx, root objects.ID, c *change) (err error) {
-		if name.Branch == "" {
-			left, err = s.removeRecording(ctx, tx, root, c, name)
-		} else {
-			left, err = s.removeBranch(ctx, tx, root, c, name)
+		left = remains{}
+		for _, recording := range slices.Sorted(maps.Keys(wanted)) {
+			var more remains
+			if wanted[recording][""] {
+				more, err = s.removeRecording(ctx, tx, root, c, Name{Recording: recording})
+			} else {
+				more, err = s.removeBranches(ctx, tx, root, c, recording, wanted[recording])
+			}
+			if err != nil {
+				return err
+			}
+			left = remains{append(left.tombstones, more.tombstones...), append(left.manyRemovals, more.manyRemovals...)}
 		}
-		if err != nil || !withTombstones {
-			return err
+		if !withTombstones {
+			return nil
 		}
 		return s.addTombstones(ctx, tx, root, c, left.tombstones)
 	})
@@ -103,50 +130,61 @@ func (s *Store) removeRecording(ctx context.Context, tx *objects.Tx, root object
 	return left, err
 }
 
-func (s *Store) removeBranch(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, name Name) (left remains, err error) {
-	gone, branchErr := findBranch(ctx, tx, root, name)
-	if errors.Is(branchErr, ErrCorrupt) {
-		return left, s.removeDamagedBranch(ctx, tx, root, c, name)
+func (s *Store) removeBranches(ctx context.Context, tx *objects.Tx, root objects.ID, c *change, recording string, names map[string]bool) (left remains, err error) {
+	var gone []*branch
+	var branchErr error
+	for _, branchName := range slices.Sorted(maps.Keys(names)) {
+		name := Name{recording, branchName}
+		b, err := findBranch(ctx, tx, root, name)
+		if errors.Is(err, ErrCorrupt) && len(names) == 1 {
+			return left, s.removeDamagedBranch(ctx, tx, root, c, name)
+		}
+		gone, branchErr = append(gone, b), cmp.Or(branchErr, err)
 	}
-	r, err := findRecording(ctx, tx, root, name.Recording)
+	r, err := findRecording(ctx, tx, root, recording)
 	if err == nil {
 		_, err = r.readHeader(ctx, tx) // which the removal links to
 	}
 	if err := cmp.Or(err, branchErr); err != nil {
 		return left, err
 	}
-	other, err := findOtherBranch(ctx, tx, root, name)
+	other, err := findOtherBranch(ctx, tx, root, recording, names)
 	if err != nil {
 		return left, err
 	}
 	if other == nil {
-		return s.removeRecording(ctx, tx, root, c, name)
+		return s.removeRecording(ctx, tx, root, c, gone[0].name)
 	}
 	other.guard(c) // so that two removals cannot leave an empty recording
-	c.set(name.ref(), gone.object, objects.ID{})
-	left.serial, err = noteRemoval(ctx, tx, root, c, r, gone)
-	if err == nil {
-		err = s.prepareRemoval(ctx, gone)
+	for _, b := range gone {
+		c.set(b.name.ref(), b.object, objects.ID{})
+	}
+	serial, err := noteRemovals(ctx, tx, root, c, r, gone)
+	if serial%int64(s.removalsKept) < int64(len(gone)) {
+		left.manyRemovals = []string{recording}
 	}
 	if err == nil {
-		left.tombstones, err = s.tombstonesOf(ctx, tx, r, false, gone)
+		err = s.prepareRemoval(ctx, gone...)
+	}
+	if err == nil {
+		left.tombstones, err = s.tombstonesOf(ctx, tx, r, false, gone...)
 	}
 	return left, err
 }
 
-// findOtherBranch returns the first sound branch of a recording but the named one, or
+// findOtherBranch returns the first sound branch of a recording but the named ones, or
 // nil if it has no other. If all the others are damaged, it fails with ErrCorrupt.
-func findOtherBranch(ctx context.Context, g refs.Getter, root objects.ID, name Name) (*branch, error) {
+func findOtherBranch(ctx context.Context, g refs.Getter, root objects.ID, recording string, names map[string]bool) (*branch, error) {
 	var damage error
-	prefix := schema.RecordingRef(name.Recording)
+	prefix := schema.RecordingRef(recording)
 	for ref, err := range refs.List(ctx, g, root, prefix) {
 		if err != nil {
 			return nil, err
 		}
-		if ref.Name == prefix || ref.Name == name.ref() {
+		if ref.Name == prefix || names[ref.Name[len(prefix):]] {
 			continue
 		}
-		b, err := readBranch(ctx, g, Name{name.Recording, ref.Name[len(prefix):]}, ref.ID)
+		b, err := readBranch(ctx, g, Name{recording, ref.Name[len(prefix):]}, ref.ID)
 		if !errors.Is(err, ErrCorrupt) {
 			return b, err
 		}

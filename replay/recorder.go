@@ -27,20 +27,22 @@ import (
 // stops a Recorder in the same way. For one that a [Batch] has made, Close
 // waits for nothing and acknowledges nothing: see [Batch.Flush].
 type Recorder struct {
-	store    *Store
-	name     Name
-	machine  emu.Machine
-	check    CheckSource
-	disturbs bool // snapshots may change the run
-	every    Frame
-	frame    Frame
-	asked    bool // for a keyframe
-	err      error
-	closed   bool
-	closeErr error  // what Close returned
-	release  func() // ends the branch's lease
-	scratch  []byte
-	author   schema.Author // of its notes and its take; zero for the branch's maker
+	store      *Store
+	name       Name
+	machine    emu.Machine
+	check      CheckSource
+	disturbs   bool // snapshots may change the run
+	every      Frame
+	frame      Frame
+	asked      bool // for a keyframe
+	err        error
+	closed     bool
+	closeErr   error  // what Close returned
+	release    func() // ends the branch's lease
+	scratch    []byte
+	values     []byte // of the entry that is being recorded
+	valueNames valueNames
+	author     schema.Author // of its notes and its take; zero for the branch's maker
 	// newTake says that the next entry is the first of a take.
 	newTake bool
 
@@ -135,7 +137,7 @@ func (r *Recorder) Step(e Entry) error {
 	if err := r.usable(); err != nil {
 		return err
 	}
-	row, err := newRow(e)
+	row, err := r.encode(e)
 	if err == nil {
 		err = e.checkWrites(r.machine)
 	}
@@ -191,11 +193,20 @@ func (r *Recorder) RecordObserved(e Entry, o Observed) error {
 	return r.add(row, o.Check, keyframe, keyframe != nil || r.disturbs && o.State != nil)
 }
 
+// encode returns an entry's row, and keeps its values for add.
+func (r *Recorder) encode(e Entry) (row inputlog.Row, err error) {
+	r.values, err = r.valueNames.appendRow(r.values[:0], e.Values)
+	if err != nil {
+		return row, err
+	}
+	return newRow(e)
+}
+
 func (r *Recorder) accept(e Entry) (inputlog.Row, error) {
 	if err := r.usable(); err != nil {
 		return inputlog.Row{}, err
 	}
-	row, err := newRow(e)
+	row, err := r.encode(e)
 	if err != nil {
 		return row, r.fail(fmt.Errorf("entry %d: %w", r.frame+1, err))
 	}
@@ -231,7 +242,7 @@ func (r *Recorder) add(row inputlog.Row, check Check, keyframe []byte, snapshotT
 			return r.fail(err)
 		}
 	}
-	r.scratch = row.AppendTo(r.scratch[:0])
+	r.scratch = append(row.AppendTo(r.scratch[:0]), r.values...)
 	if err := r.queue.Push(journal.FieldEntry, r.scratch, keyframe); err != nil {
 		return r.fail(err)
 	}

@@ -20,16 +20,18 @@ type removal = schema.Removal[Frame]
 // defaultRemovalsKept is how many of a recording's latest removals are never forgotten.
 const defaultRemovalsKept = 1024
 
-// noteRemoval adds to c the removal of a branch of r, and returns its serial number.
-func noteRemoval(ctx context.Context, g refs.Getter, root objects.ID, c *change, r *recording, gone *branch) (int64, error) {
+// noteRemovals adds to c the removal of branches of r, and returns the last one's serial number.
+func noteRemovals(ctx context.Context, g refs.Getter, root objects.ID, c *change, r *recording, gone []*branch) (int64, error) {
 	ref, err := refs.Last(ctx, g, root, schema.RemovalsOf(r.Identity))
 	if err != nil {
 		return 0, err
 	}
 	last, _ := schema.ParseRemoval[Frame](ref.Name)
-	next := removal{Recording: r.Identity, Serial: last.Serial + 1, Branch: gone.Identity, Parent: gone.Parent, Fork: gone.Fork}
-	c.set(next.Ref(), objects.ID{}, r.HeaderID)
-	return next.Serial, nil
+	for _, b := range gone {
+		last = removal{Recording: r.Identity, Serial: last.Serial + 1, Branch: b.Identity, Parent: b.Parent, Fork: b.Fork}
+		c.set(last.Ref(), objects.ID{}, r.HeaderID)
+	}
+	return last.Serial, nil
 }
 
 // A storedRemoval is a removal with its ref's target.

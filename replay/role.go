@@ -63,6 +63,7 @@ type role struct {
 
 var (
 	chunkRole, lastChunkRole, saveRole, keyframeRole, pastNotesRole, attachmentRole *role
+	valuesRole, valueBulkRole                                                       *role
 	// roles are in the order in which their objects are written.
 	roles []*role
 	// thinnedRoles are in the order in which they are thinned.
@@ -121,13 +122,20 @@ func init() {
 		inJournal:   func(*segment) []journal.Item[Frame] { return nil },
 		copy:        graft.copySave,
 	}
+	// Values are items like past notes, but the first of their two roles grafts and trims both.
+	values, bulk := *pastNotesRole, *pastNotesRole
+	values.link, values.what, values.leafBits = schema.LinkValues, "values", 13
+	values.graft, values.trim = graft.values, (*salvage).trimValues
+	bulk.link, bulk.what, bulk.leafBits = schema.LinkValueBulk, "values", 13
+	bulk.graft, bulk.trim = nil, nil
+	valuesRole, valueBulkRole = &values, &bulk
 	attachmentRole = &role{
 		link: schema.LinkAttachment, what: "the attachment", kind: schema.KindBlob,
 		check: (*inspection).checkAttachment,
 		mend:  (*mender).mendAttachment,
 		trim:  (*salvage).trimAttachments,
 	}
-	roles = []*role{chunkRole, lastChunkRole, saveRole, keyframeRole, pastNotesRole, attachmentRole}
+	roles = []*role{chunkRole, lastChunkRole, saveRole, keyframeRole, pastNotesRole, valuesRole, valueBulkRole, attachmentRole}
 	for _, r := range slices.Backward(roles) {
 		if r.thinned {
 			thinnedRoles = append(thinnedRoles, r)

@@ -74,9 +74,8 @@ func TestAFrontEndNeedsNoCommandLine(t *testing.T) {
 
 	listing, err := catalog.List(ctx, at.Store, replay.Name{})
 	check(t, err)
-	rows := listing.Branches()
-	if len(rows) != 1 || rows[0].Recording != "run" || rows[0].Frames != 60 {
-		t.Errorf("the listing is %+v", rows)
+	if len(listing) != 1 || listing[0].Name != "run" || len(listing[0].Branches) != 1 || listing[0].Branches[0].Frames != 60 {
+		t.Errorf("the listing is %+v", listing)
 	}
 
 	_, err = opener.OpenSpec(ctx, "run@soon")

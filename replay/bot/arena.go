@@ -15,13 +15,15 @@ import (
 
 // Arena returns a bot for the built-in arena. Every few seconds it has the
 // decider pick a goal; with a nil decider the seed picks. It writes its own health
-// when that runs low, sets "score" on the branch, and lets a human take the pad.
-func Arena(decider Decider) Bot { return &arenaBot{decider: decider} }
+// when that runs low, and lets a human take the pad. It gives "score" as a value on
+// every frame, and as metadata with each goal.
+func Arena(decider Decider) Bot { return &arenaBot{decider: decider, values: map[string]float64{}} }
 
 type arenaBot struct {
 	decider Decider
 	arenaState
-	input []byte
+	input  []byte
+	values map[string]float64
 }
 
 // arenaState is what the bot remembers, and saves.
@@ -54,8 +56,9 @@ func (*arenaBot) Start(_ context.Context, s Setup) (Traits, error) {
 
 func (b *arenaBot) Tick(ctx context.Context, t *Turn) (a Action, err error) {
 	ram := t.RAM[0].Data
+	score := binary.LittleEndian.Uint32(ram[arena.AtScore:])
+	b.values["score"], a.Values = float64(score), b.values
 	if b.Left == 0 {
-		score := binary.LittleEndian.Uint32(ram[arena.AtScore:])
 		if err := b.chooseGoal(ctx, t, score); err != nil {
 			return a, err
 		}

@@ -80,6 +80,8 @@ type Action struct {
 	Writes []replay.Write
 	// Meta is set on the branch. An empty value removes its key.
 	Meta map[string]string
-	// Done ends the run without another frame. Meta is still set.
+	// Values go with the frame that the Action leads to: see [replay.Entry].
+	Values map[string]float64
+	// Done ends the run without another frame, and so without Values. Meta is still set.
 	Done bool
 }

@@ -188,7 +188,7 @@ func (d *Driver) step(ctx context.Context, human []byte) error {
 	}
 	keyframe := r.KeyframeDue()
 	if !a.Done {
-		if err := r.Step(replay.Entry{Input: a.Input, Human: human, Writes: a.Writes, Decisions: d.turn.decisions}); err != nil {
+		if err := r.Step(replay.Entry{Input: a.Input, Human: human, Writes: a.Writes, Decisions: d.turn.decisions, Values: a.Values}); err != nil {
 			return fmt.Errorf("what the bot did at frame %d was not recorded: %w", r.Frame(), err)
 		}
 	}

@@ -36,6 +36,7 @@ type reply struct {
 	Writes  []poke                     `json:"writes"`
 	Hold    *int64                     `json:"hold"`
 	Meta    map[string]json.RawMessage `json:"meta"`
+	Values  map[string]*float64        `json:"values"`
 	Done    bool                       `json:"done"`
 
 	// offer, pick
@@ -97,38 +98,14 @@ func excerpt(line []byte) string {
 
 // find returns the index of the region that holds size bytes at a place, and their offset.
 func (p place) find(regions []replay.Region, size int) (region, offset int, err error) {
-	if p.Address != nil {
-		if p.Region != "" || p.Offset != 0 {
-			return 0, 0, errors.New("given both by address and by region")
-		}
-		for i, r := range regions {
-			at := *p.Address - r.Address
-			if *p.Address >= r.Address && at < uint64(r.Size) && size <= r.Size-int(at) {
-				return i, int(at), nil
-			}
-		}
-		return 0, 0, fmt.Errorf("outside RAM: %d bytes at address %#x; %s", size, *p.Address, describeRAM(regions))
+	if p.Address == nil {
+		region, err = replay.FindOffset(regions, p.Region, p.Offset, size)
+		return region, p.Offset, err
 	}
-	for i, r := range regions {
-		if r.Name == p.Region && p.Offset >= 0 && p.Offset <= r.Size-size {
-			return i, p.Offset, nil
-		}
+	if p.Region != "" || p.Offset != 0 {
+		return 0, 0, errors.New("given both by address and by region")
 	}
-	return 0, 0, fmt.Errorf("outside RAM: %d bytes at offset %d of %.40q; %s", size, p.Offset, p.Region, describeRAM(regions))
-}
-
-func describeRAM(regions []replay.Region) string {
-	if len(regions) == 0 {
-		return "the machine shows none"
-	}
-	text := "the machine has"
-	for i, r := range regions {
-		if i > 0 {
-			text += ","
-		}
-		text += fmt.Sprintf(" %q (%d bytes at %#x)", r.Name, r.Size, r.Address)
-	}
-	return text
+	return replay.FindAddress(regions, *p.Address, size)
 }
 
 // action checks an act message against the machine.
@@ -169,6 +146,15 @@ func (r *reply) action(s *Setup) (a Action, err error) {
 			value = string(raw)
 		}
 		a.Meta[key] = value
+	}
+	for name, v := range r.Values {
+		if v == nil {
+			continue
+		}
+		if a.Values == nil {
+			a.Values = map[string]float64{}
+		}
+		a.Values[name] = *v
 	}
 	a.Done = r.Done
 	return a, nil

@@ -5,10 +5,10 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/query"
 )
 
 // A Branch is one row of a listing. Parent and ForkFrame are nil for a root.
@@ -25,27 +25,33 @@ type Branch struct {
 	Machine   string            `json:"machine"`
 	Seconds   float64           `json:"seconds"`
 	Written   time.Time         `json:"written"`
+	// Totals has the sum of each value.
+	Totals map[string]float64 `json:"totals"`
+	Last   map[string]float64 `json:"last,omitempty"`
+	Min    map[string]float64 `json:"min,omitempty"`
+	Max    map[string]float64 `json:"max,omitempty"`
+	// Key is what the branch was sorted by.
+	Key any `json:"key,omitempty"`
 }
 
 // A Listing is recordings, each with its branches.
 type Listing []replay.Listing
 
-// List returns the recording or the one branch that is named, or for the zero Name
-// everything. If the error is a [replay.LeftOut], the listing has all the rest.
+// List returns the recordings or the branches that a name or a pattern stands for, or for the
+// zero Name everything. If the error is a [replay.LeftOut], the listing has all the rest.
 func List(ctx context.Context, s *replay.Store, only replay.Name) (Listing, error) {
-	listing, damage, err := s.ListSound(ctx, only.Recording)
+	listing, damage, err := listRecordings(ctx, s, only.Recording)
 	if err != nil {
 		return nil, err
 	}
-	if only.Branch == "" {
+	if only.Branch != "" {
+		listing = keepBranches(listing, damage, only.Branch)
+	}
+	if only.Branch == "" || IsPattern(ctx, s, only) {
 		return listing, damage.Err()
 	}
 	if len(listing) > 0 {
-		recording := &listing[0]
-		recording.Branches = slices.DeleteFunc(recording.Branches, func(b replay.BranchInfo) bool { return b.Name != only })
-		if len(recording.Branches) > 0 {
-			return listing, nil
-		}
+		return listing, nil
 	}
 	for _, d := range damage {
 		if d.Name == only || d.Name.Branch == "" {
@@ -55,24 +61,29 @@ func List(ctx context.Context, s *replay.Store, only replay.Name) (Listing, erro
 	return nil, fmt.Errorf("branch %q: %w", only, replay.ErrNotFound)
 }
 
-// Branches returns a row for each branch, which is a listing's form in JSON.
-func (listing Listing) Branches() []Branch {
-	rows := []Branch{}
-	for _, l := range listing {
-		machine := l.Header.Machine
-		for _, b := range l.Branches {
-			row := Branch{
-				Recording: l.Name, Branch: b.Name.Branch, Frames: b.Frames, Keyframes: b.Keyframes, Pinned: l.Pinned, Live: b.Live,
-				Meta: b.Meta, Machine: machine.Name, Seconds: machine.FrameRate.Duration(int64(b.Frames)).Seconds(), Written: b.Written.UTC(),
-			}
-			if b.Parent != "" {
-				row.Parent, row.ForkFrame = &b.Parent, &b.ForkFrame
-			}
-			if row.Meta == nil {
-				row.Meta = map[string]string{}
-			}
-			rows = append(rows, row)
+// Rows returns a row for each branch, which is a listing's form in JSON.
+func Rows(branches []query.Selected) []Branch {
+	rows := make([]Branch, len(branches))
+	for i, b := range branches {
+		machine := b.Recording.Header.Machine
+		row := Branch{
+			Recording: b.Name.Recording, Branch: b.Name.Branch, Frames: b.Frames, Keyframes: b.Keyframes, Pinned: b.Recording.Pinned, Live: b.Live,
+			Meta: b.Meta, Machine: machine.Name, Seconds: machine.FrameRate.Duration(int64(b.Frames)).Seconds(), Written: b.Written.UTC(),
+			Totals: map[string]float64{}, Key: b.Key,
 		}
+		if b.Parent != "" {
+			row.Parent, row.ForkFrame = &b.Parent, &b.ForkFrame
+		}
+		if row.Meta == nil {
+			row.Meta = map[string]string{}
+		}
+		if len(b.Totals) > 0 {
+			row.Last, row.Min, row.Max = map[string]float64{}, map[string]float64{}, map[string]float64{}
+		}
+		for name, t := range b.Totals {
+			row.Totals[name], row.Last[name], row.Min[name], row.Max[name] = t.Sum, t.Last, t.Min, t.Max
+		}
+		rows[i] = row
 	}
 	return rows
 }

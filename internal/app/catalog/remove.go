@@ -3,9 +3,12 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/query"
 )
 
 // A RemoveResult names what is gone.
@@ -13,6 +16,8 @@ type RemoveResult struct {
 	Removed []string `json:"removed"`
 	// Freed is nil if the space is left for gc.
 	Freed *int64 `json:"freed"`
+	// DryRun says that nothing is gone, and Removed is what would be.
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 const (
@@ -42,6 +47,50 @@ func Remove(ctx context.Context, s *replay.Store, names []replay.Name) (RemoveRe
 		result.Freed = reclaim(ctx, s)
 	}
 	return result, errors.Join(failures...)
+}
+
+// RemoveMatching removes in one commit what some names and patterns stand for, or with a
+// condition those of its branches for which that holds. A pattern that matches nothing is an error.
+func RemoveMatching(ctx context.Context, s *replay.Store, patterns []replay.Name, where string, dryRun bool) (RemoveResult, error) {
+	var matched []replay.Listing
+	var names []replay.Name
+	for _, pattern := range patterns {
+		listing, err := List(ctx, s, pattern)
+		if err == nil && len(listing) == 0 {
+			err = fmt.Errorf("anything that matches %q: %w", pattern, replay.ErrNotFound)
+		}
+		if err != nil {
+			return RemoveResult{}, err
+		}
+		if pattern.Branch != "" || where != "" {
+			matched = append(matched, listing...)
+			continue
+		}
+		for _, l := range listing {
+			names = append(names, replay.Name{Recording: l.Name})
+		}
+	}
+	selected, err := query.Select(matched, query.Selection{Where: where})
+	if err != nil {
+		return RemoveResult{}, err
+	}
+	for _, b := range selected {
+		names = append(names, b.Name)
+	}
+	result := RemoveResult{Removed: []string{}, DryRun: dryRun}
+	for _, name := range names {
+		result.Removed = append(result.Removed, name.String())
+	}
+	slices.Sort(result.Removed)
+	result.Removed = slices.Compact(result.Removed)
+	if dryRun || len(names) == 0 {
+		return result, nil
+	}
+	if err := s.RemoveAll(ctx, names); err != nil {
+		return RemoveResult{}, err
+	}
+	result.Freed = reclaim(ctx, s)
+	return result, nil
 }
 
 // reclaim collects for a moment, and returns the bytes freed if it got through.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/query"
 )
 
 // A Kind is why something failed.
@@ -57,7 +58,7 @@ func KindOf(err error) Kind {
 		return Conflict
 	case errors.Is(err, replay.ErrDiverged):
 		return Diverged
-	case errors.Is(err, replay.ErrBadName):
+	case errors.Is(err, replay.ErrBadName), errors.Is(err, query.ErrExpression):
 		return Misused
 	}
 	return Failed

@@ -8,7 +8,6 @@ import (
 	"iter"
 
 	"github.com/reel/reel/emu/pad"
-	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
@@ -55,19 +54,9 @@ func Log(ctx context.Context, at spec.Moment, o LogOptions) (_ iter.Seq2[Entry, 
 	if header.NoLog {
 		return nil, fmt.Errorf("%s: %w; log --states lists them", h.Name(), replay.ErrNoLog)
 	}
-	first, last := replay.Frame(0), at.Frame
-	if o.From.Given() {
-		if first, err = o.From.In(h); err != nil {
-			return nil, err
-		}
-	}
-	if o.To.Given() {
-		if last, err = o.To.In(h); err != nil {
-			return nil, err
-		}
-	}
-	if first > last {
-		return nil, fault.Usagef("--from is frame %d, which is after the last to show, %d", first, last)
+	first, last, err := at.Between(o.From, o.To)
+	if err != nil {
+		return nil, err
 	}
 	return func(yield func(Entry, error) bool) {
 		for frame := max(first, 1); frame <= last; frame++ {

@@ -3,6 +3,7 @@ package spec
 import (
 	"context"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/replay"
 )
 
@@ -31,4 +32,20 @@ func Find(ctx context.Context, store *replay.Store, text string) (Moment, error)
 		return Moment{}, err
 	}
 	return s.Find(ctx, store)
+}
+
+// Between returns the frames that --from and --to mean in the moment's branch: by
+// default frame 0, and the moment's own.
+func (at Moment) Between(from, to When) (first, last replay.Frame, err error) {
+	last = at.Frame
+	if from.Given() {
+		first, err = from.In(at.History)
+	}
+	if to.Given() && err == nil {
+		last, err = to.In(at.History)
+	}
+	if err == nil && first > last {
+		err = fault.Usagef("--from is frame %d, which is after the last to show, %d", first, last)
+	}
+	return first, last, err
 }

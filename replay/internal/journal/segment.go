@@ -22,13 +22,14 @@ import (
 	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/schema"
 	"github.com/reel/reel/replay/internal/statetree"
+	"github.com/reel/reel/replay/internal/valuepage"
 )
 
 // The fields of a journal's records. All but an entry belong to the frame of
 // the entry before them.
 const (
 	fieldBranch      wire.Tag = iota + 1 // the branch's name; the first field
-	FieldEntry                           // a row
+	FieldEntry                           // a row, and then the frame's values
 	fieldKeyframe                        // a small state, as a delta: see deltaBase
 	FieldSave                            // a bot's state
 	fieldUndatedMeta                     // a map, as format 1 wrote metadata
@@ -70,6 +71,7 @@ type Segment[F ~int64] struct {
 	rows      [][]byte
 	Keyframes []Item[F]
 	Saves     []Item[F]
+	Values    []valuepage.Row[F] // of the frames that have any
 	Changes   []schema.Change[F]
 	// Author, unless it is unknown, began a take at the segment's base. Otherwise the last take goes on.
 	Author schema.Author
@@ -135,15 +137,17 @@ func (g *Segment[F]) Row(frame F) inputlog.Row {
 // AgreesAt reports whether row may be the one that leads to a frame, from the segment's base to its end.
 func (g *Segment[F]) AgreesAt(frame F, row *inputlog.Row) bool {
 	if frame == g.base {
-		return g.follows == nil || bytes.Equal(g.follows, markOf(row.AppendTo(nil)))
+		return g.follows == nil || bytes.Equal(g.follows, markOf(row))
 	}
 	own := g.Row(frame)
 	return own.Equal(row)
 }
 
-// markOf returns the mark of an encoded row, by which a journal tells its own branch
+// markOf returns the mark of a row, by which a journal tells its own branch
 // from another future of the same length.
-func markOf(row []byte) []byte { return binary.LittleEndian.AppendUint64(nil, xxh3.Hash(row)) }
+func markOf(row *inputlog.Row) []byte {
+	return binary.LittleEndian.AppendUint64(nil, xxh3.Hash(row.AppendTo(nil)))
+}
 
 // NameFor returns the name that makes the segment's file a journal of another branch.
 func (g *Segment[F]) NameFor(branch schema.Identity) string {
@@ -161,13 +165,7 @@ func (g *Segment[F]) Add(record []byte) error {
 		case fieldFollows:
 			g.follows = r.Rest()
 		case FieldEntry:
-			data := r.Rest()
-			in := wire.NewReader(data)
-			inputlog.ReadRow(in)
-			r.Fail(in.Done())
-			if r.Err() == nil {
-				g.rows = append(g.rows, data)
-			}
+			g.addEntry(r)
 		case fieldKeyframe, fieldTree:
 			n := len(g.Keyframes)
 			if n > 0 && g.Keyframes[n-1].Frame == g.End() {
@@ -198,6 +196,25 @@ func (g *Segment[F]) Add(record []byte) error {
 		return fmt.Errorf("%w: %w", pack.ErrCorrupt, err)
 	}
 	return nil
+}
+
+func (g *Segment[F]) addEntry(r *wire.Reader) {
+	data := r.Rest()
+	in, count := wire.NewReader(data), 0
+	inputlog.ReadRow(in)
+	values := data[len(data)-in.Len():]
+	valuepage.ReadRow(in, func([]byte, float64) { count++ })
+	r.Fail(in.Done())
+	if count > valuepage.MaxNames {
+		r.Fail(errors.New("a frame has too many values"))
+	}
+	if r.Err() != nil {
+		return
+	}
+	g.rows = append(g.rows, data)
+	if count > 0 {
+		g.Values = append(g.Values, valuepage.Row[F]{Frame: g.End(), Data: values})
+	}
 }
 
 func (g *Segment[F]) addKeyframe(tag wire.Tag, r *wire.Reader) {

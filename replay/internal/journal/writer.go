@@ -80,7 +80,7 @@ func (w *Writer) StandOn(last *statetree.State) {
 
 // Follow tells the Writer, after Open and before Run, of the entry that led to the branch's end.
 func (w *Writer) Follow(last *inputlog.Row) {
-	w.follows = markOf(last.AppendTo(nil))
+	w.follows = markOf(last)
 	w.record.Raw(fieldFollows, w.follows)
 }
 
@@ -180,7 +180,7 @@ func (w *Writer) encode(ctx context.Context, l load) error {
 	w.record = append(w.record, l.fields[done:]...)
 	w.frame += l.entries
 	if l.entries > 0 {
-		w.follows = markOf(l.lastEntry)
+		w.follows = markOf(new(inputlog.ReadRow(wire.NewReader(l.lastEntry))))
 	}
 	return nil
 }

@@ -28,6 +28,7 @@ type Branch[F ~int64] struct {
 	Notes         Notes[F]
 	Authors       Authors[F]
 	Runs          []Run[F]
+	Totals        Totals                // of its values
 	Links         map[string]objects.ID // by role, unknown roles included
 	Unknown       wire.Fields           // what a later version wrote, kept as it is
 }
@@ -54,6 +55,8 @@ const (
 	LinkLastChunk  = "l"
 	LinkPastNotes  = "n"
 	LinkSaves      = "s"
+	LinkValues     = "v"
+	LinkValueBulk  = "w"
 	LinkAttachment = "@" // and the attachment's name
 )
 
@@ -72,6 +75,7 @@ const (
 	branchNote
 	branchPastNotes
 	branchAuthors
+	branchTotals
 )
 
 // Family is the same for all the futures of one branch: the identity of the first.
@@ -150,6 +154,9 @@ func (b *Branch[F]) Encode() pack.Object {
 	if len(b.Authors.earlier) > 0 || b.Authors.last != b.TakeOfLog().Author { // else it is as format 1 had it
 		f.Raw(branchAuthors, appendTakes(wire.AppendInt(nil, b.Authors.last), b.Authors.earlier))
 	}
+	if len(b.Totals) > 0 {
+		f.Raw(branchTotals, b.Totals.AppendTo(nil))
+	}
 	return pack.Object{Kind: KindBranch, Links: links, Body: append(f, b.Unknown...)}
 }
 
@@ -215,6 +222,8 @@ func (b *Branch[F]) readField(tag wire.Tag, r *wire.Reader) bool {
 		b.Notes.readNote(r)
 	case branchPastNotes:
 		b.Notes.Past = readPast[F](r)
+	case branchTotals:
+		b.Totals = ReadTotals(r)
 	case branchRun:
 		b.Runs = append(b.Runs, Run[F]{From: F(r.Int(LastFrame)), Bot: r.Text(), Seed: r.Uint(), Options: r.Map()})
 	default:

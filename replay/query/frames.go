@@ -1,0 +1,151 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/replay"
+)
+
+// A Range is frames of a branch, From and To included.
+type Range struct {
+	Branch   replay.Name
+	From, To replay.Frame
+}
+
+// OwnFrames returns each branch's frames after its fork, and all of those of a branch without a
+// parent. Together they are every frame of the recording, once. The earliest come first.
+func OwnFrames(l replay.Listing) []Range {
+	var ranges []Range
+	for _, b := range l.Branches {
+		r := Range{Branch: b.Name, To: b.Frames}
+		if b.Parent != "" {
+			r.From = b.ForkFrame + 1
+		}
+		if r.From <= r.To {
+			ranges = append(ranges, r)
+		}
+	}
+	slices.SortStableFunc(ranges, func(a, b Range) int { return cmp.Compare(a.From, b.From) })
+	return ranges
+}
+
+// Options say how to replay, for expressions that need a machine.
+type Options struct {
+	// NewMachine is called at most once for each worker. A machine that is an [io.Closer] is closed.
+	NewMachine func() (emu.Machine, error)
+	// Workers is how many parts are evaluated at once: the number of processors if zero.
+	Workers int
+	// Progress is told how many frames are done, and of how many.
+	Progress func(done, total replay.Frame)
+}
+
+// newScan checks ranges and expressions, and does no other work.
+func newScan(ctx context.Context, store *replay.Store, ranges []Range, sources []string, o Options) (*scan, *frameScope, error) {
+	s := &scan{store: store, options: o, sources: sources, stretches: ranges, subject: subject{values: map[string]bool{}}}
+	if len(ranges) == 0 {
+		return nil, nil, errors.New("there are no frames to ask about")
+	}
+	s.stretches = slices.Clone(ranges)
+	for i, r := range ranges {
+		h, err := store.History(ctx, r.Branch)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case r.Branch.Recording != ranges[0].Branch.Recording:
+			return nil, nil, fmt.Errorf("%s and %s are in two recordings, and a question is about one", ranges[0].Branch, r.Branch)
+		case r.From < 0 || r.From > r.To || r.To > h.Len():
+			return nil, nil, fmt.Errorf("frames %d to %d of %s, which ends at %d: %w", r.From, r.To, h.Name(), h.Len(), replay.ErrNotFound)
+		}
+		s.stretches[i].Branch, s.subject.header = h.Name(), h.Recording().Header
+		for name := range h.Totals() {
+			s.subject.values[name] = true
+		}
+	}
+	scope, err := newFrameScope(s.subject, sources)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.replays = scope.needsMachine()
+	return s, scope, nil
+}
+
+// A Trace is expressions that have been checked, and are ready to be evaluated at each of some frames.
+type Trace struct {
+	// IsCondition says of each expression whether its results are 0 for false and 1 for true.
+	IsCondition []bool
+	scan        *scan
+}
+
+// NewTrace checks expressions against ranges of one recording. Mistakes wrap [ErrExpression].
+func NewTrace(ctx context.Context, store *replay.Store, ranges []Range, expressions []string, o Options) (*Trace, error) {
+	s, scope, err := newScan(ctx, store, ranges, expressions, o)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trace{scan: s}
+	for _, e := range scope.expressions {
+		t.IsCondition = append(t.IsCondition, e.kind() == reflect.Bool)
+	}
+	return t, nil
+}
+
+// Run calls row for each frame in order, with the result of each expression, until it returns
+// an error. Row must not change the results. Of imported states, only they are frames.
+func (t *Trace) Run(ctx context.Context, row func(branch replay.Name, frame replay.Frame, results []float64) error) error {
+	return t.scan.run(ctx, func(branch replay.Name, s sample) error {
+		for frame := s.from; frame <= s.to; frame++ {
+			if err := row(branch, frame, s.results); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+var errFound = errors.New("the first frame has been found")
+
+// Find returns the first frame of each branch at which a condition holds, or with all every
+// run of such frames. It passes over the frames whose values rule it out, without
+// decoding or replaying them. Mistakes wrap [ErrExpression].
+func Find(ctx context.Context, store *replay.Store, ranges []Range, condition string, all bool, o Options) ([]Range, error) {
+	s, scope, err := newScan(ctx, store, ranges, []string{condition}, o)
+	if err == nil {
+		err = scope.expressions[0].requireCondition()
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.settle = true
+	var found []Range
+	err = s.run(ctx, func(branch replay.Name, s sample) error {
+		if s.results[0] != 1 {
+			return nil
+		}
+		var last *Range
+		if n := len(found); n > 0 && found[n-1].Branch == branch {
+			last = &found[n-1]
+		}
+		switch {
+		case all && last != nil && last.To == s.from-1:
+			last.To = s.to
+		case all:
+			found = append(found, Range{branch, s.from, s.to})
+		case last == nil:
+			found = append(found, Range{branch, s.from, s.from})
+			if branch == ranges[len(ranges)-1].Branch || len(ranges) == 1 {
+				return errFound
+			}
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errFound) {
+		return nil, err
+	}
+	return found, nil
+}
