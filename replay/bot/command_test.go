@@ -150,7 +150,7 @@ func TestAHoldRepeatsButtonsAndWritesUntilTheBotIsDone(t *testing.T) {
 	f := arenaFixture(t)
 	var stderr bytes.Buffer
 	d := f.create(bot.Command(ready+`echo hello >&2; read m
-echo '{"type":"act","buttons":["up","2:b"],"writes":[{"address":4,"data":"63"}],"hold":5,"meta":{"old":null,"name":"x"}}'
+echo '{"type":"act","buttons":["up","2:b"],"writes":[{"address":4,"data":"63"}],"hold":5,"meta":{"old":null,"name":"x"},"values":{"reward":2.5,"none":null}}'
 `+answer(`{"type":"act","done":true,"meta":{"score":12}}`), bot.CommandOptions{Stderr: &stderr}),
 		bot.Options{Record: replay.RecordOptions{Meta: map[string]string{"old": "1"}}})
 	for range 5 {
@@ -163,6 +163,9 @@ echo '{"type":"act","buttons":["up","2:b"],"writes":[{"address":4,"data":"63"}],
 		if got := fmt.Sprint(must(pad.Decode(l.Input))(t), l.Writes); got != "up 2:b [{ram 4 [99]}]" {
 			t.Errorf("entry %d has %s", l.Frame, got)
 		}
+	}
+	if totals := fmt.Sprint(f.history("root").Totals()); totals != "map[reward:{2.5 2.5 2.5 2.5}]" {
+		t.Errorf("its values come to %s", totals)
 	}
 	if meta := fmt.Sprint(f.history("root").Meta()); len(log) != 5 || meta != "map[name:x score:12]" || stderr.String() != "hello\n" {
 		t.Errorf("it left %d frames, the metadata %s and the stderr %q", len(log), meta, &stderr)

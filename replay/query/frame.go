@@ -209,7 +209,7 @@ func (s *frameScope) look(m emu.Machine, frame replay.Frame) error {
 		return nil
 	}
 	var lagged, known bool
-	if lagger, ok := m.(interface{ Lagged() (bool, bool) }); ok {
+	if lagger, ok := m.(emu.Lagger); ok {
 		lagged, known = lagger.Lagged()
 	}
 	if !known && frame > 0 {
