@@ -253,3 +253,14 @@ func TestLostEarlierMetadataCostsOnlyItselfAndIsMendedFromACopy(t *testing.T) {
 	f.sound()
 	f.hasMeta(must(f.Fork(ctx, named("run"), 100, ""))(t).String(), held[100])
 }
+
+func TestAMarkThatBothSidesMovedIsAConflictToo(t *testing.T) {
+	t.Parallel()
+	laptop, desk := twoCopies(t, nil)
+	laptop.mark("run", "boss", 5)
+	desk.mark("run", "boss", 9)
+	got := laptop.pull(desk).Conflicts
+	if len(got) != 1 || got[0].Key != "@boss" || !strings.HasPrefix(got[0].Kept, "9") || !strings.HasPrefix(got[0].Lost, "5") {
+		t.Errorf("got %+v", got)
+	}
+}

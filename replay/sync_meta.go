@@ -13,7 +13,8 @@ import (
 type MetaConflict struct {
 	// Branch is the destination's name for the branch.
 	Branch Name
-	Key    string
+	// Key is "@NAME" for a mark, whose value starts with its frame.
+	Key string
 	// Kept and Lost are the later value and the earlier. An empty one is a removal.
 	Kept, Lost string
 }
@@ -91,9 +92,10 @@ func (p *pairing) mergeDescription(ctx context.Context, from *History, d, before
 	d.Notes = longer.Clone()
 	var conflicts []MetaConflict
 	for _, c := range d.Notes.Merge(shorter, from.end == before.End) {
-		if c.Space == schema.SpaceMeta {
-			conflicts = append(conflicts, MetaConflict{d.name, c.Name, c.Kept, c.Lost})
+		if c.Space == schema.SpaceMarks {
+			c.Name = "@" + c.Name
 		}
+		conflicts = append(conflicts, MetaConflict{d.name, c.Name, c.Kept, c.Lost})
 	}
 	if len(conflicts) > 0 {
 		if p.conflicts == nil {
