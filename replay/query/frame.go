@@ -191,32 +191,15 @@ func (s *frameScope) readRAM(w width, args []any) (any, error) {
 	return n, nil
 }
 
-// look shows the scope a machine that is at the frame.
-func (s *frameScope) look(m emu.Machine, frame replay.Frame) error {
-	if memory, ok := m.(emu.Memory); ok && s.usesRAM {
-		first := s.ram == nil
-		s.ram = memory.RAM()
-		if first { // the machine's own regions are the ones that are read
-			s.header.Regions = nil
-			for _, r := range s.ram {
-				s.header.Regions = append(s.header.Regions, replay.Region{Name: r.Name, Address: r.Address, Size: len(r.Data)})
-			}
+// showRAM gives the scope the RAM of a machine that is at the frame.
+func (s *frameScope) showRAM(ram []emu.Region) {
+	if s.ram == nil { // the machine's own regions are the ones that are read
+		s.header.Regions = nil
+		for _, r := range ram {
+			s.header.Regions = append(s.header.Regions, replay.Region{Name: r.Name, Address: r.Address, Size: len(r.Data)})
 		}
-	} else if s.usesRAM {
-		return errors.New("the machine shows no RAM")
 	}
-	if !s.usesLag {
-		return nil
-	}
-	var lagged, known bool
-	if lagger, ok := m.(emu.Lagger); ok {
-		lagged, known = lagger.Lagged()
-	}
-	if !known && frame > 0 {
-		return fmt.Errorf("%s cannot tell whether the game read its pads, so lag is not known", s.header.Machine.Name)
-	}
-	s.variables["lag"] = lagged && frame > 0
-	return nil
+	s.ram = ram
 }
 
 // evaluate appends the result of each expression at the frame that the scope has been shown.

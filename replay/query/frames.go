@@ -37,7 +37,7 @@ func OwnFrames(l replay.Listing) []Range {
 
 // Options say how to replay, for expressions that need a machine.
 type Options struct {
-	// NewMachine is called at most once for each worker. A machine that is an [io.Closer] is closed.
+	// NewMachine is called once for each worker, or twice for lag. A machine that is an [io.Closer] is closed.
 	NewMachine func() (emu.Machine, error)
 	// Workers is how many parts are evaluated at once: the number of processors if zero.
 	Workers int

@@ -140,6 +140,32 @@ func TestAWholeRecordingPlaysEachFrameOnce(t *testing.T) {
 	}
 }
 
+// lagging reads no pad on every third frame, and cannot say so.
+type lagging struct{ *toy.Machine }
+
+func (l lagging) Info() emu.Info {
+	return emu.Info{Name: "lagging", InputFormat: pad.Format, Buttons: []string{"a", "up", "left"}}
+}
+
+func (l lagging) Step(input []byte) error {
+	if (l.Frame()+1)%3 == 0 {
+		input = nil
+	}
+	return l.Machine.Step(input)
+}
+
+func TestLagIsFoundOnAMachineThatCannotTellIt(t *testing.T) {
+	s := newStore(t)
+	fill(t, must(s.Create(t.Context(), "run", lagging{toy.New(64)}, replay.RecordOptions{}))(t), 400, mashing(1))
+	o := query.Options{NewMachine: func() (emu.Machine, error) { return lagging{toy.New(64)}, nil }}
+	rows := traced(t, s, []query.Range{{Branch: root, To: 400}}, o, "lag == (frame > 0 && frame % 3 == 0)", "u32(0)")[root]
+	for frame := range replay.Frame(401) {
+		if !slices.Equal(rows[frame], []float64{1, float64(frame)}) {
+			t.Fatalf("frame %d gives %v", frame, rows[frame])
+		}
+	}
+}
+
 // scored records values of which some are lacking, some constant over pages, and some noise.
 func scored(t *testing.T) *replay.Store {
 	s, random := newStore(t), rand.New(rand.NewPCG(1, 1))

@@ -29,12 +29,13 @@ type span struct {
 // A worker evaluates parts, on a machine of its own if they need one.
 type worker struct {
 	*scan
-	scope   *frameScope
-	history *replay.History
-	machine emu.Machine
-	player  *replay.Player // of history's branch, once it is needed
-	samples []sample
-	results []float64
+	scope    *frameScope
+	history  *replay.History
+	machine  emu.Machine
+	player   *replay.Player // of history's branch, once it is needed
+	contrary emu.Machine    // see playToAndTellLag
+	samples  []sample
+	results  []float64
 }
 
 func (s *scan) work(ctx context.Context, parts <-chan part) (err error) {
@@ -51,10 +52,12 @@ func (s *scan) work(ctx context.Context, parts <-chan part) (err error) {
 		}
 		p.samples <- w.samples
 	}
-	if c, ok := w.machine.(io.Closer); ok {
-		return c.Close()
+	for _, m := range []emu.Machine{w.machine, w.contrary} {
+		if c, ok := m.(io.Closer); ok {
+			err = errors.Join(err, c.Close())
+		}
 	}
-	return nil
+	return err
 }
 
 func (w *worker) evaluatePart(ctx context.Context, p part) (err error) {
@@ -134,29 +137,39 @@ func (w *worker) add(from, to replay.Frame, results []float64) {
 }
 
 // show gives the scope all that it needs of a frame but its values.
-func (w *worker) show(ctx context.Context, frame replay.Frame) error {
+func (w *worker) show(ctx context.Context, frame replay.Frame) (err error) {
 	scope := w.scope
 	if scope.usesFrame {
 		scope.variables["frame"] = int(frame)
 	}
 	scope.input = pad.Input{}
 	if scope.usesInput && frame > 0 {
-		entry, err := w.history.Entry(ctx, frame)
-		if err != nil {
-			return err
-		}
-		scope.input, err = pad.Decode(entry.Input)
-		if err != nil {
-			return fmt.Errorf("entry %d of %s: %w", frame, w.history.Name(), err)
-		}
+		_, scope.input, err = w.padEntry(ctx, frame)
 	}
-	if !w.replays {
-		return nil
+	switch {
+	case err != nil:
+	case scope.usesLag:
+		scope.variables["lag"], err = w.playToAndTellLag(ctx, frame)
+	case scope.usesRAM:
+		err = w.playTo(ctx, frame)
 	}
-	if err := w.playTo(ctx, frame); err != nil {
-		return err
+	if err == nil && scope.usesRAM {
+		scope.showRAM(ramOf(w.machine))
 	}
-	return scope.look(w.machine, frame)
+	return err
+}
+
+// padEntry returns the entry that leads to a frame, and its input decoded.
+func (w *worker) padEntry(ctx context.Context, frame replay.Frame) (replay.Entry, pad.Input, error) {
+	l, err := w.history.Entry(ctx, frame)
+	if err != nil {
+		return replay.Entry{}, pad.Input{}, err
+	}
+	input, err := pad.Decode(l.Input)
+	if err != nil {
+		err = fmt.Errorf("entry %d of %s: %w", frame, w.history.Name(), err)
+	}
+	return l.Entry, input, err
 }
 
 func (w *worker) playTo(ctx context.Context, frame replay.Frame) (err error) {
@@ -175,6 +188,7 @@ func (w *worker) playTo(ctx context.Context, frame replay.Frame) (err error) {
 		return ctx.Err()
 	case w.player == nil:
 		w.player, err = w.store.Play(ctx, w.history.Name(), w.machine, replay.PlayOptions{At: frame, CacheBytes: replay.NoCache})
+	case w.player.Frame() == frame:
 	case w.player.Frame() == frame-1:
 		err = w.player.Step(ctx)
 	default:
