@@ -18,7 +18,28 @@ import (
 //
 // Damaged branches are left out as by [Sync]. If the error is a [LeftOut], w has a
 // whole file of all the others.
-func (s *Store) Export(ctx context.Context, w io.Writer, o SyncOptions) (err error) {
+func (s *Store) Export(ctx context.Context, w io.Writer, o SyncOptions) error {
+	o.KeepBoth = true
+	o.Repair = false
+	var damage LeftOut
+	err := s.writeBundle(ctx, w, func(staged *Store) error {
+		report, err := Sync(ctx, staged, s, o)
+		if err != nil && !errors.As(err, &damage) {
+			return err
+		}
+		if len(damage) > 0 && !slices.ContainsFunc(report.Branches, func(b SyncedBranch) bool { return b.Result != SyncDamaged }) {
+			return damage[0]
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return damage.Err()
+}
+
+// writeBundle writes as one file what fill puts in an empty store.
+func (s *Store) writeBundle(ctx context.Context, w io.Writer, fill func(staged *Store) error) (err error) {
 	dir, err := os.MkdirTemp("", "reel-bundle-")
 	if err != nil {
 		return fmt.Errorf("make a place to build the bundle in: %w", err)
@@ -29,21 +50,11 @@ func (s *Store) Export(ctx context.Context, w io.Writer, o SyncOptions) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, staged.Close()) }()
-	o.KeepBoth = true
-	o.Repair = false
-	report, err := Sync(ctx, staged, s, o)
-	var damage LeftOut
-	if err != nil && !errors.As(err, &damage) {
+	if err := fill(staged); err != nil {
 		return err
-	}
-	if len(damage) > 0 && !slices.ContainsFunc(report.Branches, func(b SyncedBranch) bool { return b.Result != SyncDamaged }) {
-		return damage[0]
 	}
 	if _, err := staged.Collect(ctx, CollectOptions{Repack: true}); err != nil {
 		return err
 	}
-	if err := bundle.Write(ctx, w, staged.backend); err != nil {
-		return err
-	}
-	return damage.Err()
+	return bundle.Write(ctx, w, staged.backend)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 	"testing"
 
@@ -64,5 +65,22 @@ func TestAnEditedBranchEqualsAStraightRecordingOfTheEditedScript(t *testing.T) {
 		}
 		sh.run("edit thin --delete 101 --name one")
 		sh.equalsStraight(rom, "thin/one", slices.Delete(root, 100, 101))
+	})
+}
+
+func TestAClipVerifiesAndEndsOnItsSourcesFrame(t *testing.T) {
+	onConsoles(t, func(sh *shell, rom string) {
+		sh.run("record run --rom %s --inputs %s", rom, sh.script(mash(1, 160)))
+		sh.run("record thin --rom %s --inputs inputs.txt --tiers=600", rom)
+		for _, source := range []string{"run", "thin"} {
+			var result struct{ Clip string }
+			sh.check(json.Unmarshal(sh.run("export %s clip.reel --from 100 --to 155 --json", source), &result))
+			if frames := sh.branch(result.Clip + " --store clip.reel").Frames; frames < 55 || frames > 65 {
+				sh.Errorf("%s has %d frames", result.Clip, frames)
+			}
+			sh.run("verify %s --store clip.reel --workers 1", result.Clip)
+			sh.sameOutput("seek %s --ram -", source+"@155", result.Clip+" --store clip.reel")
+			sh.sameOutput("seek %s --png -", source+"@155", result.Clip+" --store clip.reel")
+		}
 	})
 }

@@ -23,14 +23,16 @@ func exportCommand(a *app) *cobra.Command {
   .txt             an input script
   .gif             a video, with no other program needed
   .mp4 .webm       a video with sound, through ffmpeg
-  .reel            a bundle of the recording, or of the one branch that SPEC names
+  .reel            a bundle of the recording, or of the one branch that SPEC names;
+                   with --from or --to, of a new recording of only those frames
   a folder         the keyframes; imported states get their own names, wrappers and times
 
 A file at PATH is replaced once the new one is whole.`,
 		Example: `  replay-probe export pong run.fm2
   replay-probe export pong clip.gif --from -10s
   replay-probe export pong/retry clip.mp4 --from 1m --to 1m30s
-  replay-probe export pong bug.reel
+  replay-probe export pong all.reel
+  replay-probe export pong bug.reel --from -30s
   replay-probe export slots states/
   replay-probe export slots@12 old/ --only Zelda.state1`,
 		Args:              takes(2, 2),

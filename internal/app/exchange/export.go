@@ -52,6 +52,9 @@ type ExportResult struct {
 	Frames    replay.Frame `json:"frames"`
 	States    int          `json:"states,omitempty"`
 	Bytes     int64        `json:"bytes,omitempty"`
+	// Clip is the recording in a bundle of a part of the branch, and From the frame that is its frame 0.
+	Clip string        `json:"clip,omitempty"`
+	From *replay.Frame `json:"from,omitempty"`
 
 	// Contents is what Path holds, in words such as "120 frames" or "2 branches".
 	Contents string `json:"-"`
@@ -213,6 +216,9 @@ func (e *exporter) noteOtherFutures(ctx context.Context, written replay.Name) {
 }
 
 func (e *exporter) bundle(ctx context.Context) error {
+	if e.From.Given() || e.To.Given() {
+		return e.clip(ctx)
+	}
 	name := e.spec.Name
 	if e.spec.When.Given() {
 		at, err := e.spec.Find(ctx, e.store)
@@ -221,7 +227,7 @@ func (e *exporter) bundle(ctx context.Context) error {
 		}
 		name = at.History.Name()
 		if at.Frame != at.History.Len() {
-			return fault.Usagef("a bundle holds whole branches: fork with 'branch %s', and export the fork", e.Spec)
+			return fault.Usagef("a bundle holds whole branches: fork with 'branch %s', and export the fork, or cut a clip with --from", e.Spec)
 		}
 	}
 	listings, _, err := e.store.ListSound(ctx, name.Recording)

@@ -43,7 +43,7 @@ var exportFormats = []ExportFormat{
 	{"gif", ".gif", videoOptions, (*exporter).video},
 	{"mp4", ".mp4", videoOptions, (*exporter).video},
 	{"webm", ".webm", videoOptions, (*exporter).video},
-	{formatBundle, ".reel", "thin", (*exporter).bundle},
+	{formatBundle, ".reel", "from to thin", (*exporter).bundle},
 	{formatFolder, "", "from to overwrite only", (*exporter).folder},
 }
 
