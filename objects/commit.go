@@ -23,7 +23,7 @@ func (tx *Tx) Commit(ctx context.Context, edit func(root ID) (ID, error)) error 
 	}
 	// Under a lock edit runs once, so its objects can share a pack with the rest.
 	local := tx.store.local != nil
-	if tx.writer != nil && (!local || len(tx.written) > 0 || tx.writer.Reaches(sharedPackBytes)) {
+	if tx.builder != nil && (!local || len(tx.written) > 0 || tx.builder.reaches(sharedPackBytes)) {
 		if err := tx.flush(ctx); err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (tx *Tx) try(ctx context.Context, edit func(root ID) (ID, error), limit int
 		if next.root, err = edit(v.root); err != nil {
 			return err
 		}
-		if tx.writer != nil {
+		if tx.builder != nil {
 			d, err := tx.finish()
 			if err != nil {
 				return err

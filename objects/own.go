@@ -52,9 +52,8 @@ func (tx *Tx) keep(p packInfo, d draft) {
 
 // HasLinks reports whether an object that the transaction has put or found links to others.
 func (tx *Tx) HasLinks(ctx context.Context, id ID) (bool, error) {
-	if tx.writer != nil && tx.writer.Has(id) {
-		o, err := tx.writer.Get(id)
-		return len(o.Links) > 0, err
+	if tx.builder.has(id) {
+		return tx.builder.hasLinks[id], nil
 	}
 	at, isOwn, err := tx.findOwn(ctx, id)
 	if err != nil {

@@ -56,11 +56,11 @@ type Tx struct {
 	store     *Store
 	options   TxOptions
 	session   *session
-	writer    *pack.Writer
+	builder   *builder // nil between packs
+	batches   bool     // whether the builder works beside the caller
 	cutter    cutter
 	written   []packInfo
 	own       []ownPack        // one for each of written
-	keys      []uint64         // of the objects in writer
 	listed    int              // how many of written are in the manifest
 	found     map[string][]ID  // objects that were not written, by the pack that had them
 	searches  map[string]int64 // how often each distant pack has been searched
@@ -98,6 +98,8 @@ func (s *Store) transact(ctx context.Context, o TxOptions, write func(*Tx) error
 		began := s.view().generation
 		tx := &Tx{ctx: ctx, store: s, options: o, session: s.newSession(), found: map[string][]ID{}, searches: map[string]int64{}, reuse: try < 2}
 		tx.options.Resumable = o.Resumable && tx.reuse
+		// A pack is then cut a batch late, which matters only under a small cap.
+		tx.batches = tx.options.Resumable && !o.FullPacks && s.budget().Pack() >= 8*resumablePackBytes
 		err := write(tx)
 		tx.session.close(ctx)
 		overtaken := errors.Is(err, errStale) || missed.mayPass(err) && s.view().generation != began
@@ -121,8 +123,8 @@ func (tx *Tx) Written() (size int64) {
 
 // Get returns an object of the transaction or of the store.
 func (tx *Tx) Get(ctx context.Context, id ID) (pack.Object, error) {
-	if tx.writer != nil && tx.writer.Has(id) {
-		return tx.writer.Get(id)
+	if tx.builder.has(id) {
+		return tx.builder.get(id)
 	}
 	if at, ok, err := tx.findOwn(ctx, id); err != nil {
 		return pack.Object{}, err
@@ -141,7 +143,7 @@ func (tx *Tx) Has(id ID, spare bool) (bool, error) {
 
 // has compares a stored copy with o, if there is one to compare with.
 func (tx *Tx) has(ctx context.Context, id ID, spare bool, o *pack.Object) (bool, error) {
-	if tx.writer != nil && tx.writer.Has(id) {
+	if tx.builder.has(id) {
 		return true, nil
 	}
 	if _, ok, err := tx.findOwn(ctx, id); ok || err != nil || !tx.reuse || tx.editing {
@@ -195,20 +197,17 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 		h.ID = o.ID()
 	}
 	// What links to a new object is new too, which saves a search of every pack.
-	isNew := tx.writer != nil && !tx.writer.Has(h.ID) && slices.ContainsFunc(o.Links, tx.writer.Has)
+	isNew := !tx.builder.has(h.ID) && slices.ContainsFunc(o.Links, tx.builder.has)
 	if !isNew {
 		if ok, err := tx.has(ctx, h.ID, h.Spare, &o); ok || err != nil {
 			return h.ID, err
 		}
 	}
-	if tx.writer == nil {
-		tx.writer = pack.NewWriter(pack.WriterOptions{})
-	}
-	if _, err := tx.writer.Add(o, tx.store.hint(o, h)); err != nil {
+	full, err := tx.add(o, tx.store.hint(o, h))
+	if err != nil {
 		return ID{}, err
 	}
-	tx.keys = append(tx.keys, keyOf(h.ID))
-	if tx.editing || !tx.isFull(o, h) {
+	if !full {
 		return h.ID, ctx.Err()
 	}
 	if err := tx.flush(ctx); err != nil || !tx.options.Resumable {
@@ -217,13 +216,35 @@ func (tx *Tx) Put(ctx context.Context, o pack.Object, h pack.Hint) (ID, error) {
 	return h.ID, tx.checkpoint(ctx)
 }
 
+// add puts an object in the pack under construction, and reports whether to cut that.
+func (tx *Tx) add(o pack.Object, h pack.Hint) (full bool, err error) {
+	if tx.builder == nil {
+		tx.builder = newBuilder()
+	}
+	if !tx.batches || tx.editing || len(o.Body) > resumablePackBytes {
+		err := tx.builder.add(o, h)
+		return err == nil && !tx.editing && tx.isFull(o, h), err
+	}
+	if !tx.builder.queue(o, h) {
+		return false, nil
+	}
+	if err := tx.builder.wait(); err != nil {
+		return false, err
+	}
+	if tx.isFull(o, h) {
+		return true, nil
+	}
+	tx.builder.start()
+	return false, nil
+}
+
 // isFull reports whether to cut the pack to which o has just been added.
 func (tx *Tx) isFull(o pack.Object, h pack.Hint) bool {
 	if tx.options.Resumable && !tx.options.FullPacks {
 		// Each pack starts with a whole state, so they grow with the transfer.
-		return tx.cutter.isFull(tx.writer, o, tx.store.budget(), max(resumablePackBytes, tx.Written()/8))
+		return tx.cutter.isFull(tx.builder.writer, o, tx.store.budget(), max(resumablePackBytes, tx.Written()/8))
 	}
-	full := tx.cutter.isFull(tx.writer, o, tx.store.budget(), math.MaxInt64)
+	full := tx.cutter.isFull(tx.builder.writer, o, tx.store.budget(), math.MaxInt64)
 	if h.Spare {
 		tx.store.noteState(tx.cutter.state)
 	}
@@ -232,7 +253,7 @@ func (tx *Tx) isFull(o pack.Object, h pack.Hint) bool {
 
 // flush writes out the pack under construction.
 func (tx *Tx) flush(ctx context.Context) error {
-	if tx.writer == nil {
+	if tx.builder == nil {
 		return nil
 	}
 	d, err := tx.finish()
@@ -242,11 +263,16 @@ func (tx *Tx) flush(ctx context.Context) error {
 	return tx.write(ctx, d)
 }
 
-func (tx *Tx) finish() (draft, error) {
-	d, err := tx.store.finish(tx.writer)
-	d.keys = tx.keys
+func (tx *Tx) finish() (d draft, err error) {
+	b := tx.builder
+	tx.builder = nil
+	if err = b.settle(); err == nil {
+		d, err = tx.store.finish(b.writer)
+	}
+	for id := range b.hasLinks {
+		d.keys = append(d.keys, keyOf(id))
+	}
 	slices.Sort(d.keys)
-	tx.writer, tx.keys = nil, nil
 	if err != nil {
 		tx.lost = err
 	}

@@ -44,7 +44,7 @@ func BenchmarkOverALink(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			source := arenaRuns(b, c.recordings, c.frames)
 			for _, r := range []route{ssh, s3} {
-				source.push(remoteFixture(b, r.address(r.direct.Port, c.name)))
+				source.push(remoteFixture(b, r.address(r.port, c.name)))
 			}
 			for _, kind := range []string{"ssh", "s3"} {
 				r := map[string]route{"ssh": ssh, "s3": s3}[kind]
@@ -53,37 +53,50 @@ func BenchmarkOverALink(b *testing.B) {
 			}
 			b.Run("git", func(b *testing.B) {
 				commitStates(b, source, filepath.Join(far, c.name+".git"))
-				compareWithGit(b, ssh.address(ssh.slow.Port, c.name))
+				compareWithGit(b, ssh.address(ssh.link.Port, c.name))
 			})
 		})
 	}
 }
 
-// A route leads to one server through two proxies, of which one delays.
+// A route leads to a server, at its own port or through a link.
 type route struct {
-	direct, slow *testserver.Link
-	address      func(port int, store string) string
+	port    int
+	link    *testserver.Link
+	address func(port int, store string) string
 }
 
 func newRoute(b *testing.B, port int, address func(int, string) string) route {
-	return route{testserver.Delay(b, port, 0), testserver.Delay(b, port, *roundTripTime), address}
+	return route{port, testserver.Delay(b, port, *roundTripTime), address}
 }
 
-// measure reports how many round trips the delay adds to some work, and for how many
-// anything was on the link.
-func (r route) measure(b *testing.B, store string, work func(b *testing.B, address string)) {
-	var direct, slow, onLink, bytes, heap []float64
+// measure reports for how many round trips anything was on the link, and for how many of
+// those the work made no progress. That is the most that it can have waited.
+func (r route) measure(b *testing.B, store string, work func(b *testing.B, address string, progress func())) {
+	var took, waited, onLink, bytes, heap []float64
 	for b.Loop() {
-		direct = append(direct, seconds(func() { work(b, r.address(r.direct.Port, store)) }))
-		r.slow.Take()
 		stop := watchHeap()
-		slow = append(slow, seconds(func() { work(b, r.address(r.slow.Port, store)) }))
-		traffic := r.slow.Take()
-		onLink, bytes, heap = append(onLink, traffic.RoundTrips), append(bytes, float64(traffic.Bytes)), append(heap, stop())
+		r.link.Take()
+		var stalls []testserver.Period
+		start := time.Now()
+		last := start
+		progress := func() {
+			now := time.Now()
+			if now.Sub(last) > time.Millisecond {
+				stalls = append(stalls, testserver.Period{From: last, To: now})
+			}
+			last = now
+		}
+		work(b, r.address(r.link.Port, store), progress)
+		progress()
+		traffic := r.link.Take()
+		took, bytes, heap = append(took, last.Sub(start).Seconds()), append(bytes, float64(traffic.Bytes)), append(heap, stop())
+		waited = append(waited, float64(traffic.BusyDuring(stalls...))/float64(*roundTripTime))
+		onLink = append(onLink, float64(traffic.BusyDuring(testserver.Period{From: start, To: last}))/float64(*roundTripTime))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(slices.Min(slow), "s")
-	b.ReportMetric((slices.Min(slow)-slices.Min(direct))/roundTripTime.Seconds(), "trips-waited")
+	b.ReportMetric(slices.Min(took), "s")
+	b.ReportMetric(slices.Min(waited), "trips-waited")
 	b.ReportMetric(slices.Min(onLink), "trips-on-link")
 	b.ReportMetric(slices.Max(bytes)/1e6, "MB-moved")
 	b.ReportMetric(slices.Max(heap)/1e6, "MB-live-heap")
@@ -122,15 +135,15 @@ func watchHeap() (stop func() float64) {
 	}
 }
 
-func pullAll(b *testing.B, address string) {
+func pullAll(b *testing.B, address string, progress func()) {
 	src := must(replay.Open(b.Context(), must(remote.Parse(address))(b), replay.Options{}))(b)
 	dst := must(replay.Open(b.Context(), objects.Dir(b.TempDir()), replay.Options{Create: true}))(b)
-	must(replay.Sync(b.Context(), dst, src, replay.SyncOptions{KeepBoth: true}))(b)
+	must(replay.Sync(b.Context(), dst, src, replay.SyncOptions{KeepBoth: true, Progress: func(replay.Frame, int64) { progress() }}))(b)
 	check(b, dst.Close())
 	check(b, src.Close())
 }
 
-func listAll(b *testing.B, address string) {
+func listAll(b *testing.B, address string, _ func()) {
 	src := must(replay.Open(b.Context(), must(remote.Parse(address))(b), replay.Options{}))(b)
 	must(src.List(b.Context(), ""))(b)
 	check(b, src.Close())
@@ -178,7 +191,7 @@ func commitStates(b *testing.B, f *fixture, dir string) {
 func compareWithGit(b *testing.B, address string) {
 	var pull, clone, bare []float64
 	for b.Loop() {
-		pull = append(pull, seconds(func() { pullAll(b, address) }))
+		pull = append(pull, seconds(func() { pullAll(b, address, func() {}) }))
 		clone = append(clone, seconds(func() { git(b, b.TempDir(), "clone", address+".git") }))
 		bare = append(bare, seconds(func() { git(b, b.TempDir(), "clone", "--bare", address+".git") }))
 	}

@@ -16,16 +16,28 @@ type Link struct {
 
 	mu      sync.Mutex
 	traffic Traffic
-	busyTo  time.Time // when the last of what is on its way arrives
 }
 
 // Traffic is what has passed over a Link.
 type Traffic struct {
 	// Bytes counts both directions.
 	Bytes int64
-	// RoundTrips is for how long anything was on its way. No end can have waited
-	// for the link for longer, however slow the machine is.
-	RoundTrips float64
+	// Busy is when anything was on its way, in order. At no other time
+	// can an end have waited for the link, however slow the machine is.
+	Busy []Period
+}
+
+// A Period is a stretch of time.
+type Period struct{ From, To time.Time }
+
+// BusyDuring returns for how much of some periods, which do not overlap, the link was busy.
+func (t Traffic) BusyDuring(periods ...Period) (sum time.Duration) {
+	for _, p := range periods {
+		for _, busy := range t.Busy {
+			sum += max(0, min(busy.To.Sub(p.From), p.To.Sub(p.From))-max(0, busy.From.Sub(p.From)))
+		}
+	}
+	return sum
 }
 
 // Delay starts a Link to a port on loopback.
@@ -61,11 +73,14 @@ func (l *Link) Take() (t Traffic) {
 func (l *Link) send(bytes int, delay time.Duration) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	arrival := time.Now().Add(delay)
+	now := time.Now()
+	arrival, busy := now.Add(delay), l.traffic.Busy
 	l.traffic.Bytes += int64(bytes)
-	if delay > 0 && arrival.After(l.busyTo) {
-		l.traffic.RoundTrips += float64(min(delay, arrival.Sub(l.busyTo))) / float64(l.roundTrip)
-		l.busyTo = arrival
+	switch last := len(busy) - 1; {
+	case last < 0 || now.After(busy[last].To):
+		l.traffic.Busy = append(busy, Period{now, arrival})
+	case arrival.After(busy[last].To):
+		busy[last].To = arrival
 	}
 	return arrival
 }

@@ -8,6 +8,7 @@
 // TIMEOUT is how many milliseconds of silence the sender puts up with; the
 // other side sends beats often enough for it. EDITION is 1. A far side that gives none
 // knows only store format 1 and no request 13, so a client only reads from it.
+// For a client that gives none, the far side does no upkeep.
 // Frames follow, with big-endian
 // numbers:
 //

@@ -217,6 +217,27 @@ func TestAFarSideOfTheFirstReleaseIsOnlyReadFrom(t *testing.T) {
 	bt.WantManifest(t, c, "manifest")
 }
 
+func TestAClientOfTheFirstReleaseGetsNoUpkeep(t *testing.T) {
+	b := bt.OpenLive(t, folder.FS(faultfs.New()))
+	near, far := net.Pipe()
+	defer near.Close()
+	go func() {
+		_ = Serve(t.Context(), far, far, b, Services{Keep: func(context.Context, int64) error { return errors.New("it ran") }})
+	}()
+	greeted := make([]byte, len(greeting))
+	_, _ = io.WriteString(near, "reel-store 1 30000\n")
+	_, _ = io.ReadFull(near, greeted)
+	for need, want := range []string{"", "upgrade yours"} {
+		_, _ = near.Write(frames(uint32(1+need), message{code: opKeep, a: int64(need)}))
+		reply := make([]byte, 500)
+		n, err := near.Read(reply)
+		bt.Must(t, err)
+		if said := string(reply[frameHeader+headSize : n]); !strings.HasSuffix(said, want) || (said == "") != (want == "") {
+			t.Errorf("for %d bytes it said %q", need, said)
+		}
+	}
+}
+
 // answering returns a client whose first request is answered with reply.
 func answering(t *testing.T, reply []byte) *client {
 	return overPipe(t, func(c net.Conn) {

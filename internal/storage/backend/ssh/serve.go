@@ -209,7 +209,10 @@ func (s *server) answer(ctx context.Context, id uint32, q message) (m message, e
 	case opTail:
 		m.body, err = s.backend.Tail(ctx, q.text, q.a)
 	case opKeep:
-		if s.services.Keep != nil {
+		// Upkeep would bring the store to a format that a client of edition 0 could no longer open.
+		if s.theirEdition < 1 && q.a > 0 {
+			err = errors.New("the store is at its cap, and making room would bring it to a newer format than your replay-probe reads: upgrade yours")
+		} else if s.theirEdition >= 1 && s.services.Keep != nil {
 			err = s.services.Keep(ctx, max(0, q.a))
 		}
 	case opGather:
