@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
-	"github.com/reel/reel/replay/internal/journal"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
@@ -28,25 +26,15 @@ func (s *Store) Fork(ctx context.Context, from Name, at Frame, branchName string
 		return Name{}, err
 	}
 	var name Name
-	for try := 0; try == 0 || errors.Is(err, journal.ErrSealed) && try < maxConflicts; try++ {
-		var j journals
-		j, err = s.listJournals(ctx)
-		if err != nil {
-			break
-		}
-		err = s.update(ctx, s.capPolicy.writeOptions(from.Recording), func(tx *objects.Tx, root objects.ID, c *change) (err error) {
-			h, err := s.historyAt(ctx, tx, root, j, from, nil)
-			if err != nil {
-				return err
-			}
-			h.frozen = true
+	err = s.objects.Update(ctx, s.capPolicy.writeOptions(from.Recording), func(tx *objects.Tx) error {
+		return s.commitFrom(ctx, tx, from, func(h *History, root objects.ID, c *change) (err error) {
 			name, err = nameFork(ctx, tx, root, from, at, branchName)
 			if err != nil {
 				return err
 			}
 			return s.fork(ctx, tx, c, h, at, name)
 		})
-	}
+	})
 	if err != nil {
 		return Name{}, err
 	}
