@@ -26,13 +26,15 @@ test-full:
 	$(GO) test -race -timeout 60m -short -run $(SWEEPS) ./...
 	$(GO) test -run $(SWEEPS) ./...
 
-# examples/bot.py is older than these checks, and stays out of them.
+# The other Python and C files are older than these checks, and stay out of them.
 PYTHON = internal/app/exchange/testdata/drive_retro.py
+C = emu/libretro/guard.c internal/testkit/testrom/testdata/puppet.c
 
 lint:
 	ruff check --no-cache $(PYTHON)
 	ruff format --no-cache --check $(PYTHON)
 	mypy --strict --cache-dir /dev/null --ignore-missing-imports $(PYTHON)
+	clang-tidy --quiet $(C) -- -Wall
 	golangci-lint run ./...
 	@set -e; for module in $(EXAMPLES); do (cd $$module && golangci-lint run ./...); done
 

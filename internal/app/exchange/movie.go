@@ -132,10 +132,10 @@ func (e *movieExport) readInputs(ctx context.Context, span Span) error {
 }
 
 // describe fills in the movie's header, and returns the ROM if it can be found.
-func (e *movieExport) describe(ctx context.Context) ([]byte, error) {
+func (e *movieExport) describe(ctx context.Context) (rom libretro.ROM, err error) {
 	m, r, meta := &e.movie, e.history.Recording(), e.history.Meta()
 	if err := readAttachment(ctx, e.history, movieAttachment, &m.Meta); err != nil {
-		return nil, err
+		return rom, err
 	}
 	e.imported = m.Meta
 	info := r.Header.Machine
@@ -148,10 +148,9 @@ func (e *movieExport) describe(ctx context.Context) ([]byte, error) {
 		m.Game = arena.Name
 	}
 	if info.ROMHash == "" || e.Format == movie.Script {
-		return nil, nil
+		return rom, nil
 	}
 	choice, err := e.Machine.For(r)
-	var rom libretro.ROM
 	if err == nil {
 		rom, err = libretro.ReadROM(choice.ROM)
 	}
@@ -159,12 +158,12 @@ func (e *movieExport) describe(ctx context.Context) ([]byte, error) {
 	case err == nil:
 		m.Game = cmp.Or(m.Game, gameAt(choice.ROM, rom))
 	case e.Machine.Given():
-		return nil, err
+		return rom, err
 	case m.ROM == movie.ROMHash{}:
 		e.notes = append(e.notes, fmt.Sprintf("the movie has no hash of its ROM: %v", err))
 	}
 	e.romName = cmp.Or(rom.Name, r.ROMPath)
-	return rom.Data, nil
+	return rom, nil
 }
 
 // gameAt names a game after its file. stable-retro calls every one "rom", and names its folder.

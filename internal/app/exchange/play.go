@@ -85,7 +85,7 @@ func (p *Playback) prepare() error {
 		if err != nil {
 			return err
 		}
-		if err := m.ROM.Check(rom.Data); err != nil {
+		if err := m.ROM.Check(rom); err != nil {
 			doubts = append(doubts, err)
 		}
 	}

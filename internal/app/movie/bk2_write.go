@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
 )
 
@@ -23,7 +24,7 @@ func bk2TextLog(keyLine string, columns []column, axes map[string]int, newline s
 	}
 }
 
-func writeBizHawk(w io.Writer, m *Movie, rom []byte) error {
+func writeBizHawk(w io.Writer, m *Movie, rom libretro.ROM) error {
 	s, used, imported := systemNamed(m.System), m.Frames.used(), len(m.Fields) > 0
 	count := max(players(used), 1)
 	if s.name == "NES" && m.usesFourPads() {
@@ -46,7 +47,7 @@ func writeBizHawk(w io.Writer, m *Movie, rom []byte) error {
 	fs.fallBack("MovieVersion", "BizHawk v2.0.0")
 	fs.fallBack("Platform", s.bizHawk)
 	fs.fallBack("Core", s.core)
-	if err := m.tellBizHawk(s, rom, imported, count); err != nil {
+	if err := m.tellBizHawk(s, rom.Bare(), imported, count); err != nil {
 		return err
 	}
 	if len(m.Battery) > 0 {
@@ -56,11 +57,12 @@ func writeBizHawk(w io.Writer, m *Movie, rom []byte) error {
 	fs.set("GameName", m.Game)
 	fs.set("Author", m.Author)
 	// A hash that was kept may be of the ROM without its header, as BizHawk wants it.
-	if rom != nil && (fs.Get("SHA1") == "" || m.ROM.Check(rom) != nil) {
-		if s.name == "SNES" {
-			rom = withoutHeader(rom)
+	if rom.Data != nil && (fs.Get("SHA1") == "" || m.ROM.Check(rom) != nil) {
+		game := rom.Bare()
+		if s.name == "NES" { // BizHawk drops only headers of 128 or 512 bytes, and so keeps a disk's
+			game = rom.Data
 		}
-		m.ROM = hashOf("sha1", rom)
+		m.ROM = hashOf("sha1", game)
 	}
 	if m.ROM.Algorithm == "sha1" || m.ROM.Algorithm == "md5" && fs.Get("SHA1") == "" {
 		fs.set(strings.ToUpper(m.ROM.Algorithm), strings.ToUpper(m.ROM.Hex))

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/reel/reel/emu/libretro"
 )
 
 // zipOf makes an archive from pairs of name and content.
@@ -105,7 +107,7 @@ func fuzz(f *testing.F, build func(data []byte) []byte, seeds ...string) {
 				m.Start = []byte("state")
 			}
 			var out bytes.Buffer
-			if _, err := Write(&out, m, format, nil); errors.As(err, new(Problem)) {
+			if _, err := Write(&out, m, format, libretro.ROM{}); errors.As(err, new(Problem)) {
 				continue
 			} else if err != nil {
 				t.Fatal(err)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/reel/reel/emu/libretro"
 )
 
 const (
@@ -83,15 +85,15 @@ func TestROMsMatchWithOrWithoutTheirHeaders(t *testing.T) {
 	} {
 		for _, algorithm := range []string{"sha1", "md5", "crc32"} {
 			h := hashOf(algorithm, []byte(c.hashed))
-			if err := h.Check([]byte(c.file)); err != nil {
+			if err := h.Check(libretro.ROM{Data: []byte(c.file)}); err != nil {
 				t.Error(err)
 			}
-			if err := h.Check([]byte(strings.NewReplacer("pp", "pq", "b", "c").Replace(c.file))); !errors.Is(err, ErrWrongROM) {
+			if err := h.Check(libretro.ROM{Data: []byte(strings.NewReplacer("pp", "pq", "b", "c").Replace(c.file))}); !errors.Is(err, ErrWrongROM) {
 				t.Errorf("another ROM: %v", err)
 			}
 		}
 	}
-	if err := (ROMHash{}).Check([]byte("any")); err != nil {
+	if err := (ROMHash{}).Check(libretro.ROM{Data: []byte("any")}); err != nil {
 		t.Error(err)
 	}
 }

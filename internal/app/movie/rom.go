@@ -10,6 +10,8 @@ import (
 	"hash/crc32"
 	"math/bits"
 	"strings"
+
+	"github.com/reel/reel/emu/libretro"
 )
 
 // A ROMHash identifies the game that a movie was made with. It is zero when
@@ -46,23 +48,23 @@ func hashOf(algorithm string, data []byte) ROMHash {
 
 // Check returns an error unless rom is the movie's game, or the hash is zero.
 // Emulators differ on whether a ROM's header counts, so either way will do.
-func (h ROMHash) Check(rom []byte) error {
+func (h ROMHash) Check(rom libretro.ROM) error {
 	if h == (ROMHash{}) {
 		return nil
 	}
-	for _, form := range [][]byte{rom, withoutHeader(rom), asFCEUXLoads(rom)} {
+	for _, form := range [][]byte{rom.Data, rom.Bare(), withoutHeader(rom.Data), asFCEUXLoads(rom.Data)} {
 		if hashOf(h.Algorithm, form) == h {
 			return nil
 		}
 	}
-	return fmt.Errorf("%w: the movie names %s %s, and the file has %s", ErrWrongROM, h.Algorithm, h.Hex, hashOf(h.Algorithm, rom).Hex)
+	return fmt.Errorf("%w: the movie names %s %s, and the file has %s", ErrWrongROM, h.Algorithm, h.Hex, hashOf(h.Algorithm, rom.Data).Hex)
 }
 
 const inesHeader = 16
 
 func isINES(rom []byte) bool { return len(rom) >= inesHeader && string(rom[:4]) == "NES\x1a" }
 
-// withoutHeader strips an iNES or disk header, or that of a SNES copier.
+// withoutHeader strips an iNES or disk header, or what has the size of a copier's.
 func withoutHeader(rom []byte) []byte {
 	switch {
 	case isINES(rom), len(rom) >= inesHeader && string(rom[:4]) == "FDS\x1a":

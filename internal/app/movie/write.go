@@ -8,16 +8,17 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
 )
 
 // Write writes m in a format, and returns remarks for the user. If rom is not
-// nil the file carries its hash, and otherwise m's if that is of the right kind.
+// zero the file carries its hash, and otherwise m's if that is of the right kind.
 //
 // What the format cannot hold is a [Problem], returned before anything is written.
 // That includes m.Start, except for StableRetro, and m.Battery, except for BizHawk.
 // A setting of m.Console that it cannot hold is a remark.
-func Write(w io.Writer, m *Movie, format Format, rom []byte) (notes []string, err error) {
+func Write(w io.Writer, m *Movie, format Format, rom libretro.ROM) (notes []string, err error) {
 	out := &Movie{Meta: m.Meta, Start: m.Start, Battery: m.Battery, Frames: m.Frames, ShortBoots: m.ShortBoots, NotAtBoot: m.NotAtBoot}
 	if format != m.Format {
 		out.Meta = Meta{Format: format, System: m.System, Game: m.Game, Author: m.Author, ROM: m.ROM, Console: m.Console}
@@ -35,7 +36,7 @@ func Write(w io.Writer, m *Movie, format Format, rom []byte) (notes []string, er
 	case format == StableRetro:
 		err = writeStableRetro(w, out)
 	case format == FCEUX:
-		err = writeFM2(w, out, rom)
+		err = writeFM2(w, out, rom.Data)
 	default:
 		err = writeScript(w, out)
 	}

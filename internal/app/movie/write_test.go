@@ -12,13 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
 )
 
 func written(t *testing.T, m *Movie, format Format, rom []byte) []byte {
 	t.Helper()
 	var b bytes.Buffer
-	if _, err := Write(&b, m, format, rom); err != nil {
+	if _, err := Write(&b, m, format, libretro.ROM{Data: rom}); err != nil {
 		t.Fatalf("%s as %s: %v", m.System, format, err)
 	}
 	return b.Bytes()
@@ -65,7 +66,7 @@ func TestEveryInputSurvivesEveryFormat(t *testing.T) {
 				if format != Script && (got.System != s.name || got.Game != "Two lines" || got.Author != "René") {
 					t.Errorf("%s as %s: %+v", s.name, format, got.Meta)
 				}
-				if hashed := format == BizHawk || format == FCEUX; hashed && (got.ROM.Check([]byte("abc")) != nil || got.ROM.Check(nil) == nil) {
+				if hashed := format == BizHawk || format == FCEUX; hashed && (got.ROM.Check(libretro.ROM{Data: []byte("abc")}) != nil || got.ROM.Check(libretro.ROM{}) == nil) {
 					t.Errorf("%s as %s: the ROM is %v", s.name, format, got.ROM)
 				}
 			}
@@ -86,7 +87,7 @@ func TestLogsAreWrittenAsTheEmulatorsWriteThem(t *testing.T) {
 	m = mustParse(t, []byte("1 start l"))
 	m.System, m.Start = "GBA", []byte("state")
 	var b bytes.Buffer
-	if notes, err := Write(&b, m, StableRetro, nil); err != nil || len(notes) != 1 {
+	if notes, err := Write(&b, m, StableRetro, libretro.ROM{}); err != nil || len(notes) != 1 {
 		t.Fatalf("a first frame that is not idle gave %q, %v", notes, err)
 	}
 	if got := member(t, b.Bytes(), bk2Log); !strings.HasPrefix(got, "[Input]\nP1 Up|") || !strings.Contains(got, "\n|..|....S...l.|\n") {
@@ -142,7 +143,7 @@ func TestWhatAFormatCannotHoldIsNamedWithItsFrame(t *testing.T) {
 		m := mustParse(t, []byte(c.script))
 		m.System, m.Start = c.system, []byte(c.start)
 		var b bytes.Buffer
-		_, err := Write(&b, m, c.format, nil)
+		_, err := Write(&b, m, c.format, libretro.ROM{})
 		wantError(t, err, c.want)
 		if !errors.As(err, new(Problem)) || b.Len() > 0 {
 			t.Errorf("%s: a %T, after %d bytes", c.want, err, b.Len())
