@@ -111,6 +111,7 @@ func TestAGamesIdentityCoversEveryFileAndNoName(t *testing.T) {
 	for _, same := range []string{
 		disc(t, "\ufeff"+strings.ReplaceAll(twoTracks, "\n", " \r\n")), disc(t, strings.ReplaceAll(twoTracks, "\n", "\r")), disc(t, wide),
 		disc(t, "REM ripped by me\nTITLE \"/a/b\"\nCDTEXTFILE \"../text\"\n"+strings.ToLower(twoTracks)),
+		disc(t, strings.Replace(twoTracks, "é", "e\u0301", 1)), disc(t, "TITLE \"Pok\xe9mon\"\r\n"+twoTracks),
 		disc(t, strings.Replace(twoTracks, `"one.bin"`, `ONE.BIN`, 1)),
 		disc(t, strings.Replace(twoTracks, "one.bin", `C:\rips\one.bin`, 1)),
 		folder(t, "b.CUE", strings.Replace(twoTracks, "one", `Sub\1`, 1), "sub/1.bin", "\x01", "two é.bin", "\x02\x04"),
@@ -151,6 +152,8 @@ func TestASheetReachesNothingOutsideItsFolder(t *testing.T) {
 		{folder(t, "a.m3u", "a.m3u"), "a list of files itself"},
 		{folder(t, "a.m3u", "b.toc", "b.toc", naming(private)), "a list of files itself"},
 		{folder(t, "a.cue", "TRACK 01 AUDIO "+naming(private)), "does not belong in a cue sheet"},
+		{disc(t, strings.Replace(twoTracks, "é", "\xe9", 1)), "save the sheet as UTF-8"},
+		{write(t, "a.zip", zipped(t, "\x82/a.cue", naming("b.bin"), "\x82/b.bin", "x")), "unzip the archive first"},
 		{folder(t, "a.cue", "REM nothing\n"), "names no file"},
 		{folder(t, "a.cue", "\x00\x01"), "is not text"},
 		{folder(t, "a.ccd", "[CloneCD]"), `"a.img" is missing`},

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // maxPart bounds one file of a game that has several. A DVD fits.
@@ -75,6 +78,10 @@ func (s shelf) find(dir, name string) (part, error) {
 	at = s.spelling(at)
 	info, err := fs.Stat(s.files, at)
 	switch {
+	case err != nil && !utf8.ValidString(name):
+		return part{}, fmt.Errorf("the name %.80q is not UTF-8; save the sheet as UTF-8", name)
+	case err != nil && !utf8.ValidString(dir) && s.folder == "":
+		return part{}, fmt.Errorf("the name of the folder %.80q is not UTF-8; unzip the archive first", dir)
 	case errors.Is(err, fs.ErrNotExist):
 		return part{}, fmt.Errorf("%.80q %w from the game's folder", name, errNotThere)
 	case err != nil:
@@ -87,7 +94,8 @@ func (s shelf) find(dir, name string) (part, error) {
 	return part{files: s.files, folder: s.folder, path: at, size: info.Size()}, nil
 }
 
-// spelling returns a path in the case that it has on the shelf.
+// spelling returns a path as the shelf has it: in its case, and with accents apart
+// from their letters or not.
 func (s shelf) spelling(at string) string {
 	_, err := fs.Stat(s.files, at)
 	if !errors.Is(err, fs.ErrNotExist) || at == "." {
@@ -100,7 +108,7 @@ func (s shelf) spelling(at string) string {
 	}
 	entries, _ := fs.ReadDir(s.files, dir) // what cannot be listed is then missing
 	for _, e := range entries {
-		if strings.EqualFold(e.Name(), path.Base(at)) {
+		if strings.EqualFold(norm.NFC.String(e.Name()), norm.NFC.String(path.Base(at))) && utf8.ValidString(e.Name()) {
 			return path.Join(dir, e.Name())
 		}
 	}

@@ -37,7 +37,7 @@ type Skip struct{ Name, Why string }
 // tree without states gives a plan without States or Folders, not an error.
 func PlanFolder(dir string) (Plan, error) {
 	t := tree{top: dir, seen: map[string]bool{}}
-	if err := t.walk("."); err != nil {
+	if err := t.walkAll(); err != nil {
 		return Plan{}, err
 	}
 	var top Plan

@@ -116,14 +116,29 @@ func TestFilesThatAreNotStatesAreSkippedWithAReason(t *testing.T) {
 	}
 }
 
-func TestALinkBackUpTheTreeIsFollowedOnce(t *testing.T) {
-	dir := folderOf(t, "a/1.state")
-	if err := os.Symlink(dir, filepath.Join(dir, "a", "up")); err != nil {
-		t.Skip(err)
+func TestLinksNeitherRenameAFolderNorBringInTheTreesNeighbours(t *testing.T) {
+	for _, c := range []struct{ link, to, want string }{
+		{"nes/up", "..", "[nes/up: a link back up the tree]"},
+		{"out", "..", "[out: a link back up the tree]"},
+		{"current", "nes", "[current: another way into a folder of the tree]"},
+		{"loop", "loop", "[loop: a link to nothing]"},
+		{"inside", "nes/1.state/x", "[inside: a link to nothing]"},
+		{"card", "../other", "card(2.state@2)"},
+	} {
+		dir := filepath.Join(folderOf(t, "saves/nes/1.state", "other/2.state"), "saves")
+		if err := os.Symlink(c.to, filepath.Join(dir, c.link)); err != nil {
+			t.Skip(err)
+		}
+		p, err := PlanFolder(dir)
+		if err != nil || describe(p) != "nes(1.state@1) "+c.want {
+			t.Errorf("%s: got %s, %v", c.link, describe(p), err)
+		}
 	}
-	const want = "a(1.state@1) [a/up: a folder that a link has led to already]"
-	p, err := PlanFolder(dir)
-	if err != nil || describe(p) != want {
+}
+
+func TestWhatToolsLeaveBesideStatesIsNotTaken(t *testing.T) {
+	p, err := PlanFolder(folderOf(t, "a.state", "a.state~", "a.sav~", "a.nes.orig", "a.nes.part", "a.ips", ".syncthing.a.state.tmp", "lost+found/#12"))
+	if err != nil || len(p.Folders) != 0 || fmt.Sprint(p.States) != "[{a.state 0} {a.state~ 1}]" {
 		t.Errorf("got %s, %v", describe(p), err)
 	}
 }

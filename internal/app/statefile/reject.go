@@ -36,7 +36,7 @@ var stateName = regexp.MustCompile(`\.(` + strings.Join([]string{
 	`p2s`, `ppst`, // PCSX2, PPSSPP
 }, "|") + `)` + copySuffixes)
 
-const copySuffixes = `(\.(gz|zip|bak|backup|old))*$`
+const copySuffixes = `(\.(gz|zip|bak|backup|old|orig)|~)*$`
 
 var copySuffix = regexp.MustCompile(copySuffixes)
 
@@ -83,6 +83,9 @@ var extensions = []struct {
 	{".rom .nes .fds .unf .unif .sfc .smc .fig .swc .bs .gb .gbc .sgb .gba .nds .3ds .cia .vb .n64 .v64 .z64", aROM},
 	{".md .gen .smd .32x .sms .gg .sg .pce .sgx .a26 .a52 .a78 .lnx .j64 .ws .wsc .ngp .ngc .col .vec", aROM},
 	{".iso .chd .cue .m3u .gdi .cdi .cso .pbp .ccd .rvz .wbfs .gcm .d64 .adf", aROM},
+	{".xci .nsp .wad .ndd .min .tap .tzx", aROM},
+	{".ips .bps .ups .xdelta", "a patch for a ROM"},
+	{".part .partial .crdownload .tmp", "a file that is still being written"},
 	{".7z .rar", "an archive"},
 	{".bk2 .fm2 .replay .tasproj", Movie},
 	{".sav .srm .sram .saveram .rtc .sa2 .eep .eeprom .sra .fla .flash .mpk .dsv .nv .nvm .nvram .brm .bkr .bcr .smpc", aBatterySave},

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // A tree is what a walk has found below a folder. Its paths are from top.
@@ -15,6 +16,7 @@ type tree struct {
 	folders []*folder
 	skipped []Skip
 	seen    map[string]bool // folders, by their real paths
+	links   []string        // to folders, not yet followed
 	// hasBinary says that some candidate is not text.
 	hasBinary bool
 }
@@ -38,17 +40,54 @@ type candidate struct {
 
 func (t *tree) skip(path, why string) { t.skipped = append(t.skipped, Skip{path, why}) }
 
+// walkAll follows links last, so that a folder goes by its own name whatever links come and go.
+func (t *tree) walkAll() error {
+	err := t.walk(".")
+	for i := 0; err == nil && i < len(t.links); i++ {
+		err = t.follow(t.links[i])
+	}
+	return err
+}
+
+// follow walks what a link leads to, unless that would bring in the tree's neighbours, or the link's.
+func (t *tree) follow(link string) error {
+	target, err := t.realPath(link)
+	if err != nil {
+		return err
+	}
+	for _, path := range []string{".", filepath.Dir(link)} {
+		inner, err := t.realPath(path)
+		if err != nil {
+			return err
+		}
+		way, err := filepath.Rel(target, inner)
+		if err == nil && filepath.IsLocal(way) {
+			t.skip(link, "a link back up the tree")
+			return nil
+		}
+	}
+	return t.walk(link)
+}
+
+func (t *tree) realPath(path string) (string, error) {
+	abs, err := filepath.Abs(t.top)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(filepath.Join(abs, path))
+}
+
+// systemFolders are hidden without a dot. Some are closed to the disk's own user.
+var systemFolders = []string{"__MACOSX", "lost+found", "System Volume Information", "$RECYCLE.BIN", "@eaDir"}
+
 func (t *tree) walk(path string) error {
 	dir := filepath.Join(t.top, path)
-	target, err := filepath.EvalSymlinks(dir)
-	if err == nil {
-		target, err = filepath.Abs(target)
-	}
+	target, err := t.realPath(path)
 	if err != nil {
 		return err
 	}
 	if t.seen[target] {
-		t.skip(path, "a folder that a link has led to already")
+		t.skip(path, "another way into a folder of the tree")
 		return nil
 	}
 	t.seen[target] = true
@@ -68,12 +107,14 @@ func (t *tree) walk(path string) error {
 		name, entry := e.Name(), filepath.Join(path, e.Name())
 		info, err := os.Stat(filepath.Join(dir, name))
 		switch {
-		case errors.Is(err, os.ErrNotExist):
+		case errors.Is(err, os.ErrNotExist), errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.ENOTDIR):
 			t.skip(entry, "a link to nothing")
 		case err != nil:
 			return err
-		case info.IsDir() && (strings.HasPrefix(name, ".") || name == "__MACOSX"):
+		case info.IsDir() && (strings.HasPrefix(name, ".") || slices.Contains(systemFolders, name)):
 			t.skip(entry, "a hidden folder")
+		case info.IsDir() && !e.IsDir():
+			t.links, f.hasFolders = append(t.links, entry), true
 		case info.IsDir():
 			below, f.hasFolders = append(below, entry), true
 		case !info.Mode().IsRegular():
