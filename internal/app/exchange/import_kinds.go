@@ -21,8 +21,11 @@ func (im *importer) movie(ctx context.Context, s Source, label string) ([]Import
 	for _, note := range m.Notes {
 		im.opener.Listener.Warnf("%s: %s", s.Path, note)
 	}
+	if err := im.checkShift(m.Frames); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Path, err)
+	}
 	item := ImportItem{
-		Path: s.Path, Kind: s.Kind, Recording: s.Name, Frames: replay.Frame(max(m.Frames.Len()+im.Shift, 0)),
+		Path: s.Path, Kind: s.Kind, Recording: s.Name, Frames: replay.Frame(m.Frames.Len() + im.Shift),
 		Format: m.Format, System: m.System, Game: m.Game, Author: m.Author, ROMHash: m.ROM, Unplayable: m.Unplayable,
 	}
 	if im.DryRun {
@@ -116,6 +119,9 @@ func (im *importer) planUpdate(ctx context.Context, sets []StateSet, label strin
 	meter.Stop()
 	if len(u.outdated) > 0 {
 		im.opener.Listener.Notef("left out %s, of which the store has later versions; export writes those", firstFew(u.outdated))
+	}
+	if len(u.stale) > 0 {
+		im.opener.Listener.Warnf("the store has a version of %s that was saved later, and export will now write this folder's in its place; log --states lists both", firstFew(u.stale))
 	}
 	return sets, err
 }

@@ -123,10 +123,17 @@ func (p *Playback) align(info emu.Info) error {
 	if p.movie.Format == movie.FCEUX && hasShortBoots(info) {
 		p.frames = p.frames.ShortenBoots()
 	}
-	if -p.options.Shift >= p.frames.Len() {
-		return fmt.Errorf("--shift %d leaves none of the movie's %s", p.options.Shift, spec.Count(p.frames.Len(), "frame"))
+	if err := p.options.checkShift(p.frames); err != nil {
+		return err
 	}
 	p.frames = p.frames.Shift(p.options.Shift)
+	return nil
+}
+
+func (o MovieOptions) checkShift(frames movie.Frames) error {
+	if -o.Shift >= frames.Len() {
+		return fmt.Errorf("--shift %d leaves none of the movie's %s", o.Shift, spec.Count(frames.Len(), "frame"))
+	}
 	return nil
 }
 

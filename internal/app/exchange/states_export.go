@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/statefile"
 	"github.com/reel/reel/replay"
 )
@@ -36,7 +37,7 @@ func (l *stateList) newest(span Span, patterns []string) ([]stateFile, error) {
 	for _, pattern := range patterns {
 		names := matching(files, pattern)
 		if len(names) == 0 {
-			return nil, fmt.Errorf("a state named %q in %s: %w; log --states lists them", pattern, branch, replay.ErrNotFound)
+			return nil, fault.Errorf(fault.Failed, "a state named %q in %s: %w; log --states lists them", pattern, branch, replay.ErrNotFound)
 		}
 		for _, name := range names {
 			chosen[name] = true

@@ -25,7 +25,9 @@ type update struct {
 	folders map[string]bool // of the sets
 	// outdated are the files that the recording has later versions of.
 	outdated []string
-	buffer   []byte
+	// stale are the files that are new to the recording, and yet older than what they replace.
+	stale  []string
+	buffer []byte
 }
 
 // plan returns the sets, each with the name of its recording and only the states that
@@ -131,6 +133,8 @@ func (u *update) lacks(ctx context.Context, set *StateSet, name string, versions
 		// A pull has brought a later version, which this file must not undo.
 		u.outdated = append(u.outdated, name)
 		return false, nil
+	case file.modified < newest.modified:
+		u.stale = append(u.stale, name)
 	}
 	return true, nil
 }
