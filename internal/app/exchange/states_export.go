@@ -154,8 +154,12 @@ func isThere(path string, state []byte, w statefile.Wrapper, overwrite bool, isE
 		return false, fmt.Errorf("cannot write %s: it is a folder", path)
 	case overwrite:
 		return false, nil
-	case info.Mode().IsRegular():
-		held, layers, err := statefile.ReadInto(nil, path)
+	case info.Mode().IsRegular() && info.Size() <= statefile.MaxSize:
+		file, err := os.ReadFile(path)
+		if err != nil {
+			return false, err
+		}
+		held, layers, err := statefile.Unwrap(file)
 		if err == nil && len(layers) == len(w) && bytes.Equal(held, state) {
 			return true, nil
 		}

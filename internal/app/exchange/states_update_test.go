@@ -209,3 +209,14 @@ func TestOnlyTakesANameBeforeAPattern(t *testing.T) {
 		}
 	}
 }
+
+func TestExportingOverTheSameFileNeedsNoOverwriteWhateverItLooksLike(t *testing.T) {
+	const rom = "\x7fELF, which a folder's import skips"
+	s, dir := newStore(t), folder(t, map[string][]byte{"a.sav": []byte(rom)})
+	list := stateList{files: []stateFile{{Name: "a.sav"}}}
+	check(t, s.Import(t.Context(), replay.States{
+		Recording: "old", Frames: []replay.Frame{0}, Attachments: list.attachments,
+		Load: func(dst []byte, _ int) ([]byte, error) { return append(dst, rom...), nil },
+	}))
+	check(t, exportAll(t, history(t, s, "old"), dir, FolderOptions{}))
+}

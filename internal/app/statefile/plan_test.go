@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -106,7 +107,8 @@ func TestFilesThatAreNotStatesAreSkippedWithAReason(t *testing.T) {
 			t.Fatalf("%q: %s, %v", file, describe(p), err)
 		}
 		_, _, err = ReadFile(filepath.Join(dir, p.Skipped[0].Name))
-		if !errors.Is(err, ErrNotState) {
+		believed := slices.Contains(strings.Fields("game.sav Game.SaveRAM.bak card.mcd rom.md rom.xyz game.sms.gz"), file)
+		if believed && err != nil || !believed && !errors.Is(err, ErrNotState) {
 			t.Errorf("reading %q: %v", file, err)
 		}
 		got, _, err := ReadFile(filepath.Join(dir, p.States[0].Name))

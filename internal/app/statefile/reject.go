@@ -74,27 +74,35 @@ var signatures = []struct {
 	{0, zipMagic, "a zip archive that is not named like a state"},
 }
 
-var extensions = []struct {
-	list, why string
-}{
+// An extensionList is the extensions of one kind of file.
+type extensionList struct{ list, why string }
+
+// neverStates are the extensions that nobody gives a state.
+var neverStates = []extensionList{
 	{".png .jpg .jpeg .gif .bmp .webp", aPicture},
+	{".nes .fds .sfc .smc .gb .gbc .gba .nds", aROM},
+	{".bk2 .fm2 .replay .tasproj", Movie},
+	{".srm .rtc", aBatterySave},
+}
+
+// seldomStates are those that a file in a folder is left out for. Whoever names
+// one file as a state, such as level2.sav, is believed.
+var seldomStates = []extensionList{
 	{".mp4 .mkv .webm .avi .wav .mp3 .ogg .flac", "sound or video"},
 	{".so .dll .dylib .exe .pyc", aProgram},
-	{".rom .nes .fds .unf .unif .sfc .smc .fig .swc .bs .gb .gbc .sgb .gba .nds .3ds .cia .vb .n64 .v64 .z64", aROM},
+	{".rom .unf .unif .fig .swc .bs .sgb .3ds .cia .vb .n64 .v64 .z64 .xci .nsp .wad .ndd .min .tap .tzx", aROM},
 	{".md .gen .smd .32x .sms .gg .sg .pce .sgx .a26 .a52 .a78 .lnx .j64 .ws .wsc .ngp .ngc .col .vec", aROM},
 	{".iso .chd .cue .m3u .gdi .cdi .cso .pbp .ccd .rvz .wbfs .gcm .d64 .adf", aROM},
-	{".xci .nsp .wad .ndd .min .tap .tzx", aROM},
 	{".ips .bps .ups .xdelta", "a patch for a ROM"},
 	{".part .partial .crdownload .tmp", "a file that is still being written"},
 	{".7z .rar", "an archive"},
-	{".bk2 .fm2 .replay .tasproj", Movie},
-	{".sav .srm .sram .saveram .rtc .sa2 .eep .eeprom .sra .fla .flash .mpk .dsv .nv .nvm .nvram .brm .bkr .bcr .smpc", aBatterySave},
+	{".sav .sram .saveram .sa2 .eep .eeprom .sra .fla .flash .mpk .dsv .nv .nvm .nvram .brm .bkr .bcr .smpc", aBatterySave},
 	{".mcr .mcd .gme .ps2 .vmu .vms .gci", aBatterySave}, // memory cards
 	{".reel", "a bundle"},
 }
 
-// Reject says what a file is, such as "a picture", if it is not a save state,
-// and otherwise returns "". The data may be just the first 512 bytes.
+// Reject says what a file in a folder is, such as "a picture", if it is not a save
+// state, and otherwise returns "". The data may be just the first 512 bytes.
 //
 // A raw state can be any bytes under any name, so a file is a state unless
 // there is good reason to think not, and one named like a state needs more.
@@ -102,6 +110,20 @@ func Reject(path string, data []byte) (why string) {
 	name, head := strings.ToLower(filepath.Base(path)), data[:min(len(data), headSize)]
 	original := copySuffix.ReplaceAllString(name, "")
 	ext := filepath.Ext(original)
+	why = rejectAs(name, ext, head, slices.Concat(neverStates, seldomStates))
+	if why == "" && original == "rom"+ext && !isText(head) && !saysState(name, head) { // stable-retro's name, on every console
+		return aROM
+	}
+	return why
+}
+
+// rejectChosen is Reject for a file that has been chosen as a state.
+func rejectChosen(path string, data []byte) (why string) {
+	name := strings.ToLower(filepath.Base(path))
+	return rejectAs(name, filepath.Ext(name), data[:min(len(data), headSize)], neverStates)
+}
+
+func rejectAs(name, ext string, head []byte, extensions []extensionList) (why string) {
 	note := slices.Contains(strings.Fields(".txt .md .rtf .nfo .log .ini .cfg .csv .tsv .html"), ext) ||
 		slices.Contains([]string{"readme", "notes", "license", "licence"}, name)
 	switch {
@@ -110,9 +132,7 @@ func Reject(path string, data []byte) (why string) {
 		return "a file that the system or a tool left"
 	case len(head) == 0:
 		return "empty"
-	case namedLikeState(name), namedLikeState(firstMember(head)):
-		return ""
-	case slices.ContainsFunc(stateMagics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }):
+	case saysState(name, head):
 		return ""
 	case note && isText(head):
 		return plainText
@@ -127,10 +147,13 @@ func Reject(path string, data []byte) (why string) {
 			return s.why
 		}
 	}
-	if original == "rom"+ext && !isText(head) { // stable-retro's name, on every console
-		return aROM
-	}
 	return ""
+}
+
+// saysState is [Announces] without RetroArch's compression, which battery saves have too.
+func saysState(name string, head []byte) bool {
+	return namedLikeState(name) || namedLikeState(firstMember(head)) ||
+		slices.ContainsFunc(stateMagics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
 }
 
 func namedLikeState(name string) bool { return stateName.MatchString(strings.ToLower(name)) }

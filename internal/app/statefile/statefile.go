@@ -64,7 +64,7 @@ type Layer struct {
 }
 
 // ReadFile unwraps the state in a file or a pipe, for a machine to load. It refuses
-// a file that [Reject] does, and a state of BizHawk's, whose names are like RetroArch's.
+// what [ReadInto] does, and a state of BizHawk's, whose names are like RetroArch's.
 func ReadFile(path string) ([]byte, Wrapper, error) {
 	state, w, err := ReadInto(nil, path)
 	if strings.HasPrefix(firstMember(state), "BizState") {
@@ -73,7 +73,7 @@ func ReadFile(path string) ([]byte, Wrapper, error) {
 	return state, w, err
 }
 
-// ReadInto unwraps any emulator's state, and refuses a file that [Reject] does. A
+// ReadInto unwraps any emulator's state, and refuses what is plainly another kind of file. A
 // raw state is read straight into the buffer, and is not copied again.
 func ReadInto(buffer []byte, path string) ([]byte, Wrapper, error) {
 	f, err := os.Open(path)
@@ -92,7 +92,7 @@ func ReadInto(buffer []byte, path string) ([]byte, Wrapper, error) {
 	if _, err := data.ReadFrom(io.LimitReader(f, MaxSize+1)); err != nil {
 		return nil, nil, err
 	}
-	why := Reject(path, data.Bytes())
+	why := rejectChosen(path, data.Bytes())
 	if why != "" {
 		return nil, nil, fmt.Errorf("%s is %w: it is %s", path, ErrNotState, why)
 	}
