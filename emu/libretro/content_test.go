@@ -45,6 +45,7 @@ func TestAGameIsTheSameWithACopiersHeader(t *testing.T) {
 	disk := []byte("\x01*NINTENDO-HVC*")
 	for name, c := range map[string]struct{ bare, file []byte }{
 		"a.smc": {testrom.Build("SNES"), nil}, "a.SWC": {testrom.Build("SNES"), nil}, "a.gb": {testrom.Build("GB"), nil},
+		"odd.smc": {append(testrom.Build("SNES"), make([]byte, 256)...), nil}, "odd.gb": {append(testrom.Build("GB"), 1), nil},
 		"a.pce": {megaDrive, nil}, "a.sms": {megaDrive, nil}, "a.md": {megaDrive, nil},
 		"a.smd": {megaDrive, headered(interleaved)},
 		"a.fds": {disk, append([]byte("FDS\x1a\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"), disk...)},

@@ -32,13 +32,21 @@ var copiers = []copier{
 }
 
 // bySize finds a header by the 512 bytes that it adds to a whole number of banks.
-// Homebrew has any size, so a file that check takes for a game only as it is has none.
+// Homebrew has any size, so check decides where it takes the file for a game in only
+// one of the two ways.
 func bySize(bank int, check func([]byte) error) func([]byte) []byte {
 	return func(file []byte) []byte {
-		if len(file) < bank || len(file)%bank != copierHeader {
+		if len(file) < bank {
 			return nil
 		}
-		if check != nil && check(file[copierHeader:]) != nil && check(file) == nil {
+		hasHeader := len(file)%bank == copierHeader
+		if check != nil {
+			whole, stripped := check(file) == nil, check(file[copierHeader:]) == nil
+			if whole != stripped {
+				hasHeader = stripped
+			}
+		}
+		if !hasHeader {
 			return nil
 		}
 		return file[copierHeader:]
