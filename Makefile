@@ -17,14 +17,15 @@ test:
 		(cd $$module && export CGO_ENABLED=0 && $(GO) vet ./... && $(GO) test ./...); \
 	done
 
-# The tests that strike at every file or file operation. The race detector makes them twenty
-# times slower, so it gets the sample that -short takes, and they run whole without it.
-SWEEPS = 'EveryFileOperation|CrashTest|AnyOneFile|ZeroedPage'
+# The tests that strike at every file or file operation, and the one that writes ten times the cap.
+# The race detector makes them twenty times slower, so it gets what -short takes of them, and
+# they run whole without it.
+SWEEPS = 'EveryFileOperation|CrashTest|AnyOneFile|ZeroedPage|FourRecorders'
 
 test-full:
 	$(GO) test -race -timeout 60m -skip $(SWEEPS) ./...
 	$(GO) test -race -timeout 60m -short -run $(SWEEPS) ./...
-	$(GO) test -run $(SWEEPS) ./...
+	$(GO) test -timeout 30m -run $(SWEEPS) ./...
 
 # The other Python and C files are older than these checks, and stay out of them.
 PYTHON = internal/app/exchange/testdata/drive_retro.py
