@@ -27,7 +27,9 @@ import (
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
 )
@@ -39,6 +41,8 @@ const (
 	maxSource = 4 << 10
 	// maxItems bounds the arrays, such as 1..10, that one evaluation makes.
 	maxItems = 1000
+	// maxVisits bounds a walk over an expression. No source has that many nodes without sharing some.
+	maxVisits = 4 * maxSource
 )
 
 // builtins are those of the language's functions that take a bounded time and read nothing else.
@@ -66,7 +70,11 @@ func compile(source string, variables map[string]any, resolve resolver, options 
 	}
 	e := &expression{source: source, machine: vm.VM{MemoryBudget: maxItems}}
 	var first error
+	patched := map[ast.Node]bool{}
 	patch := visitor(func(node *ast.Node) {
+		if patched[*node] { // the middle of a < b < c is visited twice
+			return
+		}
 		variable, err := "", refuseUnbounded(*node)
 		if err == nil {
 			variable, err = resolve(*node)
@@ -76,11 +84,15 @@ func compile(source string, variables map[string]any, resolve resolver, options 
 		}
 		if variable != "" {
 			ast.Patch(node, &ast.IdentifierNode{Value: variable})
+			patched[*node] = true
 		}
 	})
 	options = append(options, expr.Patch(patch), expr.DisableAllBuiltins())
 	for _, name := range builtins {
 		options = append(options, expr.EnableBuiltin(name))
+	}
+	if nestsTooDeeply(source, options) {
+		return nil, fmt.Errorf("%w: it nests ?: or chained comparisons too deeply", ErrExpression)
 	}
 	// The first pass finds the variables, and the second checks their types.
 	_, _ = expr.Compile(source, options...)
@@ -100,6 +112,26 @@ func compile(source string, variables map[string]any, resolve resolver, options 
 		return nil, fmt.Errorf("%w: %w", ErrExpression, err)
 	}
 	return e, nil
+}
+
+// nestsTooDeeply reports whether compiling would take too long. The language uses a twice
+// in "a ?: b", and b twice in "a < b < c", so each level of those doubles the work.
+func nestsTooDeeply(source string, options []expr.Option) bool {
+	config := conf.CreateNew()
+	for _, option := range options {
+		option(config)
+	}
+	tree, err := parser.ParseWithConfig(source, config)
+	if err != nil {
+		return false // compiling reports it
+	}
+	visits := 0
+	ast.Walk(&tree.Node, visitor(func(node *ast.Node) {
+		if visits++; visits > maxVisits {
+			*node = &ast.NilNode{} // a walk cannot be stopped, but this leaves it nothing to visit again
+		}
+	}))
+	return visits > maxVisits
 }
 
 type visitor func(node *ast.Node)

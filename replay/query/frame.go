@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -52,7 +53,8 @@ func newFrameScope(about subject, sources []string) (*frameScope, error) {
 	functions := []expr.Option{expr.Function("held", s.held, new(func(string) bool))}
 	for name, w := range widths {
 		read := func(args ...any) (any, error) { return s.readRAM(w, args) }
-		functions = append(functions, expr.Function(name, read, new(func(int) int), new(func(string, int) int)))
+		functions = append(functions, expr.Function(name, read,
+			new(func(int) int), new(func(string, int) int), new(func(float64) int), new(func(string, float64) int)))
 	}
 	for _, source := range sources {
 		e, err := compile(source, s.variables, s.resolve, functions...)
@@ -71,7 +73,8 @@ func (s *frameScope) needsMachine() bool { return s.usesRAM || s.usesLag }
 
 // resolve notes what a node uses.
 func (s *frameScope) resolve(node ast.Node) (variable string, err error) {
-	if call, ok := node.(*ast.CallNode); ok && call.Callee.String() == "value" {
+	// Where a value is itself named "value", the callee has been taken for that.
+	if call, ok := node.(*ast.CallNode); ok && strings.TrimPrefix(call.Callee.String(), valuePrefix) == "value" {
 		if len(call.Arguments) == 1 {
 			if name, ok := call.Arguments[0].(*ast.StringNode); ok {
 				return s.useValue(name.Value)
@@ -168,7 +171,11 @@ func (s *frameScope) held(args ...any) (any, error) {
 
 // locate finds an address, or a region and an offset.
 func locate(regions []replay.Region, w width, args []any) (region, offset int, err error) {
-	at, _ := args[len(args)-1].(int)
+	n, _ := number(args[len(args)-1]) // values and quotients are floats
+	at := int(n)
+	if float64(at) != n {
+		return 0, 0, fmt.Errorf("an address is a whole number, and not %v", args[len(args)-1])
+	}
 	if name, byRegion := args[0].(string); byRegion {
 		region, err = replay.FindOffset(regions, name, at, w.bytes)
 		return region, at, err

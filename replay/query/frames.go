@@ -21,11 +21,15 @@ type Range struct {
 // OwnFrames returns each branch's frames after its fork, and all of those of a branch without a
 // parent. Together they are every frame of the recording, once. The earliest come first.
 func OwnFrames(l replay.Listing) []Range {
+	ends := map[string]replay.Frame{}
+	for _, b := range l.Branches {
+		ends[b.Name.Branch] = b.Frames
+	}
 	var ranges []Range
 	for _, b := range l.Branches {
 		r := Range{Branch: b.Name, To: b.Frames}
 		if b.Parent != "" {
-			r.From = b.ForkFrame + 1
+			r.From = min(b.ForkFrame, ends[b.Parent]) + 1 // a sync or a recovery may leave the parent shorter
 		}
 		if r.From <= r.To {
 			ranges = append(ranges, r)

@@ -304,3 +304,36 @@ func TestSelectRanksBranchesThatLackWhatItNamesLast(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesServeInChainsAndAsAddresses(t *testing.T) {
+	s := newStore(t)
+	fill(t, must(s.Create(t.Context(), "run", toy.New(64), replay.RecordOptions{}))(t), 5, func(frame int) replay.Entry {
+		return replay.Entry{Values: map[string]float64{"value": float64(frame), "x speed": 1}}
+	})
+	o, third := query.Options{NewMachine: func() (emu.Machine, error) { return toy.New(64), nil }}, []query.Range{{Branch: root, From: 3, To: 3}}
+	got := traced(t, s, third, o, "3 < value + 1 < 5", `value("x speed")`, "u8(value - 3)", "u8(value - 2)", "u8(frame / 3)",
+		strings.Repeat("u8(", 60)+"1"+strings.Repeat(" * 0.0 + 1)", 60))[root][3]
+	if !slices.Equal(got, []float64{1, 1, 3, 0, 0, 0}) {
+		t.Errorf("got %v", got)
+	}
+	if _, err := query.Find(t.Context(), s, third, "u8(value / 2) > 0", false, o); err == nil || !strings.Contains(err.Error(), "whole number, and not 1.5") {
+		t.Errorf("half an address gives %v", err)
+	}
+}
+
+func TestAForkOwnsTheFramesThatItsParentLacks(t *testing.T) {
+	fork := replay.Name{Recording: "run", Branch: "fork"}
+	l := replay.Listing{Branches: []replay.BranchInfo{{Name: fork, Frames: 90, Parent: replay.Root, ForkFrame: 80}, {Name: root, Frames: 50}}}
+	if got := query.OwnFrames(l); !slices.Equal(got, []query.Range{{Branch: root, To: 50}, {Branch: fork, From: 51, To: 90}}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestNestingThatDoublesTheWorkIsRefused(t *testing.T) {
+	for _, level := range [][2]string{{"(", " ?: true)"}, {"(0 < ", " < 1)"}} {
+		where := strings.Repeat(level[0], 60) + "true" + strings.Repeat(level[1], 60)
+		if _, err := query.Select(nil, query.Selection{Where: where}); !errors.Is(err, query.ErrExpression) || !strings.Contains(err.Error(), "too deeply") {
+			t.Errorf("%q gives %v", level, err)
+		}
+	}
+}

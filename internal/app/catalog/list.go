@@ -48,6 +48,9 @@ func List(ctx context.Context, s *replay.Store, only replay.Name) (Listing, erro
 		listing = keepBranches(listing, damage, only.Branch)
 	}
 	if only.Branch == "" || IsPattern(ctx, s, only) {
+		if only.Recording != "" && len(listing) == 0 && len(damage) == 0 {
+			return nil, fmt.Errorf("anything that matches %q: %w", only, replay.ErrNotFound)
+		}
 		return listing, damage.Err()
 	}
 	if len(listing) > 0 {

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -56,9 +55,6 @@ func RemoveMatching(ctx context.Context, s *replay.Store, patterns []replay.Name
 	var names []replay.Name
 	for _, pattern := range patterns {
 		listing, err := List(ctx, s, pattern)
-		if err == nil && len(listing) == 0 {
-			err = fmt.Errorf("anything that matches %q: %w", pattern, replay.ErrNotFound)
-		}
 		if err != nil {
 			return RemoveResult{}, err
 		}
