@@ -153,3 +153,28 @@ func TestFormat2OpensWholeFromEitherCopy(t *testing.T) {
 		t.Errorf("the recovery gave %+v", report)
 	}
 }
+
+func TestFormat2KeepsValuesMarksAndPastMetadata(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), fixtureAt(t, objects.FS(inMemory(t, "testdata/format-2-values.txtar")), replay.Options{})
+	must(f.Fork(ctx, named("run"), 60, "early"))(t)
+	for _, when := range []string{"as it was", "once it has been written again"} {
+		for name, want := range map[string]string{
+			"run/root":  `220 frames from "", map[level:2], [{boss 50 unhurt}], {24310 220 1 220}`,
+			"run/heir":  `150 frames from "root", map[level:2], [{boss 50 unhurt}], {11325 150 1 150}`,
+			"run/early": `60 frames from "root", map[level:1], [{boss 50 unhurt}], {1830 60 1 60}`,
+		} {
+			h := must(f.History(ctx, named(name)))(t)
+			if got := fmt.Sprintf("%d frames from %q, %v, %v, %v", h.Len(), f.info(name).Parent, h.Meta(), h.Marks(), h.Totals()["count"]); got != want {
+				t.Errorf("%s, %s has %s", when, name, got)
+			}
+			for i, v := range must(h.Values(ctx, "share", 1, h.Len()))(t) {
+				if v != 1/float64(i+1) {
+					t.Fatalf("%s, %s has %v at frame %d", when, name, v, i+1)
+				}
+			}
+		}
+		f.sound()
+		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	}
+}
