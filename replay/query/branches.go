@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,6 +56,9 @@ func Select(listings []replay.Listing, s Selection) ([]Selected, error) {
 		return nil, err
 	}
 	key, err := scope.compile(s.Sort)
+	if err == nil && key != nil && slices.Contains([]reflect.Kind{reflect.Func, reflect.Slice, reflect.Map}, key.kind()) {
+		err = key.mistakeAt(key.program.Node(), errors.New("this is neither a number nor text"))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ const (
 
 // builtins are those of the language's functions that take a bounded time and read nothing else.
 var builtins = []string{
-	"abs", "ceil", "floor", "round", "min", "max", "int", "float",
+	"abs", "ceil", "floor", "round", "min", "max", "float",
 	"bitand", "bitor", "bitxor", "bitnot", "bitshl", "bitshr", "lower", "upper", "hasPrefix", "hasSuffix",
 }
 
@@ -72,7 +72,8 @@ func compile(source string, variables map[string]any, resolve resolver, options 
 	var first error
 	patched := map[ast.Node]bool{}
 	patch := visitor(func(node *ast.Node) {
-		if patched[*node] { // the middle of a < b < c is visited twice
+		name, _ := (*node).(*ast.IdentifierNode)
+		if patched[*node] || name != nil && name.Value == "int" { // the middle of a < b < c is visited twice
 			return
 		}
 		variable, err := "", refuseUnbounded(*node)
@@ -87,7 +88,7 @@ func compile(source string, variables map[string]any, resolve resolver, options 
 			patched[*node] = true
 		}
 	})
-	options = append(options, expr.Patch(patch), expr.DisableAllBuiltins())
+	options = append(options, expr.Patch(patch), expr.DisableAllBuiltins(), expr.Function("int", toInt, new(func(any) int)))
 	for _, name := range builtins {
 		options = append(options, expr.EnableBuiltin(name))
 	}
@@ -112,6 +113,15 @@ func compile(source string, variables map[string]any, resolve resolver, options 
 		return nil, fmt.Errorf("%w: %w", ErrExpression, err)
 	}
 	return e, nil
+}
+
+// toInt stands in for the language's int, which would turn what is lacking into a vast negative number.
+func toInt(args ...any) (any, error) {
+	n, _ := number(args[0])
+	if math.Abs(n) < 1<<63 {
+		return int(n), nil
+	}
+	return nil, fmt.Errorf("int cannot convert %v; where x may be lacking, write x == x && int(x)", args[0])
 }
 
 // nestsTooDeeply reports whether compiling would take too long. The language uses a twice

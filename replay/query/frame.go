@@ -137,9 +137,9 @@ func (s *frameScope) checkConstants(e *expression) (first error) {
 			}
 		}
 		var err error
-		if w, readsRAM := widths[call.Callee.String()]; !readsRAM {
+		if w, readsRAM := widths[call.Callee.String()]; call.Callee.String() == "held" {
 			_, err = s.held(args...)
-		} else if !s.header.NoLog { // whose header does not know the machine
+		} else if readsRAM && !s.header.NoLog { // whose header does not know the machine
 			_, _, err = locate(s.header.Regions, w, args)
 		}
 		if err != nil {

@@ -279,7 +279,7 @@ func TestSelectRanksBranchesThatLackWhatItNamesLast(t *testing.T) {
 		"abc": {{}, {Sort: "reward", Reverse: true}, {Sort: "max.reward"}, {Sort: "odd"}, {Sort: `max(last["reward"], 0)`}},
 		"cb":  {{Sort: "seconds", Top: 2}, {Where: "frames > 60", Reverse: true}},
 		"c":   {{Where: `who startsWith "c"`}, {Sort: "who", Top: 1}},
-		"a":   {{Where: "min.reward < 0 && level == 9"}},
+		"a":   {{Where: "min.reward < 0 && level == 9"}, {Where: "reward == reward && int(reward) % int(5) == 0"}},
 		"b":   {{Where: `odd == "x"`}},
 	} {
 		for _, s := range selections {
@@ -297,7 +297,7 @@ func TestSelectRanksBranchesThatLackWhatItNamesLast(t *testing.T) {
 	}
 	for where, words := range map[string]string{
 		"score > 1": `nothing is named "score"`, "last.who > 1": `the names are ["level" "reward"]`, "frames": "not a condition",
-		"odd > 0": "for run/b", "who > 1": "mismatched types",
+		"odd > 0": "for run/b", "who > 1": "mismatched types", "int(reward) < 6": "for run/c: int cannot convert NaN",
 	} {
 		if _, err := query.Select(listings, query.Selection{Where: where}); !errors.Is(err, query.ErrExpression) || !strings.Contains(err.Error(), words) {
 			t.Errorf("%s: got %v; want %q", where, err, words)

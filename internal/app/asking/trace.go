@@ -120,6 +120,9 @@ func (t *Trace) WriteCSV(ctx context.Context, out io.Writer) error {
 		}
 		return w.Write(record)
 	})
+	if header != nil && err == nil {
+		_ = w.Write(header)
+	}
 	w.Flush()
 	return errors.Join(err, w.Error())
 }
