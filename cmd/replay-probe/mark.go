@@ -22,7 +22,7 @@ func markCommand(a *app) *cobra.Command {
 branch has already is moved. Without NAME, list the marks up to SPEC's moment.
 A fork starts with the marks at or before its frame, and push and pull merge them.`,
 		Example: `  replay-probe mark pong@1m12s boss --note 'no damage so far'
-  replay-probe seek pong@boss --png boss.png
+  replay-probe seek pong@boss
   replay-probe mark pong
   replay-probe mark pong boss --delete`,
 		Args:              takes(1, 2),
