@@ -132,3 +132,20 @@ func TestARemovalThatOverlapsAResumeTakesNoAcknowledgedFrame(t *testing.T) {
 		f.sound()
 	}
 }
+
+// The pack is deleted, and then its claim. Were only the second durable, the pack would pass for an unknown commit.
+func TestAPackThatCouldNotBeSyncedLeavesNoDoubtAfterAPowerCut(t *testing.T) {
+	fsys := faultfs.New()
+	f := fixtureAt(t, objects.FS(fsys), replay.Options{})
+	f.record("game", 1, 10, replay.RecordOptions{})
+	fsys.Inject(func(op faultfs.Op) error {
+		if op.Kind == faultfs.Sync && strings.HasSuffix(op.Path, ".pack") {
+			return syscall.EIO
+		}
+		return nil
+	})
+	wantError(t, f.Pin(t.Context(), "game", true), syscall.EIO, "")
+	for seed := range uint64(100) {
+		fixtureAt(t, objects.FS(fsys.Crash(seed)), replay.Options{}).sound()
+	}
+}

@@ -87,6 +87,9 @@ func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) 
 	if err != nil {
 		_ = s.fs.Remove(s.path(name)) // collection finds it otherwise
 	}
+	if err != nil && care.removal && !backend.IsOverLimit(err) {
+		_ = s.syncFolder(filepath.Dir(s.path(name))) // so that its bytes cannot outlast its claim
+	}
 	return explain(err)
 }
 
