@@ -29,6 +29,7 @@ linters:
             - github.com/reel/reel/pack$
             - github.com/reel/reel/internal/storage/
             - github.com/reel/reel/emu
+            - github.com/reel/reel/internal/programs/
             - github.com/reel/reel/internal/testkit/
         replay:
           files: ["${base-path}/replay/**", "!${base-path}/replay/internal/**", "!${base-path}/replay/viewer/*_test.go"]
@@ -41,6 +42,7 @@ linters:
             - github.com/reel/reel/pack$
             - github.com/reel/reel/internal/storage/
             - github.com/reel/reel/emu
+            - github.com/reel/reel/internal/programs/
             - github.com/reel/reel/internal/testkit/
         viewer-tests:
           files: ["${base-path}/replay/viewer/*_test.go"]
@@ -176,6 +178,15 @@ linters:
           deny: [{pkg: github.com/reel/reel/, desc: "emu stands apart from the store"}]
           allow:
             - github.com/reel/reel/emu
+            - github.com/reel/reel/internal/programs/
+            - github.com/reel/reel/internal/testkit/
+        programs:
+          files: ["${base-path}/internal/programs/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/reel/reel/, desc: "talking to other programs needs no store"}]
+          allow:
+            - github.com/reel/reel/internal/programs/
+            - github.com/reel/reel/emu$
             - github.com/reel/reel/internal/testkit/
         cmd:
           files: ["!${base-path}/cmd/**"]

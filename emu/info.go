@@ -31,6 +31,9 @@ type Info struct {
 	// Inexact says that the machine is known not to replay exactly. Its
 	// keyframes are then never thinned, left out of a transfer or rebuilt.
 	Inexact bool
+	// StartOnly says that the machine has no true snapshot but that of its start.
+	// Its recordings have no other keyframe, so every seek replays from frame 0.
+	StartOnly bool
 }
 
 // A Describer is a machine that can say what it is.

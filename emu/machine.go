@@ -71,6 +71,14 @@ type Lagger interface {
 	Lagged() (lagged, known bool)
 }
 
+// A Sampler is a machine that may be able to make up inputs for itself. The probe and
+// the random bot use those where a machine takes no pad inputs.
+type Sampler interface {
+	// SampleInput returns an input that follows from the seed alone, or false if it
+	// can make none. The caller may keep the result.
+	SampleInput(seed uint64) (input []byte, ok bool)
+}
+
 // A Checksummer is a machine that sums up its own state. Its sum is used for
 // the per-frame check in place of a hash of RAM or of the picture.
 type Checksummer interface {

@@ -198,11 +198,9 @@ func (b *Batch) begin(d *draft, m emu.Machine) (*Recorder, error) {
 	if len(b.open) == 1 && b.idle {
 		b.signal()
 	}
-	h := &d.header.Header
-	return &Recorder{
-		store: b.store, name: d.name, machine: m, check: h.Check, disturbs: h.Machine.SnapshotDisturbs,
-		every: d.every, frame: d.fork, queue: d,
-	}, nil
+	r := &Recorder{store: b.store, name: d.name, frame: d.fork, queue: d}
+	r.attach(m, &d.header.Header, d.every)
+	return r, nil
 }
 
 // placeFork gives a draft what it inherits from its parent, and puts m at its fork frame.
@@ -227,13 +225,16 @@ func (b *Batch) placeFork(ctx context.Context, d *draft, m emu.Machine) error {
 			return err
 		}
 		d.parent, d.header, d.every = h.branch.Identity, h.header, cmp.Or(d.options.KeyframeEvery, h.branch.KeyframeEvery, DefaultKeyframeEvery)
+		if d.options.InPlace {
+			return b.store.checkMachine(d.from.Recording, &d.header.Header, m)
+		}
 		return h.reach(ctx, m, d.fork, false)
 	}
 	if d.fork < 0 || d.fork > end {
 		return (&History{branch: &branch{name: d.from}, end: end}).outside(d.fork)
 	}
 	d.parentDraft, d.parent, d.header, d.every = parent, parent.identity, parent.header, cmp.Or(d.options.KeyframeEvery, parent.every)
-	if err := b.store.checkMachine(d.from.Recording, &d.header.Header, m); err != nil {
+	if err := b.store.checkMachine(d.from.Recording, &d.header.Header, m); err != nil || d.options.InPlace {
 		return err
 	}
 	return b.reachIn(ctx, parent, d.fork, m)

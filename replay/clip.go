@@ -46,36 +46,15 @@ func (h *History) Clip(ctx context.Context, from, to Frame, newMachine func() (e
 		return nil, fmt.Errorf("a clip cannot start at frame %d and end at frame %d", from, to)
 	}
 	c := &Clip{history: h, future: h.future, end: to}
-	err := c.startAtKeyframe(ctx, from)
-	if err == nil && from-c.start > clipLeadIn && newMachine != nil && h.header.rebuildable() {
+	var err error
+	c.start, c.state, err = h.LastState(ctx, from)
+	if err == nil && from-c.start > clipLeadIn && newMachine != nil && h.header.rebuildable() && !h.header.Machine.StartOnly {
 		err = c.startByReplaying(ctx, from, newMachine)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return c, nil
-}
-
-// startAtKeyframe starts the clip at the last sound keyframe that is at or before a frame.
-func (c *Clip) startAtKeyframe(ctx context.Context, frame Frame) error {
-	h := c.history
-	for {
-		k, err := retryIfCollected(ctx, h, func() (frameItem, error) {
-			k, ok, err := h.itemAtOrBefore(ctx, keyframeRole, frame)
-			if frame == 0 || err == nil && !ok {
-				k, err = frameItem{id: h.header.start}, nil
-			}
-			if err == nil {
-				c.state, err = h.readKeyframe(ctx, k, nil)
-			}
-			return k, err
-		})
-		if !errors.Is(err, ErrCorrupt) || k.frame == 0 {
-			c.start = k.frame
-			return err
-		}
-		frame = k.frame - 1
-	}
 }
 
 // startByReplaying moves the start on to a frame. Where snapshots disturb the machine, that

@@ -63,10 +63,8 @@ func (p *EditPlan) play(ctx context.Context, m emu.Machine, frames *staging, pro
 	if err := h.reach(ctx, m, p.fork, false); err != nil {
 		return err
 	}
-	r := &Recorder{
-		store: h.store, name: h.branch.name, machine: m, check: h.header.Check, disturbs: h.header.Machine.SnapshotDisturbs,
-		every: cmp.Or(h.branch.KeyframeEvery, DefaultKeyframeEvery), frame: p.fork, queue: frames,
-	}
+	r := &Recorder{store: h.store, name: h.branch.name, frame: p.fork, queue: frames}
+	r.attach(m, &h.header.Header, cmp.Or(h.branch.KeyframeEvery, DefaultKeyframeEvery))
 	if h.header.Machine.Inexact {
 		h.store.warnOfInexact(h.header.Machine)
 		r.KeyframeNext() // m may not be quite where the log left off

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 )
@@ -62,4 +63,28 @@ func (h *History) SaveBefore(ctx context.Context, frame Frame) (Save, error) {
 		data, err := h.readSave(ctx, k, nil)
 		return Save{k.frame, data}, err
 	})
+}
+
+// LastState returns the last keyframe at or before a frame, and the frame that it is of.
+// It passes over damaged ones, back to the start state.
+func (h *History) LastState(ctx context.Context, frame Frame) (at Frame, state []byte, err error) {
+	if frame < 0 || frame > h.end {
+		return 0, nil, h.outside(frame)
+	}
+	for {
+		k, err := retryIfCollected(ctx, h, func() (frameItem, error) {
+			k, ok, err := h.itemAtOrBefore(ctx, keyframeRole, frame)
+			if frame == 0 || err == nil && !ok {
+				k, err = frameItem{id: h.header.start}, nil
+			}
+			if err == nil {
+				state, err = h.readKeyframe(ctx, k, nil)
+			}
+			return k, err
+		})
+		if !errors.Is(err, ErrCorrupt) || k.frame == 0 {
+			return k.frame, state, err
+		}
+		frame = k.frame - 1
+	}
 }

@@ -32,6 +32,7 @@ type Recorder struct {
 	machine    emu.Machine
 	check      CheckSource
 	disturbs   bool // snapshots may change the run
+	startOnly  bool // the machine has no snapshots to keep
 	every      Frame
 	frame      Frame
 	asked      bool // for a keyframe
@@ -78,10 +79,16 @@ func newRecorder(s *Store, name Name, id schema.Identity, at Frame, release func
 	return &Recorder{store: s, name: name, frame: at, release: release, queue: w.Queue, writer: w, done: make(chan struct{})}
 }
 
+// attach gives the Recorder its machine, and what the recording's header says of that.
+func (r *Recorder) attach(m emu.Machine, h *Header, every Frame) {
+	r.machine, r.check, r.every = m, h.Check, every
+	r.disturbs, r.startOnly = h.Machine.SnapshotDisturbs, h.Machine.StartOnly
+}
+
 // begin starts the three goroutines: one writes journals, one seals them into
 // packs, and one merges and collects. It fails if the store has been closed.
 func (r *Recorder) begin(m emu.Machine, h *Header, every Frame) error {
-	r.machine, r.check, r.disturbs, r.every = m, h.Check, h.Machine.SnapshotDisturbs, every
+	r.attach(m, h, every)
 	if h.Machine.Inexact {
 		r.store.warnOfInexact(h.Machine)
 	}
@@ -126,7 +133,7 @@ func (r *Recorder) Name() Name { return r.name }
 func (r *Recorder) Frame() Frame { return r.frame }
 
 // KeyframeDue reports whether the next frame to be recorded gets a keyframe.
-func (r *Recorder) KeyframeDue() bool { return r.asked || (r.frame+1)%r.every == 0 }
+func (r *Recorder) KeyframeDue() bool { return !r.startOnly && (r.asked || (r.frame+1)%r.every == 0) }
 
 // KeyframeNext asks for a keyframe at the next frame to be recorded.
 func (r *Recorder) KeyframeNext() { r.asked = true }
@@ -172,6 +179,8 @@ type Observed struct {
 	State []byte
 	// Check is from [Recorder.Check], after any snapshot.
 	Check Check
+	// Unchecked says that there is no Check, as when the step crashed the machine.
+	Unchecked bool
 }
 
 // RecordObserved records an entry without touching the machine, which may have
@@ -190,7 +199,7 @@ func (r *Recorder) RecordObserved(e Entry, o Observed) error {
 	if r.asked && o.State != nil {
 		keyframe = append(r.queue.Buffer(), o.State...)
 	}
-	return r.add(row, o.Check, keyframe, keyframe != nil || r.disturbs && o.State != nil)
+	return r.add(row, o, keyframe, keyframe != nil || r.disturbs && o.State != nil)
 }
 
 // encode returns an entry's row, and keeps its values for add.
@@ -224,15 +233,15 @@ func (r *Recorder) observe(row inputlog.Row) (err error) {
 			keyframe = []byte{}
 		}
 	}
-	return r.add(row, r.check.of(r.machine), keyframe, keyframe != nil)
+	return r.add(row, Observed{Check: r.check.of(r.machine)}, keyframe, keyframe != nil)
 }
 
 // add queues an entry, and gives keyframe to the queue if it is not nil.
-func (r *Recorder) add(row inputlog.Row, check Check, keyframe []byte, snapshotTaken bool) error {
-	checked := r.check != CheckSnapshot
+func (r *Recorder) add(row inputlog.Row, o Observed, keyframe []byte, snapshotTaken bool) error {
+	checked := r.check != CheckSnapshot && !o.Unchecked
 	if checked {
-		row.Check = uint16(check)
-	} else if keyframe != nil {
+		row.Check = uint16(o.Check)
+	} else if r.check == CheckSnapshot && keyframe != nil {
 		row.Check, checked = inputlog.CheckOfSnapshot(keyframe), true
 	}
 	row.SetFlags(snapshotTaken, keyframe != nil, checked)

@@ -42,6 +42,9 @@ type RecordOptions struct {
 	// The machine then has no picture until its next step, and one that would play the
 	// branch differently is not found out. [Batch.Fork] always does so.
 	NoPicture bool
+	// InPlace tells [Batch.Fork] that the machine is at the frame already, as after a
+	// seek, and need not be moved. If it is not, the new branch will not replay.
+	InPlace bool
 }
 
 func (o *RecordOptions) check() error {

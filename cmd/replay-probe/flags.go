@@ -1,17 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/emu/external"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/stores"
 )
 
-// machineFlags adds --rom, --core and --core-option, and returns what they fill in.
+// machineFlags adds --rom, --core, --core-option, --machine and --machine-timeout, and returns what they fill in.
 func machineFlags(cmd *cobra.Command) *machines.Choice {
 	c := &machines.Choice{Located: func(hash string) []string {
 		return stores.Opener{Chosen: cmd.Flag("store").Value.String()}.ROMPaths(cmd.Context(), hash)
@@ -19,6 +23,22 @@ func machineFlags(cmd *cobra.Command) *machines.Choice {
 	cmd.Flags().StringVar(&c.ROM, "rom", "", "the game's `FILE`: a ROM, which may be zipped, a .cue, an .m3u or an arcade zip")
 	cmd.Flags().StringVar(&c.Core, "core", "", "the libretro core's `NAME`, or its path")
 	cmd.Flags().Var((*pairs)(&c.CoreOptions), "core-option", "a setting of the core; may be repeated")
+	cmd.Flags().Func("machine", "the `COMMAND` line of a program that is the machine", func(line string) error {
+		if strings.TrimSpace(line) == "" {
+			return errors.New("it is empty")
+		}
+		c.Command, c.Program.Stderr = line, cmd.ErrOrStderr()
+		return nil
+	})
+	usage := fmt.Sprintf("the `TIME` that such a program may take to answer; 0 for no limit (default %v)", external.DefaultTimeout)
+	cmd.Flags().Func("machine-timeout", usage, func(text string) error {
+		timeout, err := time.ParseDuration(text)
+		if timeout < 0 {
+			return errors.New("it is negative")
+		}
+		c.Program.Timeout = cmp.Or(timeout, -1)
+		return err
+	})
 	return c
 }
 

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 )
 
@@ -35,7 +36,7 @@ func untilSignal() context.Context {
 			<-signals
 		}
 		fmt.Fprintln(os.Stderr, program+": interrupted again, so quitting at once")
-		os.Exit(exitFailed)
+		os.Exit(int(fault.Failed))
 	}()
 	return ctx
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reel/reel/emu/external"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/probing"
@@ -80,6 +81,10 @@ func runProbeChild(ctx context.Context, machine machines.Choice, request []byte)
 	child := exec.CommandContext(ctx, self, probeChild, "--rom="+machine.ROM, "--core="+machine.Core)
 	for key, value := range machine.CoreOptions {
 		child.Args = append(child.Args, "--core-option="+key+"="+value)
+	}
+	if machine.Command != "" {
+		timeout := max(cmp.Or(machine.Program.Timeout, external.DefaultTimeout), 0)
+		child.Args = append(child.Args, "--machine="+machine.Command, "--machine-timeout="+timeout.String())
 	}
 	child.Stdin = bytes.NewReader(request)
 	reply, err := child.Output()

@@ -87,7 +87,10 @@ end, the default.`,
 }
 
 // run runs a command line and returns its exit code.
-func (a *app) run(ctx context.Context, args []string) int {
+func (a *app) run(ctx context.Context, args []string) int { return a.exit(a.execute(ctx, args)) }
+
+// execute runs a command line, and returns the command that it names.
+func (a *app) execute(ctx context.Context, args []string) (*cobra.Command, error) {
 	root := a.root()
 	root.SetArgs(args)
 	// Whatever fails before a command's work begins is a mistake in the command line.
@@ -105,5 +108,5 @@ func (a *app) run(ctx context.Context, args []string) int {
 	if err != nil && !began {
 		err = fault.Usage(err)
 	}
-	return a.exit(cmd, err)
+	return cmd, err
 }

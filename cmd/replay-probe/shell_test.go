@@ -119,3 +119,10 @@ func (sh *shell) check(err error) {
 		sh.Fatal(err)
 	}
 }
+
+// Exit codes, as docs/commands.md gives them.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitDamaged = 4
+)

@@ -52,6 +52,8 @@ type Setup struct {
 	Attachments map[string][]byte
 	Machine     emu.Info
 	Regions     []replay.Region
+
+	sampler emu.Sampler // the machine, if it is one
 }
 
 // Settings are what the user chose for a bot. They can change where a branch is

@@ -45,7 +45,7 @@ func Command(line string, o CommandOptions) Bot {
 type command struct {
 	line    string
 	options CommandOptions
-	process *process
+	process *program
 	setup   Setup
 	watches []watch
 	picture bool // is sent with every frame
@@ -79,11 +79,11 @@ func (c *command) Start(ctx context.Context, s Setup) (Traits, error) {
 	if err != nil {
 		return Traits{}, err
 	}
-	c.process, err = startProcess(c.line, c.options)
+	c.process, err = startProgram(c.line, c.options)
 	if err != nil {
 		return Traits{}, err
 	}
-	defer c.process.watch(ctx)()
+	defer c.process.Watch(ctx)()
 	r, err := c.process.ask(message, "ready")
 	if err != nil {
 		return Traits{}, err
@@ -99,7 +99,7 @@ func (c *command) Tick(ctx context.Context, t *Turn) (Action, error) {
 		c.hold.Left--
 		return Action{Input: c.hold.Input, Writes: c.hold.Writes}, nil
 	}
-	defer c.process.watch(ctx)()
+	defer c.process.Watch(ctx)()
 	c.out = appendFrame(c.out[:0], t, c.watches, &c.setup.Machine)
 	if c.picture {
 		c.out = appendPicture(c.out, t.Picture())
@@ -133,13 +133,13 @@ func (c *command) Tick(ctx context.Context, t *Turn) (Action, error) {
 
 // decide has the process decide, in its own time.
 func (c *command) decide(context.Context, string, []string) (int, string, error) {
-	defer c.process.pause()()
+	defer c.process.Pause()()
 	r, err := c.process.ask([]byte(`{"type":"decide"}`), "pick")
 	return r.Pick, r.Note, err
 }
 
 func (c *command) Save(ctx context.Context) ([]byte, error) {
-	defer c.process.watch(ctx)()
+	defer c.process.Watch(ctx)()
 	r, err := c.process.ask([]byte(`{"type":"save"}`), "saved")
 	if err != nil {
 		return nil, err
@@ -152,7 +152,7 @@ func (c *command) Load(ctx context.Context, data []byte) error {
 	if json.Unmarshal(data, &save) != nil {
 		return ErrSaveRefused
 	}
-	defer c.process.watch(ctx)()
+	defer c.process.Watch(ctx)()
 	message := base64.StdEncoding.AppendEncode([]byte(`{"type":"load","data":"`), save.Data)
 	r, err := c.process.ask(append(message, `"}`...), "loaded")
 	switch {
@@ -167,7 +167,7 @@ func (c *command) Load(ctx context.Context, data []byte) error {
 
 func (c *command) Close() error {
 	if c.process != nil {
-		c.process.stop()
+		c.process.Stop()
 	}
 	return nil
 }

@@ -129,6 +129,7 @@ func (d *Driver) start(ctx context.Context, info emu.Info, attachments map[strin
 		return Traits{}, errors.New("the bot has no name")
 	}
 	s := Setup{Settings: d.timeline.turn(0).Settings, Attachments: attachments, Machine: info}
+	s.sampler, _ = d.machine.(emu.Sampler)
 	for _, r := range d.ram() {
 		s.Regions = append(s.Regions, replay.Region{Name: r.Name, Address: r.Address, Size: len(r.Data)})
 	}

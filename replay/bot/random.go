@@ -7,26 +7,35 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
 	"github.com/reel/reel/replay"
 )
 
 // Random returns a bot that mashes the first pad as a person might. It uses only
 // the machine's buttons, and never resets. What it holds depends on the seed and
-// the frame alone, so it needs no rebuild.
+// the frame alone, so it needs no rebuild. On a machine without buttons that is an
+// [emu.Sampler], it takes a new input of that on each frame.
 func Random() Bot { return &random{} }
 
 type random struct {
 	buttons pad.Buttons
 	console bool // its games have menus
 	input   []byte
+	sampler emu.Sampler // set for a machine without buttons
 }
 
 func (*random) Name() string { return "random" }
 
 func (r *random) Start(_ context.Context, s Setup) (_ Traits, err error) {
 	r.buttons, err = pad.Named(s.Machine.Buttons...)
-	if err == nil && r.buttons == 0 {
+	if r.buttons == 0 && s.sampler != nil {
+		_, samples := s.sampler.SampleInput(0)
+		if samples {
+			r.sampler = s.sampler
+		}
+	}
+	if err == nil && r.buttons == 0 && r.sampler == nil {
 		err = errors.New("the machine has no pad buttons")
 	}
 	r.console = s.Machine.System != ""
@@ -34,6 +43,10 @@ func (r *random) Start(_ context.Context, s Setup) (_ Traits, err error) {
 }
 
 func (r *random) Tick(_ context.Context, t *Turn) (Action, error) {
+	if r.sampler != nil {
+		input, _ := r.sampler.SampleInput(dice(t.Seed).roll(0, t.Frame)) // the step reports a failure
+		return Action{Input: input}, nil
+	}
 	held := dice(t.Seed).mash(t.Frame)
 	switch tap, tapping := dice(t.Seed).tap(t.Frame); {
 	case !tapping || !r.console:

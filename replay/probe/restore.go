@@ -2,6 +2,7 @@ package probe
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"time"
 
 	"github.com/reel/reel/emu"
@@ -30,6 +31,7 @@ func (p *prober) testRestore() error {
 func (p *prober) meet(s *subject) (err error) {
 	p.info = emu.Describe(s.Machine)
 	p.report.Machine, p.report.Version, p.report.Compared = p.info.Name, p.info.Version, s.compared()
+	sampler, _ := s.Machine.(emu.Sampler)
 	switch {
 	case p.Input != nil:
 	case p.info.InputFormat == pad.Format:
@@ -37,6 +39,8 @@ func (p *prober) meet(s *subject) (err error) {
 		if err != nil {
 			return err
 		}
+	case sampler != nil && samples(sampler):
+		p.Input = sampledInput(sampler, p.Seed)
 	default:
 		p.Input = noInput
 		p.note("Every input was empty, because the machine does not take pad inputs. Set Options.Input to test real play.")
@@ -165,4 +169,18 @@ func (o offsets) summary(exact bool) Unstable {
 		}
 	}
 	return u
+}
+
+func samples(s emu.Sampler) bool {
+	_, ok := s.SampleInput(0)
+	return ok
+}
+
+// sampledInput picks among inputs that are made up now, since the machine is soon closed.
+func sampledInput(s emu.Sampler, seed uint64) func(*rand.Rand) []byte {
+	inputs := make([][]byte, 1024)
+	for i := range inputs {
+		inputs[i], _ = s.SampleInput(seed*uint64(len(inputs)) + uint64(i))
+	}
+	return func(rng *rand.Rand) []byte { return inputs[rng.IntN(len(inputs))] }
 }

@@ -98,7 +98,7 @@ func Import(ctx context.Context, opener stores.Opener, paths []string, o ImportO
 			return ImportResult{}, err
 		}
 	}
-	if o.Machine.Given() && o.Machine.ROM == "" {
+	if o.Machine.Given() && o.Machine.ROM == "" && o.Machine.Command == "" {
 		return ImportResult{}, machines.ErrNoROM
 	}
 	sources := Survey(paths, o.Name)

@@ -147,7 +147,7 @@ func (e *movieExport) describe(ctx context.Context) (rom libretro.ROM, err error
 	if info.Name == arena.Name {
 		m.Game = arena.Name
 	}
-	if info.ROMHash == "" || e.Format == movie.Script {
+	if info.ROMHash == "" || e.Machine.Command != "" || e.Format == movie.Script {
 		return rom, nil
 	}
 	choice, err := e.Machine.For(r)

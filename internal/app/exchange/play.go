@@ -76,7 +76,7 @@ func (p *Playback) prepare() error {
 		}
 	}
 	switch {
-	case choice.ROM == "" && m.Game != arena.Name && (m.System != "" || m.ROM != movie.ROMHash{} || m.Format == movie.RetroArch):
+	case choice.ROM == "" && choice.Command == "" && m.Game != arena.Name && (m.System != "" || m.ROM != movie.ROMHash{} || m.Format == movie.RetroArch):
 		return fmt.Errorf("a movie is played on its game (%s): give --rom FILE, or --dry-run to only read it", cmp.Or(m.Game, m.System, "unnamed"))
 	case choice.Battery != nil && m.Start != nil:
 		return errors.New("the movie starts from a save state, which has its own battery save; drop --battery")

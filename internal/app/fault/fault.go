@@ -13,13 +13,13 @@ import (
 // A Kind is why something failed.
 type Kind int
 
-// The kinds of failure.
+// The kinds of failure. Each is its exit code, which scripts rely on.
 const (
-	Failed   Kind = iota // for a reason that is none of the others
-	Misused              // the request is wrong in itself, such as a malformed name
-	Diverged             // a replay is not as it was recorded
-	Damaged              // stored bytes are not as they were written
-	Conflict             // a branch has two futures
+	Failed   Kind = iota + 1 // for a reason that is none of the others
+	Misused                  // the request is wrong in itself, such as a malformed name
+	Diverged                 // a replay is not as it was recorded
+	Damaged                  // stored bytes are not as they were written
+	Conflict                 // a branch has two futures
 )
 
 // A sortedError is an error whose maker chose its kind, and gave any advice.
@@ -62,6 +62,14 @@ func KindOf(err error) Kind {
 		return Misused
 	}
 	return Failed
+}
+
+// ExitCode returns that of a command which ended with err.
+func ExitCode(err error) int {
+	if err == nil {
+		return 0
+	}
+	return int(KindOf(err))
 }
 
 // Advice returns what to do about the errors that any request can meet, to be

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"image/png"
 
 	"github.com/reel/reel/emu"
@@ -93,7 +94,7 @@ func (s *seeker) gather(ctx context.Context, at spec.Moment) error {
 		}
 	}
 	if s.options.RAM {
-		if err := s.copyRAM(m); err != nil {
+		if s.result.Regions, s.result.RAM, err = CopyRAM(m); err != nil {
 			return err
 		}
 	}
@@ -148,28 +149,37 @@ func noImportedState(ctx context.Context, at spec.Moment) error {
 	return err
 }
 
-func (s *seeker) copyRAM(m emu.Machine) error {
+// CopyRAM returns a machine's regions one after another, and where each is in that.
+func CopyRAM(m emu.Machine) (regions []RAMRegion, ram []byte, err error) {
 	memory, ok := m.(emu.Memory)
 	if !ok || len(memory.RAM()) == 0 {
-		return errors.New("this machine does not show its RAM")
+		return nil, nil, errors.New("this machine does not show its RAM")
 	}
 	for _, r := range memory.RAM() {
-		s.result.Regions = append(s.result.Regions, RAMRegion{r.Name, r.Address, len(s.result.RAM), len(r.Data)})
-		s.result.RAM = append(s.result.RAM, r.Data...)
+		regions = append(regions, RAMRegion{r.Name, r.Address, len(ram), len(r.Data)})
+		ram = append(ram, r.Data...)
 	}
-	return nil
+	return regions, ram, machines.Failure(m)
+}
+
+// Picture is [replay.History.Picture] for a user who has asked for one.
+func Picture(ctx context.Context, h *replay.History, m emu.Machine, frame replay.Frame, l notify.Listener) (*image.RGBA, error) {
+	picture, standIn, err := h.Picture(ctx, m, frame)
+	switch {
+	case err != nil:
+		return nil, err
+	case picture == nil:
+		return nil, errors.New("this machine has no picture")
+	case standIn:
+		l.Warnf("a save state holds no picture, so this is that of the next frame, with no button held")
+	}
+	return picture, machines.Failure(m)
 }
 
 func (s *seeker) encodePicture(ctx context.Context, at spec.Moment, m emu.Machine) error {
-	picture, standIn, err := at.History.Picture(ctx, m, at.Frame)
+	picture, err := Picture(ctx, at.History, m, at.Frame, s.listener)
 	if err != nil {
 		return err
-	}
-	if picture == nil {
-		return errors.New("this machine has no picture")
-	}
-	if standIn {
-		s.listener.Warnf("a save state holds no picture, so this is that of the next frame, with no button held")
 	}
 	var encoded bytes.Buffer
 	err = png.Encode(&encoded, picture)

@@ -3,14 +3,17 @@
 package machines
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"path/filepath"
+	"time"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
+	"github.com/reel/reel/emu/external"
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/replay"
@@ -26,12 +29,17 @@ type Choice struct {
 	// Console and Battery are as in [libretro.Options]. See [Unmet] and [ReadBattery].
 	Console libretro.Console
 	Battery []byte
+	// Command, if set, is the user's command line of a program that is the machine.
+	Command string
+	Program external.Options
 
 	recorded emu.Info // the machine that For has completed it for
 }
 
 // Given reports whether anything was chosen.
-func (c Choice) Given() bool { return c.ROM != "" || c.Core != "" || len(c.CoreOptions) > 0 }
+func (c Choice) Given() bool { return c.Command != "" || c.emulated() }
+
+func (c Choice) emulated() bool { return c.ROM != "" || c.Core != "" || len(c.CoreOptions) > 0 }
 
 // ErrNoROM means that a core was chosen without a game.
 var ErrNoROM = fault.Usagef("a core needs a game: give --rom FILE")
@@ -39,6 +47,10 @@ var ErrNoROM = fault.Usagef("a core needs a game: give --rom FILE")
 // Open returns a new machine at its start. Give it to [Close] afterwards.
 func (c Choice) Open() (emu.Machine, error) {
 	switch {
+	case c.Command != "" && (c.emulated() || c.Battery != nil):
+		return nil, fault.Usagef("--machine runs its own game, so it takes no ROM, core or battery save")
+	case c.Command != "":
+		return external.Start(patience, c.Command, c.Program)
 	case c.ROM == "" && c.Battery != nil:
 		return nil, fault.Usagef("a battery save needs its game: give --rom FILE")
 	case !c.Given():
@@ -91,6 +103,8 @@ func (c Choice) ROMPath() string {
 func (c Choice) For(r replay.RecordingInfo) (Choice, error) {
 	want := r.Header.Machine
 	switch {
+	case c.Command != "":
+		return c, nil
 	case want.Name == arena.Name && c.Given():
 		return c, fmt.Errorf("%w: %s was recorded on the arena, which takes no ROM or core", replay.ErrWrongMachine, r.Name)
 	case want.Name == arena.Name:
@@ -105,7 +119,7 @@ func (c Choice) For(r replay.RecordingInfo) (Choice, error) {
 		if want.Name == "" {
 			err = errors.New("its machine has no name")
 		}
-		return c, fmt.Errorf("%s can be played only by the program that recorded it: %w", r.Name, err)
+		return c, fmt.Errorf("%s can be played only by the program that recorded it: %w; if that program can serve as a machine, give its command with --machine", r.Name, err)
 	}
 	if c.Core == "" {
 		c.Core = core
@@ -127,7 +141,16 @@ func (c Choice) OpenFor(r replay.RecordingInfo) (emu.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return complete.Open()
+	m, err := complete.Open()
+	if err != nil {
+		return nil, err
+	}
+	have, want := emu.Describe(m).Name, r.Header.Machine.Name
+	if c.Command != "" && have != "" && want != "" && have != want {
+		Close(m)
+		return nil, fmt.Errorf("%w: %s was recorded on %s, and --machine runs %s", replay.ErrWrongMachine, r.Name, want, have)
+	}
+	return m, nil
 }
 
 // Close releases a machine, if it holds anything.
@@ -138,5 +161,20 @@ func Close(m emu.Machine) {
 	}
 }
 
+// Failure returns the error that a machine met while its RAM or its picture was read, if any.
+func Failure(m emu.Machine) error {
+	program, ok := m.(external.Machine)
+	if !ok {
+		return nil
+	}
+	return program.Err()
+}
+
+// patience ends when programs that are machines are no longer waited for.
+var patience, endPatience = context.WithCancel(context.Background())
+
 // Hurry tells every machine that the process has been asked to end, so that one which hangs is soon given up.
-func Hurry() { libretro.Hurry() }
+func Hurry() {
+	libretro.Hurry()
+	time.AfterFunc(2*time.Second, endPatience)
+}

@@ -43,6 +43,7 @@ const (
 	headerCheck
 	headerCheckAlgorithm
 	headerNoLog
+	headerStartOnly
 )
 
 const checkAlgorithm = "xxh3-16"
@@ -74,6 +75,7 @@ func (h *Header) Encode() pack.Object {
 		f.Text(headerCheckAlgorithm, checkAlgorithm)
 	}
 	f.Flag(headerNoLog, h.NoLog)
+	f.Flag(headerStartOnly, m.StartOnly)
 	return pack.Object{Kind: KindHeader, Links: []objects.ID{h.Start}, Body: f}
 }
 
@@ -121,6 +123,8 @@ func (h *Header) readField(tag wire.Tag, r *wire.Reader) bool {
 		if string(name) != checkAlgorithm {
 			r.Fail(fmt.Errorf("%w: the checks are made with %q", pack.ErrNewerFormat, name))
 		}
+	case headerStartOnly:
+		m.StartOnly = true
 	case headerNoLog:
 		h.NoLog = true
 	default:

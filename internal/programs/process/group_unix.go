@@ -1,8 +1,10 @@
 //go:build unix
 
-package bot
+package process
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -31,4 +33,14 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = guard.Wait()
 	})}, nil
+}
+
+// ending says how a process ended. A shell reports its command's fatal signal as 128 plus its number.
+func ending(status *os.ProcessState) string {
+	const lastSignal = 31
+	signal := status.ExitCode() - 128
+	if signal > 0 && signal <= lastSignal {
+		return fmt.Sprintf("%v: %v", status, syscall.Signal(signal))
+	}
+	return status.String()
 }

@@ -1,7 +1,8 @@
-package bot
+package process
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -53,3 +54,5 @@ func assign(job windows.Handle, pid int) error {
 	}
 	return errors.Join(windows.AssignProcessToJobObject(job, process), windows.CloseHandle(process))
 }
+
+func ending(status *os.ProcessState) string { return status.String() }
