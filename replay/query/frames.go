@@ -83,7 +83,9 @@ func newScan(ctx context.Context, store *replay.Store, ranges []Range, sources [
 type Trace struct {
 	// IsCondition says of each expression whether its results are 0 for false and 1 for true.
 	IsCondition []bool
-	scan        *scan
+	// Replays says that some expression needs a machine, and so takes as long as playing the frames.
+	Replays bool
+	scan    *scan
 }
 
 // NewTrace checks expressions against ranges of one recording. Mistakes wrap [ErrExpression].
@@ -92,7 +94,7 @@ func NewTrace(ctx context.Context, store *replay.Store, ranges []Range, expressi
 	if err != nil {
 		return nil, err
 	}
-	t := &Trace{scan: s}
+	t := &Trace{Replays: s.replays, scan: s}
 	for _, e := range scope.expressions {
 		t.IsCondition = append(t.IsCondition, e.kind() == reflect.Bool)
 	}

@@ -11,57 +11,83 @@ import (
 	"github.com/reel/reel/replay"
 )
 
-// playToAndTellLag is playTo, and also reports whether the game read no input on its way to the frame.
+// A Course takes a machine through the frames of a branch or of a draft. A [replay.DraftPlayer] is one.
+type Course interface {
+	Seek(ctx context.Context, to replay.Frame) error
+	State(ctx context.Context) ([]byte, error)
+	Entry(ctx context.Context, frame replay.Frame) (replay.Entry, error)
+}
+
+// A LagFinder tells the frames on the way to which a game read no input. It is not safe
+// for concurrent use.
 //
 // Most emulators cannot say. For those a second machine plays the same frame with every
 // button the other way. Games keep what they read, so if RAM ends the same they read nothing.
-func (w *worker) playToAndTellLag(ctx context.Context, frame replay.Frame) (lagged bool, err error) {
-	if w.contrary == nil || frame == 0 {
-		if err := w.playTo(ctx, frame); err != nil || frame == 0 {
+type LagFinder struct {
+	Store *replay.Store
+	// NewMachine makes the second machine, at most once. The caller closes that.
+	NewMachine func() (emu.Machine, error)
+
+	contrary emu.Machine
+	ready    bool // contrary has been fitted to the recording
+}
+
+// Lagged has c take m to a frame of h, or of a draft of h, and reports whether that frame lagged.
+func (f *LagFinder) Lagged(ctx context.Context, h *replay.History, c Course, m emu.Machine, frame replay.Frame) (bool, error) {
+	if !f.ready || frame == 0 {
+		if err := c.Seek(ctx, frame); err != nil || frame == 0 {
 			return false, err
 		}
-		if lagger, ok := w.machine.(emu.Lagger); ok {
+		if lagger, ok := m.(emu.Lagger); ok {
 			if lagged, known := lagger.Lagged(); known {
 				return lagged, nil
 			}
 		}
-		header := w.subject.header
-		if header.Machine.InputFormat != pad.Format || len(header.Regions) == 0 {
-			return false, fmt.Errorf("lag is not known on %s, which does not tell it, and lacks the pads or the RAM to find it out by", header.Machine.Name)
+		if err := f.prepare(ctx, h, frame); err != nil {
+			return false, err
 		}
-		contrary, err := w.options.NewMachine()
+	}
+	if err := f.playContrary(ctx, h, c, frame); err != nil {
+		return false, err
+	}
+	if err := c.Seek(ctx, frame); err != nil {
+		return false, err
+	}
+	return slices.EqualFunc(ramOf(m), ramOf(f.contrary), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }), nil
+}
+
+func (f *LagFinder) prepare(ctx context.Context, h *replay.History, frame replay.Frame) error {
+	header := h.Recording().Header
+	if header.Machine.InputFormat != pad.Format || len(header.Regions) == 0 {
+		return fmt.Errorf("lag is not known on %s, which does not tell it, and lacks the pads or the RAM to find it out by", header.Machine.Name)
+	}
+	if f.contrary == nil {
+		m, err := f.NewMachine()
 		if err != nil {
-			return false, err
+			return err
 		}
-		w.contrary = contrary
-		// A Player checks the machine, and lets it adapt to the recording.
-		if _, err := w.store.Play(ctx, w.history.Name(), w.contrary, replay.PlayOptions{At: frame}); err != nil {
-			return false, err
-		}
+		f.contrary = m
 	}
-	if err := w.playContrary(ctx, frame); err != nil {
-		return false, err
-	}
-	if err := w.playTo(ctx, frame); err != nil {
-		return false, err
-	}
-	return slices.EqualFunc(ramOf(w.machine), ramOf(w.contrary), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }), nil
+	// A Player checks the machine, and lets it adapt to the recording.
+	_, err := f.Store.Play(ctx, h.Name(), f.contrary, replay.PlayOptions{At: frame})
+	f.ready = err == nil
+	return err
 }
 
 // playContrary takes the second machine to a frame by the opposite of that frame's buttons.
-func (w *worker) playContrary(ctx context.Context, frame replay.Frame) error {
-	if err := w.playTo(ctx, frame-1); err != nil {
+func (f *LagFinder) playContrary(ctx context.Context, h *replay.History, c Course, frame replay.Frame) error {
+	if err := c.Seek(ctx, frame-1); err != nil {
 		return err
 	}
-	state, err := w.player.State(ctx)
+	state, err := c.State(ctx)
 	if err != nil {
 		return err
 	}
-	entry, input, err := w.padEntry(ctx, frame)
+	entry, input, err := padEntry(ctx, h.Name(), c, frame)
 	if err != nil {
 		return err
 	}
-	machine := w.subject.header.Machine
+	machine := h.Recording().Header.Machine
 	buttons, err := pad.Named(machine.Buttons...)
 	if err != nil {
 		return err
@@ -70,10 +96,23 @@ func (w *worker) playContrary(ctx context.Context, frame replay.Frame) error {
 		input.Pads[player] ^= buttons
 	}
 	entry.Input = input.Append(nil)
-	if err := w.contrary.Restore(state); err != nil {
+	if err := f.contrary.Restore(state); err != nil {
 		return err
 	}
-	return entry.Apply(w.contrary)
+	return entry.Apply(f.contrary)
+}
+
+// padEntry returns the entry that leads to a frame, and its input decoded.
+func padEntry(ctx context.Context, branch replay.Name, c Course, frame replay.Frame) (replay.Entry, pad.Input, error) {
+	entry, err := c.Entry(ctx, frame)
+	if err != nil {
+		return entry, pad.Input{}, err
+	}
+	input, err := pad.Decode(entry.Input)
+	if err != nil {
+		err = fmt.Errorf("entry %d of %s: %w", frame, branch, err)
+	}
+	return entry, input, err
 }
 
 func ramOf(m emu.Machine) []emu.Region {

@@ -29,17 +29,17 @@ type span struct {
 // A worker evaluates parts, on a machine of its own if they need one.
 type worker struct {
 	*scan
-	scope    *frameScope
-	history  *replay.History
-	machine  emu.Machine
-	player   *replay.Player // of history's branch, once it is needed
-	contrary emu.Machine    // see playToAndTellLag
-	samples  []sample
-	results  []float64
+	scope   *frameScope
+	history *replay.History
+	machine emu.Machine
+	player  *replay.Player // of history's branch, once it is needed
+	lag     LagFinder
+	samples []sample
+	results []float64
 }
 
 func (s *scan) work(ctx context.Context, parts <-chan part) (err error) {
-	w := &worker{scan: s}
+	w := &worker{scan: s, lag: LagFinder{Store: s.store, NewMachine: s.options.NewMachine}}
 	w.scope, err = newFrameScope(s.subject, s.sources)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (s *scan) work(ctx context.Context, parts <-chan part) (err error) {
 		}
 		p.samples <- w.samples
 	}
-	for _, m := range []emu.Machine{w.machine, w.contrary} {
+	for _, m := range []emu.Machine{w.machine, w.lag.contrary} {
 		if c, ok := m.(io.Closer); ok {
 			err = errors.Join(err, c.Close())
 		}
@@ -144,14 +144,17 @@ func (w *worker) show(ctx context.Context, frame replay.Frame) (err error) {
 	}
 	scope.input = pad.Input{}
 	if scope.usesInput && frame > 0 {
-		_, scope.input, err = w.padEntry(ctx, frame)
+		_, scope.input, err = padEntry(ctx, w.history.Name(), w, frame)
+	}
+	if err == nil && scope.needsMachine() {
+		err = w.openMachine()
 	}
 	switch {
 	case err != nil:
 	case scope.usesLag:
-		scope.variables["lag"], err = w.playToAndTellLag(ctx, frame)
+		scope.variables["lag"], err = w.lag.Lagged(ctx, w.history, w, w.machine, frame)
 	case scope.usesRAM:
-		err = w.playTo(ctx, frame)
+		err = w.Seek(ctx, frame)
 	}
 	if err == nil && scope.usesRAM {
 		scope.showRAM(ramOf(w.machine))
@@ -159,30 +162,29 @@ func (w *worker) show(ctx context.Context, frame replay.Frame) (err error) {
 	return err
 }
 
-// padEntry returns the entry that leads to a frame, and its input decoded.
-func (w *worker) padEntry(ctx context.Context, frame replay.Frame) (replay.Entry, pad.Input, error) {
-	l, err := w.history.Entry(ctx, frame)
-	if err != nil {
-		return replay.Entry{}, pad.Input{}, err
+func (w *worker) openMachine() error {
+	if w.machine != nil {
+		return nil
 	}
-	input, err := pad.Decode(l.Input)
-	if err != nil {
-		err = fmt.Errorf("entry %d of %s: %w", frame, w.history.Name(), err)
+	if w.options.NewMachine == nil {
+		return errors.New("RAM and lag need a machine, and the options give none")
 	}
-	return l.Entry, input, err
-}
-
-func (w *worker) playTo(ctx context.Context, frame replay.Frame) (err error) {
-	if w.machine == nil {
-		if w.options.NewMachine == nil {
-			return errors.New("RAM and lag need a machine, and the options give none")
-		}
-		m, err := w.options.NewMachine()
-		if err != nil {
-			return err
-		}
+	m, err := w.options.NewMachine()
+	if err == nil {
 		w.machine = m
 	}
+	return err
+}
+
+// Entry, State and Seek make a worker the [Course] of its branch.
+func (w *worker) Entry(ctx context.Context, frame replay.Frame) (replay.Entry, error) {
+	l, err := w.history.Entry(ctx, frame)
+	return l.Entry, err
+}
+
+func (w *worker) State(ctx context.Context) ([]byte, error) { return w.player.State(ctx) }
+
+func (w *worker) Seek(ctx context.Context, frame replay.Frame) (err error) {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
