@@ -114,6 +114,10 @@ func (h *History) layJournals(ctx context.Context, j journals, known []*segment)
 // Name returns the branch's name.
 func (h *History) Name() Name { return h.branch.name }
 
+// Identity tells the branch from every other of its store, such as a later one of the same
+// name. It stays when the branch is renamed, recorded on or synced.
+func (h *History) Identity() string { return h.branch.Identity.String() }
+
 // Recording describes the recording that the branch is in.
 func (h *History) Recording() RecordingInfo { return h.recording.info(h.header) }
 

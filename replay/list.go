@@ -15,6 +15,8 @@ import (
 // BranchInfo describes a branch.
 type BranchInfo struct {
 	Name Name
+	// Identity is that of [History.Identity].
+	Identity string
 	// Frames is the branch's last frame.
 	Frames Frame
 	// Keyframes counts the start state, and those shared with ancestors.
@@ -129,23 +131,32 @@ func (s *Store) listingOf(ctx context.Context, t *tree, j journals) (Listing, er
 	}
 	l := Listing{RecordingInfo: t.info(t.header)}
 	for _, b := range t.branches {
-		h := s.historyOf(s.objects, t.recording, t.header, b)
-		if err := h.overlay(ctx, j, nil); err != nil {
+		info, err := s.historyOf(s.objects, t.recording, t.header, b).describe(ctx, j, names[b.Parent])
+		if err != nil {
 			return l, err
-		}
-		info := BranchInfo{
-			Name: b.name, Frames: h.end, Keyframes: b.Keyframes, Parent: names[b.Parent], ForkFrame: b.Fork,
-			Written: time.Unix(0, b.Written), Meta: h.Meta(), Totals: h.Totals(), Live: h.live,
-		}
-		for _, err := range h.itemsFrom(ctx, keyframeRole, b.End+1) {
-			if err != nil {
-				return l, err
-			}
-			info.Keyframes++
 		}
 		l.Branches = append(l.Branches, info)
 	}
 	return l, nil
+}
+
+// describe lays the journals over a History that has none yet, and sums it up.
+func (h *History) describe(ctx context.Context, j journals, parent string) (BranchInfo, error) {
+	if err := h.overlay(ctx, j, nil); err != nil {
+		return BranchInfo{}, err
+	}
+	b := h.branch
+	info := BranchInfo{
+		Name: b.name, Identity: h.Identity(), Frames: h.end, Keyframes: b.Keyframes, Parent: parent, ForkFrame: b.Fork,
+		Written: time.Unix(0, b.Written), Meta: h.Meta(), Totals: h.Totals(), Live: h.live,
+	}
+	for _, err := range h.itemsFrom(ctx, keyframeRole, b.End+1) {
+		if err != nil {
+			return info, err
+		}
+		info.Keyframes++
+	}
+	return info, nil
 }
 
 // Ancestry returns the named branch, its parent, and so on. It is empty if the
