@@ -49,6 +49,14 @@ func (s servedStore) start(cmd *exec.Cmd) {
 	s.Cleanup(func() { _ = cmd.Wait() }) // the end of the test has killed it
 }
 
+func (s servedStore) kill(cmd *exec.Cmd) {
+	s.Helper()
+	if err := cmd.Process.Kill(); err != nil {
+		s.Fatal(err)
+	}
+	_ = cmd.Wait() // it was killed
+}
+
 // serve starts the viewer and returns the URL that it prints.
 func (s servedStore) serve(args ...string) (string, *exec.Cmd) {
 	s.Helper()
@@ -95,6 +103,10 @@ func TestServeListensOnLoopbackWithAToken(t *testing.T) {
 			t.Errorf("%s gives %s", url, response.Status)
 		}
 	}
+	short := filepath.Join(t.TempDir(), "token")
+	if err := os.WriteFile(short, []byte("secret\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct {
 		flag, says string
 		code       int
@@ -103,13 +115,36 @@ func TestServeListensOnLoopbackWithAToken(t *testing.T) {
 		{"--max-machines=0", "cannot be 0", 2},
 		{"--bot=", "empty", 2},
 		{"--addr=" + strings.Split(url, "/")[2], "choose another address", 1},
-		{"--store=" + t.TempDir(), "record something first", 1},
+		{"--token-file=" + short, "holds no token", 2},
+		{"--token-file=" + filepath.Join(short, "below"), "token file", 1},
 	} {
 		cmd := s.command("serve", c.flag)
 		out, _ := cmd.CombinedOutput()
 		if cmd.ProcessState.ExitCode() != c.code || !strings.Contains(string(out), c.says) {
 			t.Errorf("%s ends with %d: %s", c.flag, cmd.ProcessState.ExitCode(), out)
 		}
+	}
+}
+
+func TestATokenFileKeepsTheWholeURL(t *testing.T) {
+	s, file := servedStore{t, t.TempDir()}, filepath.Join(t.TempDir(), "token")
+	first, server := s.serve("--token-file", file)
+	s.kill(server)
+	second, _ := s.serve("--token-file", file)
+	token, err := os.ReadFile(file)
+	if err != nil || first != second || !strings.HasSuffix(first, "/"+strings.TrimSpace(string(token))+"/") {
+		t.Errorf("the URLs are %s and %s, and the file holds %q: %v", first, second, token, err)
+	}
+	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
+		t.Errorf("the file is %v: %v", info, err)
+	}
+}
+
+func TestServeReadOnlyMakesNoStore(t *testing.T) {
+	s := servedStore{t, filepath.Join(t.TempDir(), "absent")}
+	out, _ := s.command("serve", "--read-only").CombinedOutput()
+	if _, err := os.Stat(s.dir); err == nil || !strings.Contains(string(out), "record something first") {
+		t.Errorf("it says %s, and the store is there: %v", out, err == nil)
 	}
 }
 

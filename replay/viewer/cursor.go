@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/query"
 )
 
 // maxHeard is the longest move forward, in frames, whose sound is gathered.
@@ -22,21 +24,26 @@ type cursor struct {
 
 	machine emu.Machine
 	history *replay.History
+	read    time.Time // when history was last brought up to date
 	player  *replay.Player
+	drafts  *replay.DraftPlayer // moves the player, where there is a log
 	// unplayable says why there is no player.
 	unplayable error
 	still      still
 	current    bool // the still is of the player's frame
+
+	lag      *query.LagFinder
+	contrary emu.Machine // which lag may have asked for
 }
 
-// seek goes to a frame, clamped to the branch.
-func (c *cursor) seek(ctx context.Context, branch string, to replay.Frame, withSound bool) error {
-	err := c.open(ctx, branch, to)
+// seek goes to the frame that r names, clamped to the branch or to r's draft of it.
+func (c *cursor) seek(ctx context.Context, r request) error {
+	err := c.open(ctx, r.Branch, r.Frame, r.draft)
 	if err != nil {
 		return err
 	}
 	s, noLog := &c.still, c.recording.Header.NoLog
-	to = max(0, min(to, c.history.Len()))
+	to := max(0, min(r.Frame, r.draft.Len(c.history)))
 	s.sound = s.sound[:0]
 	switch {
 	case c.current && s.frame == to:
@@ -47,33 +54,53 @@ func (c *cursor) seek(ctx context.Context, branch string, to replay.Frame, withS
 	case noLog:
 		to, err = c.showState(ctx, to)
 	default:
-		err = c.showFrame(ctx, to, withSound)
+		err = c.showFrame(ctx, to, r.Sound)
 	}
-	var l replay.Logged
+	var e replay.Entry
 	if err == nil && to > 0 && !noLog {
-		l, err = c.history.Entry(ctx, to)
+		e, _, err = r.draft.Entry(ctx, c.history, to)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		c.history = nil // the next seek starts afresh
 	}
-	s.branch, s.frame, s.entry = branch, to, l.Entry
+	s.branch, s.frame, s.entry = r.Branch, to, e
 	c.current = err == nil && c.player != nil
 	return err
 }
 
-// open readies the branch's history up to a frame, and a player if there can be one.
-func (c *cursor) open(ctx context.Context, branch string, to replay.Frame) (err error) {
-	if c.player != nil && c.history != nil && c.history.Name().Branch == branch {
-		if to <= c.history.Len() {
-			return nil
-		}
-		err := c.history.Refresh(ctx)
-		if !errors.Is(err, replay.ErrNotFound) {
-			return err
-		}
+// open readies the branch's history up to a frame, and a player of the draft if there can be one.
+func (c *cursor) open(ctx context.Context, branch string, to replay.Frame, draft replay.EditDraft) error {
+	err := c.refresh(ctx, branch, to)
+	if errors.Is(err, replay.ErrNotFound) {
+		err = c.load(ctx, replay.Name{Recording: c.recording.Name, Branch: branch}, to)
 	}
-	name := replay.Name{Recording: c.recording.Name, Branch: branch}
-	c.history, c.player, c.current = nil, nil, false
+	if err != nil || c.player == nil {
+		return err
+	}
+	changed, err := c.drafts.Use(draft)
+	c.current = c.current && !changed
+	return err
+}
+
+// refresh fails with ErrNotFound unless the player is of the branch that has the name now.
+// Playing on looks at the store only as often as the watcher does.
+func (c *cursor) refresh(ctx context.Context, branch string, to replay.Frame) error {
+	if c.player == nil || c.history == nil || c.history.Name().Branch != branch {
+		return replay.ErrNotFound
+	}
+	if c.playsOnTo(to) && to <= c.history.Len() && time.Since(c.read) < lookEvery {
+		return nil
+	}
+	c.read = time.Now()
+	return c.history.Refresh(ctx)
+}
+
+func (c *cursor) playsOnTo(to replay.Frame) bool {
+	return c.current && to > c.still.frame && to-c.still.frame <= maxHeard
+}
+
+func (c *cursor) load(ctx context.Context, name replay.Name, to replay.Frame) error {
+	c.history, c.player, c.current, c.read = nil, nil, false, time.Now()
 	h, err := c.store.History(ctx, name)
 	if err != nil {
 		return err
@@ -90,56 +117,34 @@ func (c *cursor) open(ctx context.Context, branch string, to replay.Frame) (err 
 	}
 	c.history = h
 	if c.player != nil {
-		c.history = c.player.History()
+		c.history, c.drafts = c.player.History(), c.player.Drafts()
 	}
 	return ctx.Err()
 }
 
 func (c *cursor) showFrame(ctx context.Context, to replay.Frame, withSound bool) error {
-	s, p := &c.still, c.player
-	withSound = withSound && c.current && to > p.Frame() && to-p.Frame() <= maxHeard
+	s, p := &c.still, c.drafts
+	withSound = withSound && c.playsOnTo(to)
 	for withSound && p.Frame() < to-1 {
-		if err := p.Step(ctx); err != nil {
+		if err := p.Seek(ctx, p.Frame()+1); err != nil {
 			return err
 		}
 		s.listen(c.machine)
 	}
 	s.before = s.before[:0]
-	if to > 0 {
-		if err := c.showBefore(ctx, to); err != nil {
+	if to > 0 { // a seek passes the frame before anyway
+		if err := p.Reach(ctx, to-1); err != nil {
 			return err
 		}
+		s.before = copyRAM(s.before, c.machine)
 	}
 	if err := p.Seek(ctx, to); err != nil {
-		c.history = nil // showBefore may have moved the machine behind the Player's back
 		return err
 	}
 	if withSound {
 		s.listen(c.machine)
 	}
 	s.take(c.machine)
-	return nil
-}
-
-// showBefore copies RAM as it is one frame before the given one, which a seek
-// to that frame passes anyway.
-func (c *cursor) showBefore(ctx context.Context, to replay.Frame) (err error) {
-	var state []byte
-	at := c.player.Frame()
-	if to > 1 && at != to-1 && at != to {
-		state, _ = c.history.State(ctx, to-1) // most frames have no keyframe
-	}
-	if state != nil {
-		// Seeking to a keyframe would replay from the one before it. The Player
-		// does not mind this restore, since it starts with the same one.
-		err = c.machine.Restore(state)
-	} else {
-		err = c.player.Seek(ctx, to-1)
-	}
-	if err != nil {
-		return err
-	}
-	c.still.before = copyRAM(c.still.before, c.machine)
 	return nil
 }
 
@@ -167,23 +172,25 @@ func (c *cursor) showState(ctx context.Context, to replay.Frame) (replay.Frame, 
 	return to, nil
 }
 
-// recall returns the entry that leads to a frame of any branch, without moving.
-// It is empty if it cannot be read, which a seek there would explain.
-func (c *cursor) recall(ctx context.Context, branch string, frame replay.Frame) replay.Logged {
+// recall returns the entry that leads to the frame that r recalls, of any branch, without
+// moving. It is empty if it cannot be read, which a seek there would explain.
+func (c *cursor) recall(ctx context.Context, r request) replay.Logged {
 	h := c.history
-	if h == nil || h.Name().Branch != branch || frame > h.Len() {
+	if h == nil || h.Name().Branch != r.Branch || r.Recall > h.Len() || r.Identity != h.Identity() {
 		var err error
-		if h, err = c.store.History(ctx, replay.Name{Recording: c.recording.Name, Branch: branch}); err != nil {
+		if h, err = c.store.History(ctx, replay.Name{Recording: c.recording.Name, Branch: r.Branch}); err != nil {
 			return replay.Logged{}
 		}
 	}
-	l, _ := h.Entry(ctx, frame)
+	l, _ := h.Entry(ctx, r.Recall)
 	return l
 }
 
 func (c *cursor) close() {
-	if c.machine != nil {
-		c.pool.close(c.machine)
+	for _, m := range []emu.Machine{c.machine, c.contrary} {
+		if m != nil {
+			c.pool.close(m)
+		}
 	}
-	c.machine, c.player, c.history = nil, nil, nil
+	c.machine, c.contrary, c.lag, c.player, c.history = nil, nil, nil, nil, nil
 }

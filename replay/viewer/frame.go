@@ -68,6 +68,7 @@ type window struct {
 	Bytes   []byte   `json:"bytes"`
 	Before  []byte   `json:"before,omitempty"`
 	Changed []int    `json:"changed,omitempty"` // which of the region's parts
+	Firsts  []int    `json:"firsts,omitempty"`  // the offset of the first changed byte in each of those
 }
 
 type region struct {
@@ -78,7 +79,7 @@ type region struct {
 
 type world struct {
 	Bodies  []body  `json:"bodies"`
-	Queries []query `json:"queries"`
+	Queries []probe `json:"queries"`
 }
 
 type point [2]float64
@@ -91,7 +92,8 @@ type body struct {
 	Bounds   [2]point `json:"bounds"`
 }
 
-type query struct {
+// A probe is an [emu.Query].
+type probe struct {
 	Label string `json:"label"`
 	From  point  `json:"from"`
 	To    point  `json:"to"`
@@ -121,7 +123,7 @@ func (s *still) head(r request, info emu.Info, recalled replay.Logged) frameHead
 		h.SoundRate = s.soundRate
 	}
 	if s.inspected {
-		h.World = &world{convert(s.bodies, bodyOf), convert(s.queries, queryOf)}
+		h.World = &world{convert(s.bodies, bodyOf), convert(s.queries, probeOf)}
 	}
 	return h
 }
@@ -163,9 +165,13 @@ func (s *still) window(i, offset int) *window {
 	w.Before = slices.Clone(before[offset:end])
 	for part := range ramParts {
 		from, to := part*len(now)/ramParts, (part+1)*len(now)/ramParts
-		if !bytes.Equal(now[from:to], before[from:to]) {
-			w.Changed = append(w.Changed, part)
+		if bytes.Equal(now[from:to], before[from:to]) {
+			continue
 		}
+		for now[from] == before[from] {
+			from++
+		}
+		w.Changed, w.Firsts = append(w.Changed, part), append(w.Firsts, from)
 	}
 	return w
 }
@@ -188,8 +194,8 @@ func bodyOf(b emu.Body) body {
 	return body{b.Ordinal, b.Kind, pointOf(b.Position), pointOf(b.Velocity), [2]point{pointOf(b.Bounds.Min), pointOf(b.Bounds.Max)}}
 }
 
-func queryOf(q emu.Query) query {
-	return query{q.Label, pointOf(q.From), pointOf(q.To), convert(q.Hits, func(h emu.Hit) hit { return hit{h.Body, pointOf(h.At)} })}
+func probeOf(q emu.Query) probe {
+	return probe{q.Label, pointOf(q.From), pointOf(q.To), convert(q.Hits, func(h emu.Hit) hit { return hit{h.Body, pointOf(h.At)} })}
 }
 
 // pointOf rounds a point. A world that has blown up must still be shown, and

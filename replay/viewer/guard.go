@@ -39,7 +39,7 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (path string, ok
 	case !sameOrigin(r):
 		http.Error(w, "the viewer takes no requests from other sites", http.StatusForbidden)
 	case subtle.ConstantTimeCompare([]byte(token), []byte(h.options.Token)) != 1:
-		http.Error(w, "the token is missing or wrong; use the URL that the viewer printed", http.StatusForbidden)
+		refuseToken(w, r)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		header.Set("Allow", "GET, HEAD")
 		http.Error(w, "only GET and HEAD are served", http.StatusMethodNotAllowed)

@@ -20,7 +20,18 @@ const (
 	jobPlay   jobKind = "play"   // fork, and record what the person holds
 	jobBot    jobKind = "bot"    // fork, and record the bot
 	jobVerify jobKind = "verify" // replay a whole branch against its checks
+	jobKeep   jobKind = "keep"   // record the tab's draft of a branch as a fork
 )
+
+// maxVerdicts is how many branches a viewer remembers the verification of.
+const maxVerdicts = 1024
+
+// A verdict is what verifying a branch has found.
+type verdict struct {
+	Sound    bool         `json:"sound"`
+	Text     string       `json:"text"`
+	Diverged replay.Frame `json:"diverged,omitempty"`
+}
 
 // A jobMessage says how a job stands.
 type jobMessage struct {
@@ -42,6 +53,7 @@ type jobMessage struct {
 // A job works on a machine of its own, so that its tab can go on scrubbing.
 type job struct {
 	*session
+	kind jobKind
 	stop context.CancelFunc
 	feed feed
 
@@ -53,7 +65,7 @@ type job struct {
 
 // start is called with s.mu held.
 func (s *session) start(ctx context.Context, r request) error {
-	j := &job{session: s, status: jobMessage{Type: "job", Job: r.Job, State: "preparing", Branch: r.Branch, Frame: r.Frame}}
+	j := &job{session: s, kind: r.Job, status: jobMessage{Type: "job", Job: r.Job, State: "preparing", Branch: r.Branch, Frame: r.Frame}}
 	j.feed.news, j.tell = make(chan struct{}, 1), func() { s.send(ctx, j.status) }
 	work := j.record
 	switch {
@@ -61,6 +73,10 @@ func (s *session) start(ctx context.Context, r request) error {
 		return errors.New("this tab is busy; stop what it is doing first")
 	case r.Job == jobVerify:
 		work = j.verify
+	case s.options.ReadOnly:
+		return errReadOnly
+	case r.Job == jobKeep:
+		work = j.keep
 	case r.Job == jobBot && s.options.Bot == nil:
 		return errors.New("the viewer was started without a bot")
 	case r.Job == jobPlay && s.buttons() == 0:
@@ -74,7 +90,7 @@ func (s *session) start(ctx context.Context, r request) error {
 	s.tasks.Go(func() {
 		defer j.stop()
 		j.tell()
-		err := work(working, replay.Name{Recording: s.recording.Name, Branch: r.Branch})
+		err := work(working, r)
 		if err != nil && !errors.Is(err, context.Canceled) {
 			j.status.Error = err.Error()
 		}
@@ -103,7 +119,12 @@ func (j *job) progress(done, total replay.Frame) {
 	}
 }
 
-func (j *job) verify(ctx context.Context, name replay.Name) error {
+func (j *job) verify(ctx context.Context, r request) error {
+	h, err := j.history(ctx, r.Branch, r.Identity)
+	if err != nil {
+		return err
+	}
+	name := h.Name()
 	if err := j.machines.reserve(); err != nil {
 		return err
 	}
@@ -118,14 +139,21 @@ func (j *job) verify(ctx context.Context, name replay.Name) error {
 	if err != nil && !errors.Is(err, replay.ErrDiverged) {
 		return err
 	}
-	j.status.Diverged = report.DivergedAt
+	v := verdict{Diverged: report.DivergedAt}
 	switch {
 	case report.DivergedAt > 0:
-		j.status.Error = fmt.Sprintf("%s first differs from what was recorded at frame %d", name.Branch, report.DivergedAt)
+		v.Text = fmt.Sprintf("first differs from what was recorded at frame %d", report.DivergedAt)
 	case len(report.Damaged) > 0:
-		j.status.Error = fmt.Sprintf("%s replays exactly, but its keyframe at frame %d is damaged; verify --repair rebuilds it", name.Branch, report.Damaged[0])
+		v.Text = fmt.Sprintf("replays exactly, but its keyframe at frame %d is damaged; verify --repair rebuilds it", report.Damaged[0])
 	default:
-		j.status.Note = fmt.Sprintf("%s replays exactly, up to frame %d", name.Branch, report.Frames)
+		v.Sound, v.Text = true, fmt.Sprintf("replays exactly, up to frame %d", report.Frames)
+	}
+	j.verdicts.Add(h.Identity(), v)
+	j.status.Diverged = v.Diverged
+	if v.Sound {
+		j.status.Note = name.Branch + " " + v.Text
+	} else {
+		j.status.Error = name.Branch + " " + v.Text
 	}
 	return nil
 }

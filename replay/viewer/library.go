@@ -21,8 +21,10 @@ type summary struct {
 	Name     string       `json:"name"`
 	Machine  string       `json:"machine"`
 	Rate     float64      `json:"rate"`
-	Branch   string       `json:"branch"` // the one to open
-	Frames   replay.Frame `json:"frames"` // of the longest branch
+	Branch   string       `json:"branch"`   // the one to open
+	Identity string       `json:"identity"` // of that branch
+	Length   replay.Frame `json:"length"`   // of that branch
+	Frames   replay.Frame `json:"frames"`   // of the longest branch
 	Branches int          `json:"branches"`
 	States   int64        `json:"states,omitempty"` // if it has nothing else
 	Bytes    int64        `json:"bytes"`
@@ -64,7 +66,7 @@ func summarize(l replay.Listing, bytes int64) summary {
 	}
 	for _, b := range l.Branches {
 		if s.Branch == "" || b.Live || !s.Live && b.Name.Branch == replay.Root {
-			s.Branch = b.Name.Branch
+			s.Branch, s.Length, s.Identity = b.Name.Branch, b.Frames, b.Identity
 		}
 		if b.Written.After(s.Written) {
 			s.Written = b.Written

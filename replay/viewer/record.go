@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/reel/reel/emu"
@@ -18,7 +19,12 @@ import (
 const rebuildStride = 16
 
 // record forks a branch, and records on the fork until the job is stopped.
-func (j *job) record(ctx context.Context, from replay.Name) error {
+func (j *job) record(ctx context.Context, r request) error {
+	h, err := j.history(ctx, r.Branch, r.Identity)
+	if err != nil {
+		return err
+	}
+	from := h.Name()
 	m, err := j.machines.open(ctx, j.recording)
 	if err != nil {
 		return err
@@ -29,7 +35,7 @@ func (j *job) record(ctx context.Context, from replay.Name) error {
 	if err != nil {
 		return err
 	}
-	if j.status.Job == jobBot {
+	if j.kind == jobBot {
 		err = j.recordBot(ctx, name, m)
 	} else {
 		err = j.recordPerson(ctx, name, m)
@@ -56,6 +62,7 @@ func (j *job) recordPerson(ctx context.Context, name replay.Name, m emu.Machine)
 
 func (j *job) recordBot(ctx context.Context, name replay.Name, m emu.Machine) (err error) {
 	watched := &watchedBot{Bot: j.options.Bot()}
+	defer func() { err = watched.withLastWords(err) }()
 	d, err := bot.Resume(ctx, j.store, name, m, watched, j.options.BotOptions)
 	if err != nil {
 		return err
@@ -141,6 +148,18 @@ func (w *watchedBot) Tick(ctx context.Context, t *bot.Turn) (bot.Action, error) 
 		})
 	}
 	return a, err
+}
+
+// withLastWords adds what a bot said last to its failure. It is called once the bot is closed.
+func (w *watchedBot) withLastWords(err error) error {
+	speaker, speaks := w.Bot.(interface{ LastWords() string })
+	if err == nil || !speaks || errors.Is(err, context.Canceled) {
+		return err
+	}
+	if words := strings.TrimSpace(speaker.LastWords()); words != "" {
+		return fmt.Errorf("%w. Its last words:\n%s", err, words)
+	}
+	return err
 }
 
 func (w *watchedBot) Close() error {

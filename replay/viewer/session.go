@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -24,18 +25,37 @@ const (
 
 // A request is any message from the page. The manual says which types have which fields.
 type request struct {
-	Type    string       `json:"type"`
-	ID      int64        `json:"id"`
-	Branch  string       `json:"branch"`
-	Frame   replay.Frame `json:"frame"`
-	Live    bool         `json:"live"`
-	Sound   bool         `json:"sound"`
-	Recall  replay.Frame `json:"recall"`
-	Region  int          `json:"region"`
-	Offset  int          `json:"offset"`
-	Job     jobKind      `json:"job"`
-	Buttons []string     `json:"buttons"`
-	Speed   float64      `json:"speed"`
+	Type     string       `json:"type"`
+	ID       int64        `json:"id"`
+	Branch   string       `json:"branch"`
+	Identity string       `json:"identity"`
+	Frame    replay.Frame `json:"frame"`
+
+	Live   bool         `json:"live"`
+	Sound  bool         `json:"sound"`
+	Recall replay.Frame `json:"recall"`
+	Region int          `json:"region"`
+	Offset int          `json:"offset"`
+
+	Job     jobKind  `json:"job"`
+	Buttons []string `json:"buttons"`
+	Speed   float64  `json:"speed"`
+
+	View   view   `json:"view"`
+	When   string `json:"when"`
+	Name   string `json:"name"`
+	Note   string `json:"note"`
+	Whole  bool   `json:"whole"`
+	Pinned bool   `json:"pinned"`
+
+	First  replay.Frame `json:"first"`
+	Last   replay.Frame `json:"last"`
+	Player int          `json:"player"`
+	Button string       `json:"button"`
+	Held   bool         `json:"held"`
+	Joins  bool         `json:"joins"`
+
+	draft replay.EditDraft // the tab's of that identity, when the request came
 }
 
 // A problemMessage says that a request failed, or with Gone that the session has.
@@ -51,14 +71,22 @@ type session struct {
 	*Handler
 	conn      *websocket.Conn
 	recording replay.RecordingInfo
+	list      func(context.Context) (*replay.Listing, error)
+	view      atomic.Pointer[view]
 	tasks     sync.WaitGroup
 	seeks     chan request  // holds the newest one that has not been started
+	lags      chan request  // likewise
 	changed   chan struct{} // makes the watcher look at once
 	controls  controls
+	// asking is held until an ask is answered, so that one which takes the
+	// recording away is answered before the session ends of it.
+	asking sync.Mutex
 
 	mu       sync.Mutex
-	overtake func() // tells the seek under way that there is a newer one
+	overtake func() // tells the cursor's work under way that there is a newer seek
+	dropLag  func() // ends the search for lag, if that is under way
 	job      *job
+	drafts   map[string]draftSteps // by the identity of their branch
 }
 
 func (h *Handler) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -66,6 +94,13 @@ func (h *Handler) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if recording == "" {
 		http.Error(w, "no recording was named", http.StatusBadRequest)
 		return
+	}
+	var first view
+	if text := r.URL.Query().Get("view"); text != "" {
+		if err := json.Unmarshal([]byte(text), &first); err != nil {
+			http.Error(w, "the view cannot be read: "+err.Error(), http.StatusBadRequest)
+			return
+		}
 	}
 	select {
 	case h.sockets <- struct{}{}:
@@ -84,23 +119,31 @@ func (h *Handler) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	defer func() { _ = conn.CloseNow() }() // it may be closed already
 	conn.SetReadLimit(maxMessage)
-	s := &session{Handler: h, conn: conn, seeks: make(chan request, 1), changed: make(chan struct{}, 1), overtake: func() {}}
+	s := &session{
+		Handler: h, conn: conn, seeks: make(chan request, 1), lags: make(chan request, 1), changed: make(chan struct{}, 1),
+		overtake: func() {}, dropLag: func() {}, drafts: map[string]draftSteps{},
+	}
+	var unfollow func()
+	s.list, unfollow = h.follow(recording)
+	defer unfollow()
+	s.view.Store(&first)
 	s.controls.speed, s.controls.changed = 1, make(chan struct{}, 1)
-	s.serve(r.Context(), recording)
+	s.serve(r.Context())
 }
 
 // serve returns once the tab has gone and all that it held is released.
-func (s *session) serve(ctx context.Context, recording string) {
+func (s *session) serve(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer s.tasks.Wait()
 	defer cancel()
-	l, err := s.list(ctx, recording)
+	v := s.view.Load()
+	l, err := s.list(ctx)
 	if err != nil {
 		s.end(ctx, err)
 		return
 	}
 	s.recording = l.RecordingInfo
-	s.tasks.Go(func() { s.end(ctx, s.watch(ctx, l)) })
+	s.tasks.Go(func() { s.end(ctx, s.watch(ctx, v, l)) })
 	s.tasks.Go(func() { s.answerSeeks(ctx) })
 	s.tasks.Go(func() { s.ping(ctx); cancel() })
 	for {
@@ -120,6 +163,8 @@ func (s *session) serve(ctx context.Context, recording string) {
 }
 
 func (s *session) end(ctx context.Context, why error) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
 	if why != nil && ctx.Err() == nil {
 		s.send(ctx, problemMessage{Type: "problem", Text: why.Error(), Gone: true})
 		_ = s.conn.Close(websocket.StatusNormalClosure, "") // the page has been told why
@@ -143,9 +188,25 @@ func (s *session) ping(ctx context.Context) {
 }
 
 func (s *session) handle(ctx context.Context, r request) error {
+	if a, ok := asks[r.Type]; ok {
+		s.answerAsk(ctx, a, r)
+		return nil
+	}
+	r.draft = s.draftOf(r.Identity)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch r.Type {
+	case "view":
+		s.view.Store(&r.View)
+		s.lookNow()
+	case "lag":
+		select {
+		case old := <-s.lags:
+			s.reply(ctx, old, []bool{}, nil)
+		default:
+		}
+		s.lags <- r
+		s.dropLag()
 	case "seek":
 		select {
 		case <-s.seeks:
@@ -177,6 +238,9 @@ func (s *session) answerSeeks(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case r = <-s.seeks:
+		case r = <-s.lags:
+			s.answerLag(ctx, c, r)
+			continue
 		}
 		var err error
 		message, err = s.answer(ctx, c, r, message[:0])
@@ -208,12 +272,12 @@ func (s *session) answer(ctx context.Context, c *cursor, r request, dst []byte) 
 	info := s.recording.Header.Machine
 	var recalled replay.Logged
 	if r.Recall > 0 {
-		recalled = c.recall(ctx, r.Branch, r.Recall)
+		recalled = c.recall(ctx, r)
 	}
 	if onAir {
 		return j.feed.next(ctx, r, info, recalled, dst)
 	}
-	err := c.seek(ctx, r.Branch, r.Frame, r.Sound)
+	err := c.seek(ctx, r)
 	if errors.Is(err, replay.ErrNotFound) {
 		return dst, s.missing(ctx, s.recording.Name+"/"+r.Branch)
 	} else if err != nil {
@@ -235,6 +299,8 @@ func (treeMessage) message()    {}
 func (marksMessage) message()   {}
 func (jobMessage) message()     {}
 func (problemMessage) message() {}
+func (detailsMessage) message() {}
+func (answerMessage) message()  {}
 
 // send drops errors, since a broken connection ends the read loop.
 func (s *session) send(ctx context.Context, m message) {

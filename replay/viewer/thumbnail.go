@@ -2,12 +2,10 @@ package viewer
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"image"
 	"image/png"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
@@ -31,15 +29,12 @@ type thumbnailer struct {
 }
 
 func (t *thumbnailer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
-	name, err := replay.ParseName(query.Get("branch"))
-	from, fromErr := strconv.ParseInt(query.Get("from"), 10, 64)
-	to, toErr := strconv.ParseInt(query.Get("to"), 10, 64)
-	if err = cmp.Or(err, fromErr, toErr); err != nil {
+	frames, err := parseRange(r)
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	picture := t.draw(r.Context(), name, replay.Frame(from), replay.Frame(to))
+	picture := t.draw(r.Context(), frames.Branch, frames.From, frames.To)
 	if picture == nil {
 		// The page says why when the recording is opened.
 		w.WriteHeader(http.StatusNoContent)
@@ -78,7 +73,8 @@ func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame, last re
 		}
 		break
 	}
-	err = t.cursor.seek(ctx, h.Name().Branch, frame, false)
+	t.cursor.read = time.Time{} // requests come from any tab, about any branch that has had the name
+	err = t.cursor.seek(ctx, request{Branch: h.Name().Branch, Frame: frame})
 	if err != nil || t.cursor.still.picture.Rect.Empty() {
 		return nil
 	}

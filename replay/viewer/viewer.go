@@ -1,5 +1,5 @@
 // Package viewer serves a store's recordings to a browser, where they can be
-// scrubbed, branched and played. The page is embedded, and needs no network.
+// scrubbed, plotted, edited, branched and played. The page is embedded, and needs no network.
 package viewer
 
 import (
@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"path"
 	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
@@ -39,17 +41,23 @@ type Options struct {
 	// Hosts are names under which the viewer may be reached, beside localhost
 	// and the address that a request arrives at.
 	Hosts []string
+	// ReadOnly refuses all that would change the store. Inputs can still be edited
+	// to see what follows, and not kept.
+	ReadOnly bool
 	// MaxMachines bounds the machines that tabs hold: 8 if zero. A tab holds one,
-	// and another while it records or verifies. Thumbnails use one more.
+	// and more while it records, verifies, plots RAM or finds lag. Thumbnails use one more.
 	MaxMachines int
 	// Bot makes a fresh bot for each "Run the bot from here". If it is nil the
-	// page offers none, whatever a recording says.
+	// page offers none, whatever a recording says. If a bot that fails has a method
+	// LastWords() string, the page shows those with the error.
 	Bot func() bot.Bot
 	// BotOptions are given to [bot.Resume].
 	BotOptions bot.Options
 	// Input turns what a person holds into an input. Without it, people can
 	// play only machines whose InputFormat is [pad.Format].
 	Input func(held pad.Input) []byte
+	// StateNames, if set, gives the names of a branch's imported states by their frames.
+	StateNames func(context.Context, *replay.History) (map[replay.Frame]string, error)
 }
 
 // A Handler is the viewer. It is safe for concurrent use, and may be put below
@@ -59,9 +67,11 @@ type Handler struct {
 	options    Options
 	machines   pool
 	thumbnails thumbnailer
-	sockets    chan struct{} // has a value for each that is open
+	sockets    chan struct{}               // has a value for each that is open
+	verdicts   *lru.Cache[string, verdict] // by the identity of their branch
 
-	mu       sync.Mutex      // orders Close with the start of requests
+	mu       sync.Mutex // guards listers, and orders Close with the start of requests
+	listers  map[string]*sharedLister
 	open     context.Context // ends at Close
 	shut     context.CancelFunc
 	requests sync.WaitGroup
@@ -73,16 +83,17 @@ type Handler struct {
 func New(s *replay.Store, newMachine func(context.Context, replay.RecordingInfo) (emu.Machine, error), o Options) *Handler {
 	o.Token = cmp.Or(o.Token, rand.Text())
 	h := &Handler{
-		store: s, options: o, sockets: make(chan struct{}, maxSockets),
+		store: s, options: o, sockets: make(chan struct{}, maxSockets), listers: map[string]*sharedLister{},
 		machines:   pool{newMachine, make(chan struct{}, cmp.Or(max(o.MaxMachines, 0), defaultMaxMachines))},
 		thumbnails: thumbnailer{store: s, pool: pool{newMachine, make(chan struct{}, 1)}},
 	}
+	h.verdicts, _ = lru.New[string, verdict](maxVerdicts) // fails only for a size of 0
 	h.open, h.shut = context.WithCancel(context.Background())
 	return h
 }
 
 // Path returns the path of the page, which holds the token. Whoever has it can
-// read every recording and add branches.
+// read every recording and, unless the viewer is read-only, change or remove it.
 func (h *Handler) Path() string { return "/" + h.options.Token + "/" }
 
 // ServeHTTP serves the page and all that it asks for.
@@ -106,6 +117,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.serveLibrary(w, r)
 	case "thumbnail":
 		h.thumbnails.ServeHTTP(w, r)
+	case "trace", "find":
+		h.serveQuestion(w, r, route)
 	case "socket":
 		h.serveSocket(w, r)
 	default:

@@ -1,12 +1,10 @@
 package viewer
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/reel/reel/replay"
@@ -19,27 +17,6 @@ const (
 	maxMarks = 1 << 14 // on one branch
 )
 
-// A treeMessage describes the recording. It is sent at first and on each change.
-type treeMessage struct {
-	Type     string   `json:"type"`
-	Machine  string   `json:"machine"`
-	Rate     float64  `json:"rate"`
-	Buttons  []string `json:"buttons"`
-	NoLog    bool     `json:"no_log"`
-	Playable bool     `json:"playable"` // by a person
-	Bot      bool     `json:"bot"`
-	Branches []lane   `json:"branches"`
-}
-
-type lane struct {
-	Name   string            `json:"name"`
-	Parent string            `json:"parent,omitempty"`
-	Fork   replay.Frame      `json:"fork"`
-	Frames replay.Frame      `json:"frames"`
-	Live   bool              `json:"live,omitempty"`
-	Meta   map[string]string `json:"meta,omitempty"`
-}
-
 // A marksMessage lists frames of a branch that have decisions, or imported
 // states. It replaces those that were sent after the frame After.
 type marksMessage struct {
@@ -49,122 +26,95 @@ type marksMessage struct {
 	Frames []replay.Frame `json:"frames"`
 }
 
-// A scan is how far a branch has been searched for marks.
+// A scan is how far a branch has been searched for marks, of the frames after from.
 type scan struct {
-	fork, through replay.Frame
+	identity      string
+	from, through replay.Frame
 	marks         []replay.Frame
 	gap           replay.Frame // the least distance between marks
 }
 
-// watch tells the page of the recording's branches and marks until ctx ends,
+// watch tells the page of the branches in its view, and of their marks, until ctx ends,
 // or returns why the recording cannot be read any more.
-func (s *session) watch(ctx context.Context, l replay.Listing) error {
+func (s *session) watch(ctx context.Context, v *view, l *replay.Listing) error {
 	var told treeMessage
+	var details detailsMessage
+	var seen sight
+	var viewed *view
 	scans := map[string]*scan{}
-	for wait := lookEvery; ; {
-		tree := s.treeOf(l)
-		if !reflect.DeepEqual(tree, told) {
+	for listing := time.Duration(0); ; {
+		began := time.Now()
+		if v != viewed || l != seen.listing {
+			viewed, seen = v, v.of(l)
+		}
+		if tree := s.treeOf(seen); !reflect.DeepEqual(tree, told) {
 			told = tree
 			s.send(ctx, tree)
 		}
-		s.scanAll(ctx, l, scans)
+		details = s.tellDetails(ctx, seen.open, details)
+		wait := max(lookEvery, min(10*(listing+time.Since(began)), 2*time.Second)) // a large tree is looked at less often
+		s.scanAll(ctx, seen, scans)
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-s.changed:
 		case <-time.After(wait):
 		}
-		began := time.Now()
+		began, v = time.Now(), s.view.Load() // first, so that no view is answered with an older listing
 		var err error
-		l, err = s.list(ctx, s.recording.Name)
+		l, err = s.list(ctx)
 		if err == nil && !sameRecording(l.RecordingInfo, s.recording) {
 			err = fmt.Errorf("%s was replaced by another recording of that name", l.Name)
 		}
 		if err != nil {
 			return err
 		}
-		wait = max(lookEvery, min(10*time.Since(began), 2*time.Second))
+		listing = time.Since(began)
 	}
 }
 
-// list reads a recording's branches.
-func (h *Handler) list(ctx context.Context, recording string) (replay.Listing, error) {
-	listings, err := h.store.List(ctx, recording)
-	if err == nil {
-		return listings[0], nil
-	}
-	if errors.Is(err, replay.ErrNotFound) {
-		err = h.missing(ctx, recording)
-	}
-	return replay.Listing{}, err
-}
-
-// missing explains why a recording, or a branch, is not found.
-func (h *Handler) missing(ctx context.Context, name string) error {
-	evictions, _ := h.store.Evictions(ctx) // they only sharpen the message
-	for _, e := range slices.Backward(evictions) {
-		if e.Recording == name {
-			return fmt.Errorf("%s was evicted at %s to keep the store under its cap; pin a recording to keep it",
-				name, e.At.Format(time.DateTime))
-		}
-	}
-	return fmt.Errorf("%s is not in the store: it may have been removed or renamed", name)
-}
-
-func (s *session) treeOf(l replay.Listing) treeMessage {
-	info, noLog := l.Header.Machine, l.Header.NoLog
-	t := treeMessage{
-		Type: "tree", Machine: cmp.Or(info.System, info.Name), Rate: info.FrameRate.PerSecond(), NoLog: noLog,
-		Buttons: s.buttons().Names(), Playable: !noLog && s.buttons() != 0, Bot: !noLog && s.options.Bot != nil,
-	}
-	for _, b := range l.Branches {
-		t.Branches = append(t.Branches, lane{b.Name.Branch, b.Parent, ownsAfter(b), b.Frames, b.Live, b.Meta})
-	}
-	return t
-}
-
-// ownsAfter returns the last frame that a branch shares with a parent in this store.
-func ownsAfter(b replay.BranchInfo) replay.Frame {
-	if b.Parent == "" {
-		return 0
-	}
-	return b.ForkFrame
-}
-
-func (s *session) scanAll(ctx context.Context, l replay.Listing, scans map[string]*scan) {
+func (s *session) scanAll(ctx context.Context, seen sight, scans map[string]*scan) {
 	deadline := time.Now().Add(scanFor)
-	for _, b := range l.Branches {
-		sc, fork := scans[b.Name.Branch], ownsAfter(b)
-		after := replay.Frame(-1)
-		if sc == nil || sc.fork != fork || sc.through > b.Frames && !b.Live {
-			sc = &scan{fork: fork, through: fork, gap: 1}
-			scans[b.Name.Branch] = sc
-			if l.Header.NoLog {
-				sc.through = -1
+	shown := map[string]bool{}
+	for _, b := range seen.branches {
+		shown[b.Name.Branch] = true
+	}
+	maps.DeleteFunc(scans, func(name string, _ *scan) bool { return !shown[name] }) // as the page does
+	for i, b := range seen.branches {
+		from := ownsAfter(b)
+		if s.recording.Header.NoLog {
+			from = -1
+		} else if i < seen.kept && !shown[b.Parent] {
+			from = 0 // it stands for the ancestors that are out of view
+		}
+		sc := scans[b.Name.Branch]
+		if sc == nil || sc.identity != b.Identity || sc.from != from || sc.through > b.Frames && !b.Live {
+			if sc != nil && len(sc.marks) > 0 {
+				s.send(ctx, marksMessage{"marks", b.Name.Branch, -1, []replay.Frame{}})
 			}
-		} else {
-			after = sc.through
+			sc = &scan{identity: b.Identity, from: from, through: from, gap: 1}
+			scans[b.Name.Branch] = sc
 		}
-		if sc.through >= b.Frames {
-			continue
+		if sc.through < b.Frames && time.Now().Before(deadline) {
+			s.scanOn(ctx, b, sc, deadline)
 		}
-		had, gap := len(sc.marks), sc.gap
-		h, err := s.store.History(ctx, b.Name)
-		if err == nil {
-			err = sc.advance(ctx, h, deadline)
-		}
-		if err != nil {
-			sc.through = b.Frames // a seek there will say what is wrong
-		}
-		if sc.gap != gap {
-			had, after = 0, -1
-		}
-		if len(sc.marks) > had {
-			s.send(ctx, marksMessage{"marks", b.Name.Branch, after, sc.marks[had:]})
-		}
-		if time.Now().After(deadline) {
-			return
-		}
+	}
+}
+
+func (s *session) scanOn(ctx context.Context, b *replay.BranchInfo, sc *scan, deadline time.Time) {
+	had, gap, after := len(sc.marks), sc.gap, sc.through
+	h, err := s.history(ctx, b.Name.Branch, b.Identity)
+	if err == nil {
+		err = sc.advance(ctx, h, deadline)
+	}
+	if err != nil {
+		sc.through = b.Frames // a seek there will say what is wrong
+	}
+	if sc.gap != gap || had == 0 {
+		had, after = 0, -1
+	}
+	if len(sc.marks) > had {
+		s.send(ctx, marksMessage{"marks", b.Name.Branch, after, sc.marks[had:]})
 	}
 }
 
