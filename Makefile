@@ -35,6 +35,7 @@ lint:
 	ruff check --no-cache $(PYTHON)
 	ruff format --no-cache --check $(PYTHON)
 	mypy --strict --cache-dir /dev/null --ignore-missing-imports $(PYTHON)
+	.ci/eslint/node_modules/.bin/eslint --config .ci/eslint/eslint.config.js .ci/eslint/eslint.config.js replay/viewer
 	clang-tidy --quiet $(C) -- -Wall
 	golangci-lint run ./...
 	@set -e; for module in $(EXAMPLES); do (cd $$module && golangci-lint run ./...); done
