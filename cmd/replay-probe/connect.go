@@ -49,6 +49,8 @@ func (a *app) runForClient(ctx context.Context, args []string, warn func(string)
 type warningWriter func(string)
 
 func (warn warningWriter) Write(p []byte) (int, error) {
-	warn(strings.TrimPrefix(strings.TrimSpace(string(p)), "warning: "))
+	if text := strings.TrimSpace(string(p)); text != "" {
+		warn(strings.TrimPrefix(text, "warning: "))
+	}
 	return len(p), nil
 }

@@ -1,9 +1,11 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"regexp"
 
 	"github.com/reel/reel/internal/app/fault"
@@ -47,6 +49,7 @@ type request struct {
 	Describe bool          `json:"describe"`
 
 	Args []string `json:"args"`
+	Dir  string   `json:"dir"`
 
 	parts     [][]byte // after the JSON
 	malformed error    // why the JSON could not be read
@@ -175,11 +178,14 @@ func (s *session) position(id uint32) (*answer, error) {
 		name := p.History().Name()
 		return &answer{value: position{name.Recording, name.Branch, p.Frame(), p.Len()}}, nil
 	}
+	if last, ok := s.closed.Peek(id); ok && s.recorders[id] == nil {
+		return &answer{value: last}, nil
+	}
 	r, err := s.recorder(id)
 	if err != nil {
 		return nil, err
 	}
-	return &answer{value: position{r.Name().Recording, r.Name().Branch, r.Frame(), r.Frame()}}, nil
+	return &answer{value: r.position()}, nil
 }
 
 // close ends a recorder or a player.
@@ -191,6 +197,7 @@ func (s *session) close(ctx context.Context, id uint32) error {
 	case r != nil && r.err != nil:
 		return r.err
 	case r != nil:
+		s.closed.Add(id, r.position())
 		return r.Close(ctx)
 	case p != nil:
 		machines.Close(p.machine)
@@ -201,6 +208,9 @@ func (s *session) close(ctx context.Context, id uint32) error {
 
 func (s *session) command(ctx context.Context, q *request) (*answer, error) {
 	if err := s.flush(ctx); err != nil {
+		return nil, err
+	}
+	if err := os.Chdir(cmp.Or(q.Dir, ".")); err != nil {
 		return nil, err
 	}
 	output, err := s.options.Command(ctx, q.Args, s.out.warn)

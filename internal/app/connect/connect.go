@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/stores"
 	"github.com/reel/reel/internal/programs/protocol"
@@ -38,6 +40,8 @@ type session struct {
 	names     names
 	recorders map[uint32]*recorder
 	players   map[uint32]*player
+	// closed has where the latest recorders ended, since a client may ask for a name late.
+	closed *lru.Cache[uint32, position]
 	// unflushed says that something may have been recorded that readers cannot see yet.
 	unflushed bool
 	// driving says that the client is waiting for a call, and so answers machine requests.
@@ -46,12 +50,15 @@ type session struct {
 	ended error
 }
 
+const closedKept = 1 << 16
+
 var errBye = errors.New("the client has said bye")
 
 // Serve deals with a client's messages until it says bye, its input ends or the context does.
 // All that it has sent is then durable. A client that just goes away is no error.
 func Serve(ctx context.Context, from io.Reader, to io.Writer, o Options) error {
 	s := &session{options: o, in: newInbox(ctx, from), out: newOutbox(to), recorders: map[uint32]*recorder{}, players: map[uint32]*player{}}
+	s.closed, _ = lru.New[uint32, position](closedKept) // which fails only for a size below 1
 	defer s.in.close()
 	defer s.out.close()
 	s.opener = stores.Opener{Chosen: o.Store, Listener: notify.Listener{Warning: s.out.warn, Note: s.out.warn}}

@@ -33,6 +33,10 @@ type recorder struct {
 	onCrash   *request // the report to write then
 }
 
+func (r *recorder) position() position {
+	return position{r.Name().Recording, r.Name().Branch, r.Frame(), r.Frame()}
+}
+
 // A starter gives a recorder its machine, and returns its Recorder.
 type starter func(ctx context.Context, q *request, r *recorder, o replay.RecordOptions) (*replay.Recorder, error)
 
