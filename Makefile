@@ -1,9 +1,10 @@
 GO ?= go
+PYTHON ?= python3
 COMMAND = ./cmd/replay-probe
 # Modules of their own, which use reel as a stranger would.
 EXAMPLES = $(patsubst %/go.mod,%,$(wildcard examples/go.mod examples/*/go.mod))
 
-.PHONY: build test test-full lint demo dist clean
+.PHONY: build test test-full lint demo wheel dist clean
 
 build:
 	$(GO) build -o build/ $(COMMAND)
@@ -16,6 +17,12 @@ test:
 		echo "in $$module, without cgo:"; \
 		(cd $$module && export CGO_ENABLED=0 && $(GO) vet ./... && $(GO) test ./...); \
 	done
+	$(call pytest,-m 'not slow')
+
+# Under CI a missing package fails the tests.
+pytest = @if [ -n "$$CI" ] || $(PYTHON) -c 'import numpy, pytest' 2>/dev/null; \
+	then cd clients/python && $(PYTHON) -m pytest -q -rs $(1); \
+	else echo 'The Python tests are skipped. To run them: $(PYTHON) -m pip install -r .ci/requirements.txt'; fi
 
 # The tests that strike at every file or file operation, and the one that writes ten times the cap.
 # The race detector makes them twenty times slower, so it gets what -short takes of them, and
@@ -26,17 +33,19 @@ test-full:
 	$(GO) test -race -timeout 60m -skip $(SWEEPS) ./...
 	$(GO) test -race -timeout 60m -short -run $(SWEEPS) ./...
 	$(GO) test -timeout 30m -run $(SWEEPS) ./...
+	$(call pytest,-m slow)
 
 # The other Python and C files are older than these checks, and stay out of them.
-PYTHON = internal/app/exchange/testdata/drive_retro.py
-C = emu/libretro/guard.c internal/testkit/testrom/testdata/puppet.c
+CHECKED_PYTHON = internal/app/exchange/testdata/drive_retro.py
+CHECKED_C = emu/libretro/guard.c internal/testkit/testrom/testdata/puppet.c
 
 lint:
-	ruff check --no-cache $(PYTHON)
-	ruff format --no-cache --check $(PYTHON)
-	mypy --strict --cache-dir /dev/null --ignore-missing-imports $(PYTHON)
+	ruff check --no-cache $(CHECKED_PYTHON) clients/python
+	ruff format --no-cache --check $(CHECKED_PYTHON) clients/python
+	mypy --strict --cache-dir /dev/null --ignore-missing-imports $(CHECKED_PYTHON)
+	cd clients/python && mypy --cache-dir /dev/null
 	.ci/eslint/node_modules/.bin/eslint --config .ci/eslint/eslint.config.js .ci/eslint/eslint.config.js replay/viewer
-	clang-tidy --quiet $(C) -- -Wall
+	clang-tidy --quiet $(CHECKED_C) -- -Wall
 	golangci-lint run ./...
 	@set -e; for module in $(EXAMPLES); do (cd $$module && golangci-lint run ./...); done
 
@@ -91,6 +100,12 @@ dist:
 		rm -r dist/$$name; \
 		echo dist/$$name.tar.gz; \
 	done
+	@$(MAKE) --no-print-directory wheel
+
+# The Python package, with this platform's binary in it.
+wheel:
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist ./clients/python
+	@ls dist/*.whl
 
 clean:
 	rm -rf build dist

@@ -100,3 +100,18 @@ type Adapter interface {
 	// If the recording is of another machine or game, it does nothing.
 	Adapt(recorded Info) error
 }
+
+// A Fallible is a machine in which methods that return no error, such as RAM and Picture,
+// can fail all the same. Its Step, Snapshot and Restore return that error from then on.
+type Fallible interface {
+	// Err returns the first such error, if there has been one.
+	Err() error
+}
+
+// Err returns the error of a [Fallible] machine. Ask before relying on what was read of it.
+func Err(m Machine) error {
+	if f, ok := m.(Fallible); ok {
+		return f.Err()
+	}
+	return nil
+}

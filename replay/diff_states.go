@@ -173,10 +173,11 @@ func (d playerPair) differAt(ctx context.Context, frame Frame) (bool, error) {
 			return false, err
 		}
 	}
-	if len(d.ignore) > 0 {
-		return len(d.ram()) > 0, nil
-	}
 	a, b := d.players[0].machine, d.players[1].machine
+	if len(d.ignore) > 0 {
+		differ := len(d.ram()) > 0
+		return differ, errors.Join(emu.Err(a), emu.Err(b))
+	}
 	differ := !bytes.Equal(states[0], states[1])
 	switch d.players[0].history.header.Check {
 	case CheckOwn:
@@ -186,7 +187,8 @@ func (d playerPair) differAt(ctx context.Context, frame Frame) (bool, error) {
 		differ = pa.Rect != pb.Rect || !bytes.Equal(pa.Pix, pb.Pix)
 	case CheckRAM, CheckSnapshot:
 	}
-	return differ || !slices.EqualFunc(ramOf(a), ramOf(b), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }), nil
+	differ = differ || !slices.EqualFunc(ramOf(a), ramOf(b), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) })
+	return differ, errors.Join(emu.Err(a), emu.Err(b))
 }
 
 func ramOf(m emu.Machine) []emu.Region {

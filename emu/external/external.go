@@ -39,9 +39,7 @@ type Machine interface {
 	emu.Describer
 	emu.Memory
 	emu.Sampler
-	// Err returns the error that was met by a method which cannot return one, such as
-	// RAM or Picture. Step, Snapshot and Restore return it too from then on.
-	Err() error
+	emu.Fallible
 	// Close ends the program's input, and a moment later kills it and all that it has started.
 	Close() error
 }
@@ -63,7 +61,7 @@ func Start(ctx context.Context, commandLine string, o Options) (Machine, error) 
 	l := &link{ctx: ctx, process: p, from: protocol.NewReader(p)}
 	m, err := l.greet()
 	if err != nil {
-		p.Stop()
+		defer p.Stop()
 		return nil, fmt.Errorf("the machine %q did not start: %w", commandLine, l.explain(err))
 	}
 	return m.Declared(), nil

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,7 +118,7 @@ func (w *worker) evaluateSpan(ctx context.Context, s span) (err error) {
 			return err
 		}
 		w.results, err = scope.evaluate(w.results[:0])
-		if err != nil {
+		if err := cmp.Or(emu.Err(w.machine), err); err != nil {
 			return fmt.Errorf("at frame %d of %s: %w", frame, w.history.Name(), err)
 		}
 		w.add(frame, frame, w.results)

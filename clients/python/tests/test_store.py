@@ -1,6 +1,8 @@
+import re
 import shlex
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -244,3 +246,11 @@ def test_commands_work_on_a_served_machine(store, tmp_path, kind):
     assert (tmp_path / "png").read_bytes().startswith(b"\x89PNG")
     assert store.command("trace", "run", "--watch=n=u32(4)", served(kind))[50] == {"frame": 50, "n": 50}
     assert len(set(map(bytes, store.entries("run").inputs))) > 60
+
+
+def test_the_manuals_example_prints_what_it_says(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[3] / "docs/python.md").read_text()
+    example = manual.split("```python\n")[1].split("```")[0]
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})  # noqa: S102
+    assert capsys.readouterr().out.split() == re.findall(r"# (\d+)", example) == ["45", "10"]

@@ -66,7 +66,7 @@ func (p *player) requireAsRecorded() error {
 	if diverged && at <= p.Frame() && !h.Recording().Header.Machine.Inexact {
 		return fmt.Errorf("%w: frame %d of %s is not as it was recorded", replay.ErrDiverged, at, h.Name())
 	}
-	return machines.Failure(p.machine)
+	return emu.Err(p.machine)
 }
 
 // moved returns a request's player, at the request's frame if it has one.

@@ -159,7 +159,7 @@ func CopyRAM(m emu.Machine) (regions []RAMRegion, ram []byte, err error) {
 		regions = append(regions, RAMRegion{r.Name, r.Address, len(ram), len(r.Data)})
 		ram = append(ram, r.Data...)
 	}
-	return regions, ram, machines.Failure(m)
+	return regions, ram, emu.Err(m)
 }
 
 // Picture is [replay.History.Picture] for a user who has asked for one.
@@ -173,7 +173,7 @@ func Picture(ctx context.Context, h *replay.History, m emu.Machine, frame replay
 	case standIn:
 		l.Warnf("a save state holds no picture, so this is that of the next frame, with no button held")
 	}
-	return picture, machines.Failure(m)
+	return picture, emu.Err(m)
 }
 
 func (s *seeker) encodePicture(ctx context.Context, at spec.Moment, m emu.Machine) error {

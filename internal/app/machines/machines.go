@@ -148,7 +148,7 @@ func (c Choice) OpenFor(r replay.RecordingInfo) (emu.Machine, error) {
 	have, want := emu.Describe(m).Name, r.Header.Machine.Name
 	if c.Command != "" && have != "" && want != "" && have != want {
 		Close(m)
-		return nil, fmt.Errorf("%w: %s was recorded on %s, and --machine runs %s", replay.ErrWrongMachine, r.Name, want, have)
+		return nil, fmt.Errorf("%w: %s was recorded on %s, not on %s", replay.ErrWrongMachine, r.Name, want, have)
 	}
 	return m, nil
 }
@@ -159,15 +159,6 @@ func Close(m emu.Machine) {
 	if ok {
 		c.Close()
 	}
-}
-
-// Failure returns the error that a machine met while its RAM or its picture was read, if any.
-func Failure(m emu.Machine) error {
-	program, ok := m.(external.Machine)
-	if !ok {
-		return nil
-	}
-	return program.Err()
 }
 
 // patience ends when programs that are machines are no longer waited for.

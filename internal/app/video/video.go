@@ -84,7 +84,7 @@ func Write(ctx context.Context, w io.Writer, p *replay.Player, m emu.Machine, o 
 		return fmt.Errorf("make a place to build the video in: %w", err)
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	t := take{Options: o, player: p, display: display, path: filepath.Join(dir, "video")}
+	t := take{Options: o, player: p, machine: m, display: display, path: filepath.Join(dir, "video")}
 	t.speaker, _ = m.(emu.Speaker)
 	t.screen, _ = m.(emu.Screen)
 	// A video has one shape, so it is started again if a picture outgrows it.
@@ -109,6 +109,7 @@ func Write(ctx context.Context, w io.Writer, p *replay.Player, m emu.Machine, o 
 type take struct {
 	Options
 	player  *replay.Player
+	machine emu.Machine
 	display emu.Display
 	speaker emu.Speaker // nil if there is no sound
 	screen  emu.Screen  // nil if pixels are square and the rate is steady
@@ -128,6 +129,9 @@ func (t *take) shoot(ctx context.Context) (whole bool, err error) {
 			return false, err
 		}
 		mode, picture := t.mode(), t.display.Picture()
+		if err := emu.Err(t.machine); err != nil {
+			return false, fmt.Errorf("at frame %d: %w", frame, err)
+		}
 		if t.grow(shape{picture.Rect.Size(), mode.Aspect}) && enc != nil {
 			whole = false
 		}

@@ -68,7 +68,7 @@ type Declared interface {
 	emu.Describer
 	emu.Memory
 	emu.Sampler
-	Err() error
+	emu.Fallible
 	Close() error
 }
 
