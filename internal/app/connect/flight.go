@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/outfile"
@@ -24,6 +26,9 @@ func (s *session) report(ctx context.Context, q *request) error {
 		return fault.Usagef("a report needs a path, and a number of seconds above 0")
 	case q.OnCrash:
 		r.onCrash = q
+		if _, err := os.Stat(filepath.Dir(q.Path)); err != nil { // said now, while the client can hear it
+			return fmt.Errorf("the report of a crash would have nowhere to go: %w", err)
+		}
 		return nil
 	}
 	if err := r.Flush(); err != nil {
