@@ -98,18 +98,40 @@ func TestEachLaunchRecordsUnderAFreeName(t *testing.T) {
 	}
 }
 
+// lockStore makes the store, and holds up every writer until the result is closed, as a stalled disk would.
+func (f folder) lockStore() *os.File {
+	f.Helper()
+	f.probe("store", "config", "cap", "none")
+	lock, err := os.OpenFile(f.path("store/locks/commit"), os.O_RDWR, 0)
+	if err == nil {
+		f.Cleanup(func() { lock.Close() })
+		err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
+	}
+	if err != nil {
+		f.Fatal(err)
+	}
+	return lock
+}
+
+func TestFarBehindTheDiskKeyframesGoAndInputsStay(t *testing.T) {
+	needs.FullRun(t, "it sends 400 MiB")
+	t.Parallel()
+	g := newFolder(t).game(c99, 0, 4<<20)
+	lock := g.lockStore()
+	g.want(ok, "start", "replay-probe", "store", "run")
+	g.want(ok, "play", 3000)
+	lock.Close()
+	g.quit()
+	if run := g.only("store"); run.Frames != 3000 || run.Keyframes < 60 || run.Keyframes > 70 {
+		t.Errorf("the store has %+v, want 3000 frames and about 256 MiB of keyframes", run)
+	}
+	g.probe("store", "verify", "run", "--machine", g.machine)
+}
+
 func TestTheGameNeverWaitsForTheStore(t *testing.T) {
 	t.Parallel()
 	g := newFolder(t).game(c99, 0, 1<<20)
-	g.probe("store", "config", "cap", "none")
-	lock, err := os.OpenFile(g.path("store/locks/commit"), os.O_RDWR, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		t.Fatal(err)
-	}
+	lock := g.lockStore()
 
 	// Nothing can be written, and the game starts, sends 20 times what the pipe holds, and stops.
 	g.want(ok, "start", "replay-probe", "store", "run")

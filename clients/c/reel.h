@@ -737,13 +737,13 @@ static void reel_hear_all(reel *r) {
 
 /* Reads what replay-probe has sent, up to what a pipe holds, without waiting. */
 static int reel_look(reel *r) {
-    enum { STEP = 4096, STEPS = 17 };
-    for (int i = 0; i < STEPS && r->child.from >= 0; i++) {
+    enum { REEL_STEP = 4096, REEL_STEPS = 17 };
+    for (int i = 0; i < REEL_STEPS && r->child.from >= 0; i++) {
         long got = 0;
-        if (!reel_reserve(&r->in, STEP)) {
+        if (!reel_reserve(&r->in, REEL_STEP)) {
             return reel_abandon(r, REEL_FAILED, "out of memory");
         }
-        got = reel_sys_read(r->child.from, r->in.data + r->in.size, STEP);
+        got = reel_sys_read(r->child.from, r->in.data + r->in.size, REEL_STEP);
         if (got == 0) {
             break;
         }
@@ -761,13 +761,13 @@ static int reel_look(reel *r) {
 /* Waits a little for an answer, or for `writing` to have room, and returns the milliseconds spent.
  * A long gap counts as a short one: the game itself was stopped then, perhaps with replay-probe. */
 static unsigned long reel_pause(reel *r, int writing) {
-    enum { SLICE_MS = 10, LONGEST_MS = 100 };
+    enum { REEL_SLICE_MS = 10, REEL_LONGEST_MS = 100 };
     const unsigned long before = reel_sys_now();
     unsigned long spent = 0;
-    reel_sys_poll(r->child.from, writing, SLICE_MS);
+    reel_sys_poll(r->child.from, writing, REEL_SLICE_MS);
     spent = reel_sys_now() - before;
     reel_look(r);
-    return spent < LONGEST_MS ? spent : (unsigned long)LONGEST_MS;
+    return spent < REEL_LONGEST_MS ? spent : (unsigned long)REEL_LONGEST_MS;
 }
 
 static int reel_write(reel *r, reel_span head, reel_span tail) {
@@ -807,12 +807,12 @@ static void reel_begin_call(reel *r, const char *call) {
 
 /* Ends a call's JSON, and says whether it is within the limit. */
 static int reel_end_call(reel *r) {
-    enum { JSON_AT = REEL_HEADER + 4 };
+    enum { REEL_JSON_AT = REEL_HEADER + 4 };
     reel_put_text(&r->out, "}");
-    if (r->out.failed || r->out.size - JSON_AT > REEL_MAX_JSON) {
+    if (r->out.failed || r->out.size - REEL_JSON_AT > REEL_MAX_JSON) {
         return 0;
     }
-    reel_encode(r->out.data + REEL_HEADER, r->out.size - JSON_AT, 4);
+    reel_encode(r->out.data + REEL_HEADER, r->out.size - REEL_JSON_AT, 4);
     return 1;
 }
 
@@ -895,7 +895,7 @@ reel *reel_start(const char *program, const char *store, const char *name,
 }
 
 int reel_input(reel *r, const void *input, size_t size) {
-    enum { SMALL = 1024 }; /* up to here, a copy and one plain write are quicker */
+    enum { REEL_SMALL = 1024 }; /* up to here, a copy and one plain write are quicker */
     if (reel_status(r) != REEL_OK) {
         return reel_status(r);
     }
@@ -908,7 +908,7 @@ int reel_input(reel *r, const void *input, size_t size) {
     r->stepping = 1;
     reel_begin(&r->out, 'I');
     reel_put_number(&r->out, REEL_ID, 4);
-    if (size > SMALL) {
+    if (size > REEL_SMALL) {
         return reel_send(r, reel_span_of(input, size));
     }
     reel_put(&r->out, input, size);
