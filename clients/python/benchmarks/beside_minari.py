@@ -3,13 +3,12 @@
     pip install './clients/python[gym]' 'minari[create,hdf5]' pillow ale-py 'gymnasium[mujoco]'
     python clients/python/benchmarks/beside_minari.py [Atari HalfCheetah CartPole]
 
-Times are CPU times, of Python and replay-probe together. Each is the median of some rounds, in
+Times are CPU times, of Python and replay-probe together. Each is the least of some rounds, in
 which the sides take turns. It needs Linux, for the CPU time of a running child.
 """
 
 import argparse
 import os
-import statistics
 import tempfile
 import time
 import warnings
@@ -125,8 +124,8 @@ def one_round(workload: Workload, folder: Path) -> dict[str, float]:
         "bare": bare / workload.steps,
         "reel bytes": size_of(folder / "reel") / workload.steps,
         "Minari bytes": size_of(folder / "minari") / workload.steps,
-        "reel added": (ours - bare) / workload.steps,
-        "Minari added": (theirs - bare) / workload.steps,
+        "reel step": ours / workload.steps,
+        "Minari step": theirs / workload.steps,
     }
 
     with reel.open(folder / "reel") as store, reel.gym.Dataset(store, make) as data:
@@ -143,7 +142,10 @@ def one_round(workload: Workload, folder: Path) -> dict[str, float]:
 
 
 def report(name: str, workload: Workload, rounds: list[dict[str, float]]) -> None:
-    figures = {key: statistics.median(figures[key] for figures in rounds) for key in rounds[0]}
+    figures = {key: min(figures[key] for figures in rounds) for key in rounds[0]}
+    for side in ("reel", "Minari"):
+        figures[f"{side} bytes"] = max(figures[f"{side} bytes"] for figures in rounds)
+        figures[f"{side} added"] = figures[f"{side} step"] - figures["bare"]
     print(f"\n{name}: {workload.steps:,} steps of {workload.env_id}, at {figures['bare'] * 1e6:.1f} µs bare")
     print(f"{'':26}{'reel':>10}{'Minari':>10}{'ratio':>8}{'target':>8}")
     rows = [

@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from reel import _framing
@@ -27,7 +27,14 @@ def _value_name(name: str) -> bytes:
     return bytes([len(name.encode())]) + name.encode()
 
 
-def _encode_values(values: Mapping[str, float]) -> bytes:
+def value_encoder(name: str) -> Callable[[float], bytes]:
+    """Return a quicker `encode_values` for one name, whose numbers are known not to be infinite."""
+    encoded = _value_name(name)
+    return partial(struct.Struct(f"<{len(encoded)}sd").pack, encoded)
+
+
+def encode_values(values: Mapping[str, float]) -> bytes:
+    """Return values as a frame has them."""
     encoded = b""
     for name, value in values.items():
         if math.isinf(value):
@@ -83,7 +90,8 @@ class Recorder:
         Values are named numbers about the new frame, such as a reward. NaN stands for none.
         """
         input = as_bytes(input)
-        encoded = self._accept(input, values)
+        self._accept(input)
+        encoded = encode_values(values) if values else b""
         self._unusable = "its machine failed in a step"
         result = self._machine.step(input)
         self._unusable = None
@@ -94,24 +102,27 @@ class Recorder:
         """Record a step that the machine has just taken."""
         try:
             input = as_bytes(input)
-            encoded = self._accept(input, values)
+            encoded = encode_values(values) if values else b""
         except BaseException:
             self._unusable = self._unusable or "a step was refused"
             raise
         self._send(input, len(values or ()), encoded)
 
-    def _accept(self, input: bytes, values: Mapping[str, float] | None) -> bytes:
-        """Return the encoded values, if the frame can be recorded."""
+    def _accept(self, input: bytes) -> None:
+        """Raise unless a frame with this input can be recorded."""
         if self._unusable:
             raise UsageError(f"the recorder takes no more frames, since {self._unusable}")
         if self._id in self._connection.stopped:
             raise self._connection.stopped[self._id]
         if len(input) > _framing.MAX_INPUT:
             raise UsageError(f"an input has {len(input)} bytes, and the limit is 16 MiB")
-        return _encode_values(values) if values else b""
 
     def _send(self, input: bytes, count: int, values: bytes) -> None:
-        self._unusable = "a step went unrecorded"  # unless this gets to its end
+        """Record a step, with `count` encoded values. reel.gym calls this itself, to save a microsecond."""
+        try:
+            self._accept(input)
+        finally:
+            self._unusable = self._unusable or "a step went unrecorded"  # unless this gets to its end
         frame = self.frame + 1
         keyframe = self._every > 0 and frame % self._every == 0
         rest = values + input

@@ -6,6 +6,7 @@ import argparse
 import ast
 import functools
 import importlib
+import os
 import pkgutil
 from typing import Any
 
@@ -88,6 +89,7 @@ def _make(options: argparse.Namespace) -> Env:
 def main() -> None:
     """Serve the environment that the command line names."""
     options = _parser().parse_args()
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame draws into memory, and needs no display.
     reel.serve(lambda: ServedMachine(functools.partial(_make, options), options.seed))
 
 

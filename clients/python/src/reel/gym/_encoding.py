@@ -95,7 +95,7 @@ def _write_collection(out: bytearray, value: Any) -> None:
         _write_array(out, np.asarray(value))  # Such as a tensor.
     else:
         raise TypeError(
-            f"reel cannot keep a {type(value).__qualname__}, only None, numbers, "
+            f"reel cannot keep a value of type {type(value).__qualname__}, only None, numbers, "
             "text, bytes, arrays, and lists, tuples, sets, deques and dicts of those"
         )
 

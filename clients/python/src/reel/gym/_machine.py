@@ -24,7 +24,7 @@ import numpy as np
 from reel import DivergedError, UsageError, WrongMachineError
 from reel.gym._description import describe
 from reel.gym._encoding import decode, encode
-from reel.gym._generators import load_generator, save_generator
+from reel.gym._generators import GeneratorWatch, load_generator, save_generator
 from reel.gym._inputs import Inputs, reseeding, split_reseeding
 from reel.gym._layers import Env, is_passive, layers_of, renewer
 from reel.gym._snapshots import Snapshot, is_builtin, is_exact, snapshots_of
@@ -36,6 +36,9 @@ _HEAD = struct.Struct("<BI")
 _pack_outcome = struct.Struct("<d??").pack
 
 _DEFAULT_KEYFRAME_EVERY = 30
+
+_LARGE = 1 << 16  # Bytes of an observation.
+_GRID_WIDTH = 509  # A prime, so that its columns are not those of the picture.
 
 # What code raises when it is handed data of a shape that it did not expect.
 _MISFITS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError, struct.error)
@@ -72,7 +75,6 @@ class Machine:
         self._renew = renewer(self.env) if self.inexact and not self._make else None
         self._checksum = 0
         self._start: bytes | None = None  # The state, until the episode's first step.
-        self._generator: Any = None  # As the environment left it.
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Reset the environment, and returns what that does."""
@@ -89,7 +91,7 @@ class Machine:
             body = encode([*self._save(), self.observation])
             self._checksum = crc32(body)
         self._start = _HEAD.pack(_SEED if self.inexact else _START, self._checksum) + body
-        self.note_generator()
+        self._generator.note()
         return result
 
     def input(self, action: Any) -> bytes:
@@ -99,13 +101,9 @@ class Machine:
         from outside, the input also says where they left it.
         """
         data = self._inputs.input(action)
-        if self._peek_generator() != self._generator:
+        if self._generator.has_moved():
             return reseeding(save_generator(self._base), data)
         return data
-
-    def note_generator(self) -> None:
-        """Note np_random as the environment has left it, for the next input()."""
-        self._generator = self._peek_generator()
 
     def play(self, action: Any, data: bytes) -> StepResult:
         """Step the environment with an action, whose input is data."""
@@ -115,13 +113,10 @@ class Machine:
             outcome = _pack_outcome(reward, terminated, truncated)
         except (struct.error, ValueError):  # Such as a reward for each of several goals.
             outcome = encode([reward, terminated, truncated])
-        checksum = crc32(data + outcome, self._checksum)
-        if type(observation) is np.ndarray and observation.dtype.kind != "O":
-            self._checksum = crc32(np.ascontiguousarray(observation), checksum)  # type: ignore[arg-type]
-        else:
-            self._checksum = crc32(encode(observation), checksum)
+        self._checksum = _add_observation(crc32(data + outcome, self._checksum), observation)
         self.observation = observation
         self._start = None
+        self._generator.note()
         return result
 
     def action(self, data: bytes) -> Any:
@@ -161,10 +156,12 @@ class Machine:
             self._load(state[_HEAD.size :], kind)
         self._checksum = checksum
         self._start = None if kind == _KEYFRAME else state
+        self._generator.note()
 
     def _adopt(self, env: Env) -> None:
         self.env = env
         self._base = env.unwrapped
+        self._generator = GeneratorWatch(self._base)
         self._is_new = True
         self._parts: list[_Part] = []
         # Passive wrappers come last, since a reader may have other ones, or none.
@@ -177,11 +174,6 @@ class Machine:
                     key = f"{index}{cls.__name__}"
                     part = _Part(key, layer, snapshot.save, snapshot.load, snapshot)
                     self._parts.append(part)
-
-    def _peek_generator(self) -> Any:
-        state = self._base.np_random.bit_generator.state
-        # Other kinds hold arrays, which do not compare.
-        return state if state["bit_generator"] == "PCG64" else encode(state)
 
     def _save(self) -> list[Any]:
         return [save_generator(self._base), [p.save(p.layer) for p in self._parts]]
@@ -247,6 +239,21 @@ class Machine:
 
     def _misfit(self, error: Exception) -> WrongMachineError:
         return WrongMachineError(f"the state does not fit {self.description.name}: {error}")
+
+
+def _add_observation(checksum: int, observation: Any) -> int:
+    if type(observation) is not np.ndarray or observation.dtype.hasobject:
+        return crc32(encode(observation), checksum)
+    if observation.nbytes < _LARGE:
+        return crc32(observation.tobytes(), checksum)
+    # A picture's CRC would be most of what recording costs. So its words are laid out
+    # in a grid, of which the sums of the rows and of the columns are taken.
+    data = observation.ravel().view(np.uint8)
+    whole = len(data) - len(data) % (8 * _GRID_WIDTH)
+    grid = data[:whole].view(np.uint64).reshape(-1, _GRID_WIDTH)
+    for part in (np.add.reduce(grid, 0), np.add.reduce(grid, 1), data[whole:]):
+        checksum = crc32(part.data, checksum)
+    return checksum
 
 
 def _made(make: Callable[[], Env]) -> Env:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
+from math import isfinite
 from typing import Any, SupportsFloat, TypeVar
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from reel._errors import ConflictError, UsageError
+from reel._errors import ConflictError, Error, UsageError
 from reel._reading import read
-from reel._recorder import Recorder
+from reel._recorder import Recorder, value_encoder
 from reel._store import Store
 from reel.gym._columns import keep
 from reel.gym._machine import Machine
@@ -20,6 +21,9 @@ from reel.gym._replay import Replayer
 
 Observation = TypeVar("Observation")
 Action = TypeVar("Action")
+
+_NUMBERS = (float, int, np.floating)
+_encode_reward = value_encoder("reward")
 
 
 class Record(gym.Wrapper[Observation, Action, Observation, Action]):
@@ -55,6 +59,7 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
         self._unflushed = Unflushed(store)
         # A recording or a branch begins with its first step, so that none is empty.
         self._recorder: Recorder | None = None
+        self._has_recorded = False
         self._seed: int | None = None
         self._restored: Moment | None = None
         self._lost: str | None = "it has not been reset"  # Why it is in no episode.
@@ -88,8 +93,11 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
         except KeyboardInterrupt:
             self._leave("a step was interrupted")
             raise
-        recorder.record(data, _values(result[1], result[2], result[3]))
-        machine.note_generator()
+        _, reward, terminated, truncated, _ = result
+        if isinstance(reward, _NUMBERS) and isfinite(reward) and not (terminated or truncated):
+            recorder._send(data, 1, _encode_reward(reward))  # type: ignore[arg-type]
+        else:
+            recorder.record(data, _values(reward, terminated, truncated))
         return result
 
     def moment(self) -> Moment:
@@ -120,7 +128,6 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
             moment = Moment(branch, frame, machine.checksum(), Unflushed(self._store))
         elif machine.checksum() != moment.checksum:
             raise ConflictError(f"{branch} is no longer the episode that the moment {moment} was taken in")
-        machine.note_generator()
         self._restored, self._lost = moment, None
         return keep(machine.observation)  # type: ignore[no-any-return]
 
@@ -145,7 +152,17 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
             self._recorder = self._store.record(
                 self._name, self._machine, keyframe_every=self._every, meta=meta, numbered=True
             )
+            if not self._has_recorded:
+                self._await_start(self._recorder)
         return self._recorder
+
+    def _await_start(self, recorder: Recorder) -> None:
+        """Wait for the first recording, so that a bad name or a read-only store fails at once."""
+        try:
+            self._has_recorded = bool(recorder.name)
+        except Error:
+            self._leave("its recording could not be started")
+            raise
 
     def _leave(self, why: str) -> None:
         recorder, self._recorder = self._recorder, None
@@ -161,7 +178,7 @@ class _NoEpisodeError(UsageError, gym.error.ResetNeeded):
 def _values(reward: Any, terminated: bool, truncated: bool) -> dict[str, float]:
     """Return those of a step. A value is one finite number, so any other reward has none."""
     try:
-        values = {"reward": reward} if math.isfinite(reward) else {}
+        values = {"reward": reward} if isfinite(reward) else {}
     except (TypeError, ValueError):
         values = {}
     if terminated:

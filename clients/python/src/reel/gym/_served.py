@@ -110,7 +110,12 @@ def _memory_of(base: Any) -> _Memory | None:
 
 
 def _write_retro(env: Any, offset: int, byte: int) -> None:
-    # get_ram() joins the blocks in the order of their addresses.
+    import stable_retro  # type: ignore[import-untyped]
+
+    # get_ram() joins the blocks in the order of their addresses. It has the Genesis's
+    # words in this machine's order of bytes, and assign() takes the console's.
+    *_, word_size = stable_retro.get_system_info(env.system).get("overlay", [1])
+    offset ^= word_size - 1
     for address, block in sorted(env.data.memory.blocks.items()):
         if offset < len(block):
             env.data.memory.assign(address + offset, "|u1", byte)
