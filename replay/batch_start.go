@@ -27,7 +27,7 @@ func (b *Batch) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err != nil {
 		return nil, err
 	}
-	info, err := b.store.describeMachine(ctx, m, o.Machine)
+	info, err := b.store.describeMachine(ctx, b.get, m, o.Machine)
 	if err != nil {
 		return nil, err
 	}

@@ -318,7 +318,7 @@ func (p *Player) step(ctx context.Context) error {
 	}
 	p.frame, p.snapped = nowhere, false
 	if err := l.Apply(p.machine); err != nil {
-		return fmt.Errorf("entry %d of %s cannot be applied: %w", frame, h.branch.name, err)
+		return fmt.Errorf("entry %d of %s cannot be applied, so frame %[1]d is not reached: %[3]w", frame, h.branch.name, err)
 	}
 	// A machine that snapshots disturb takes those of the log, and no others.
 	disturbs, source := h.header.Machine.SnapshotDisturbs, h.header.Check

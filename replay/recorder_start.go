@@ -112,7 +112,7 @@ func (s *Store) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err = cmp.Or(err, o.check()); err != nil {
 		return nil, err
 	}
-	info, err := s.describeMachine(ctx, m, o.Machine)
+	info, err := s.describeMachine(ctx, s.objects, m, o.Machine)
 	if err != nil {
 		return nil, err
 	}

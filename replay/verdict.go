@@ -6,6 +6,9 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/objects"
+	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // inexactVerdict is the value of a verdict's setting.
@@ -27,24 +30,34 @@ func (s *Store) MarkInexact(ctx context.Context, m emu.Info) error {
 
 // MarkedInexact reports whether [Store.MarkInexact] has marked a machine.
 func (s *Store) MarkedInexact(ctx context.Context, m emu.Info) (bool, error) {
-	key := verdictKey(m)
-	verdicts, err := s.Settings(ctx, key)
+	return s.markedInexact(ctx, s.objects, m)
+}
+
+func (s *Store) markedInexact(ctx context.Context, g refs.Getter, m emu.Info) (bool, error) {
+	var verdict []byte
+	err := s.objects.Read(ctx, func(root objects.ID) error {
+		id, err := refs.Get(ctx, g, root, schema.SettingRefs+verdictKey(m))
+		if err == nil && !id.IsZero() {
+			verdict, err = schema.ReadBlob(ctx, g, id)
+		}
+		return err
+	})
 	if err != nil {
 		return false, fmt.Errorf("look up whether the machine replays exactly: %w", err)
 	}
-	return verdicts[key] == inexactVerdict, nil
+	return string(verdict) == inexactVerdict, nil
 }
 
 // describeMachine returns what a new recording's header says of m: the given
 // description or else m's own, and Inexact if the store has marked either.
-func (s *Store) describeMachine(ctx context.Context, m emu.Machine, given *emu.Info) (emu.Info, error) {
-	own := emu.Describe(m)
-	info := own
+func (s *Store) describeMachine(ctx context.Context, g refs.Getter, m emu.Machine, given *emu.Info) (emu.Info, error) {
+	descriptions := []emu.Info{emu.Describe(m)}
 	if given != nil {
-		info = *given
+		descriptions = append(descriptions, *given)
 	}
-	for _, described := range []emu.Info{own, info} {
-		marked, err := s.MarkedInexact(ctx, described)
+	info := descriptions[len(descriptions)-1]
+	for _, described := range descriptions {
+		marked, err := s.markedInexact(ctx, g, described)
 		if err != nil {
 			return info, err
 		}

@@ -139,7 +139,7 @@ func (s *frameScope) checkConstants(e *expression) (first error) {
 		var err error
 		if w, readsRAM := widths[call.Callee.String()]; call.Callee.String() == "held" {
 			_, err = s.held(args...)
-		} else if readsRAM && !s.header.NoLog { // whose header does not know the machine
+		} else if readsRAM && len(s.header.Regions) > 0 { // without any, the machine may still have some
 			_, _, err = locate(s.header.Regions, w, args)
 		}
 		if err != nil {

@@ -77,7 +77,7 @@ func (m *Machine) retrace(state []byte) (err error) {
 		var request Type
 		var body []byte
 		request, body, ahead, err = cutMessage(ahead)
-		if request != Step && request != WriteRAM {
+		if err != nil || request != Step && request != WriteRAM {
 			return errBadTrail
 		}
 		err = m.change(request, body)
