@@ -15,6 +15,7 @@ const (
 	// A merge waits for this many packs. Across a network it waits for more,
 	// since every byte comes down and goes up again.
 	localMergeCount  = 4
+	busyMergeCount   = 16
 	remoteMergeCount = 24
 	// A merge takes the syncs of a commit and one more. So while the packs come to
 	// less than tinyMergeBytes, it waits for tinyMergeCount of them.
@@ -47,6 +48,9 @@ const (
 	// PatientMerge is for the end of a transfer, whose packs would take as long to merge as
 	// they took to build. It is a QuickMerge until two dozen packs wait, and then a FullMerge.
 	PatientMerge
+	// BusyMerge is for a writer that commits several times a second. It is a FullMerge
+	// that waits for more packs, so that each object is rewritten fewer times.
+	BusyMerge
 )
 
 // Merge joins small packs until their sizes grow geometrically, so that a store
@@ -104,6 +108,9 @@ func (s *Store) mergeable(ctx context.Context, v *view, effort MergeEffort) []pa
 	least, limit := remoteMergeCount, s.budget().Pack()
 	if s.local != nil {
 		least = localMergeCount
+	}
+	if effort == BusyMerge {
+		least = busyMergeCount
 	}
 	if effort == LeanMerge {
 		limit = min(limit, max(leanMergeBytes, total(v.packs).size/leanMergeShare))

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"container/list"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,9 +14,9 @@ type Cache struct {
 	mu     sync.Mutex
 	limit  int64
 	used   int64
-	parts  map[partKey]*list.Element
-	order  list.List    // of *cachedPart, most recently used first
-	bodies []cachedBody // least recently used first
+	parts  map[partKey]*cachedPart
+	queue  []*cachedPart // in the order in which they are considered for eviction
+	bodies []cachedBody  // least recently used first
 }
 
 // maxBodies is how many chains can be read in step, each at the cost of one delta.
@@ -42,6 +41,9 @@ type cachedPart struct {
 	key  partKey
 	part part
 	size int64
+	// used says that it has been asked for since it joined the queue, so it goes round again. That is
+	// near enough to evicting the least recently used, and a hit touches nothing else.
+	used bool
 }
 
 type cachedBody struct {
@@ -52,7 +54,7 @@ type cachedBody struct {
 
 // NewCache returns a Cache that holds at most about the given number of bytes.
 func NewCache(bytes int64) *Cache {
-	return &Cache{limit: bytes, parts: map[partKey]*list.Element{}}
+	return &Cache{limit: bytes, parts: map[partKey]*cachedPart{}}
 }
 
 // newPrivateCache returns a cache for one file. It grows if it must to hold a
@@ -78,8 +80,8 @@ func (c *Cache) get(key partKey) part {
 	if e == nil {
 		return nil
 	}
-	c.order.MoveToFront(e)
-	return e.Value.(*cachedPart).part
+	e.used = true
+	return e.part
 }
 
 func (c *Cache) put(key partKey, p part) {
@@ -90,7 +92,8 @@ func (c *Cache) put(key partKey, p part) {
 	if !c.admits(size) || c.parts[key] != nil {
 		return
 	}
-	c.parts[key] = c.order.PushFront(&cachedPart{key, p, size})
+	entry := &cachedPart{key: key, part: p, size: size, used: true}
+	c.parts[key], c.queue = entry, append(c.queue, entry)
 	c.used += size
 	c.trim()
 }
@@ -103,11 +106,16 @@ func (c *Cache) trim() {
 		for _, b := range c.bodies {
 			inBodies += int64(cap(b.body))
 		}
-		if c.order.Len() == 0 || len(c.bodies) > 1 && inBodies > c.limit/2 {
+		if len(c.queue) == 0 || len(c.bodies) > 1 && inBodies > c.limit/2 {
 			c.removeBody(0)
 			continue
 		}
-		oldest := c.order.Remove(c.order.Back()).(*cachedPart)
+		oldest := c.queue[0]
+		c.queue[0], c.queue = nil, c.queue[1:]
+		if oldest.used {
+			oldest.used, c.queue = false, append(c.queue, oldest)
+			continue
+		}
 		delete(c.parts, oldest.key)
 		c.used -= oldest.size
 	}

@@ -21,10 +21,15 @@ func (b *Batch) run(tidying context.Context) {
 	untidy := make(chan []string, 1)
 	go func() {
 		defer close(b.done)
+		committed := false
 		for recordings := range untidy {
+			committed = true
 			for _, name := range recordings {
-				b.store.capPolicy.tidy(tidying, name, objects.FullMerge)
+				b.store.capPolicy.tidy(tidying, name, objects.BusyMerge)
 			}
+		}
+		if committed {
+			b.store.capPolicy.tidy(tidying, "", objects.FullMerge)
 		}
 	}()
 	defer close(untidy)

@@ -83,6 +83,7 @@ func (s *session) call(ctx context.Context, m message) error {
 	s.driving = false
 	switch {
 	case !told:
+		s.pace.noteAnswer()
 		s.answer(a, err)
 	case err != nil:
 		s.out.trouble(m.request.ID, s.failure(err))

@@ -32,6 +32,7 @@ type Options struct {
 type session struct {
 	options Options
 	opener  stores.Opener
+	pace    *pacer
 	in      *inbox
 	out     *outbox
 
@@ -44,6 +45,8 @@ type session struct {
 	closed *lru.Cache[uint32, position]
 	// unflushed says that something may have been recorded that readers cannot see yet.
 	unflushed bool
+	// urgent says that the client is never read with pauses.
+	urgent bool
 	// driving says that the client is waiting for a call, and so answers machine requests.
 	driving bool
 	// ended is why no more messages are dealt with.
@@ -57,7 +60,8 @@ var errBye = errors.New("the client has said bye")
 // Serve deals with a client's messages until it says bye, its input ends or the context does.
 // All that it has sent is then durable. A client that just goes away is no error.
 func Serve(ctx context.Context, from io.Reader, to io.Writer, o Options) error {
-	s := &session{options: o, in: newInbox(ctx, from), out: newOutbox(to), recorders: map[uint32]*recorder{}, players: map[uint32]*player{}}
+	pace := newPacer(from)
+	s := &session{options: o, pace: pace, in: newInbox(ctx, pace), out: newOutbox(to), recorders: map[uint32]*recorder{}, players: map[uint32]*player{}}
 	s.closed, _ = lru.New[uint32, position](closedKept) // which fails only for a size below 1
 	defer s.in.close()
 	defer s.out.close()

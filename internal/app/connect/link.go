@@ -21,6 +21,7 @@ func (l driving) Ask(dst []byte, t protocol.Type, body []byte, limit int) ([]byt
 	case !s.driving:
 		return dst, fault.Usage(errNotWaiting)
 	}
+	s.pace.noteAnswer()
 	s.out.send(protocol.AppendMessage(nil, t, body))
 	m, err := s.in.next()
 	switch {

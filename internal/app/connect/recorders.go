@@ -209,6 +209,8 @@ func (s *session) recordFrame(ctx context.Context, body []byte) error {
 		f.Input = r.announced
 	}
 	r.announced, s.unflushed = nil, true
+	s.urgent = s.urgent || r.flight || len(body) > 2*pauseBytes
+	s.pace.wanted.Store(!s.urgent)
 	if r.err != nil {
 		return nil
 	}
