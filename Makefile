@@ -46,6 +46,7 @@ lint:
 	cd clients/python && mypy --cache-dir /dev/null
 	.ci/eslint/node_modules/.bin/eslint --config .ci/eslint/eslint.config.js .ci/eslint/eslint.config.js replay/viewer
 	clang-tidy --quiet $(CHECKED_C) -- -Wall
+	$(MAKE) -C clients/c lint
 	golangci-lint run ./...
 	@set -e; for module in $(EXAMPLES); do (cd $$module && golangci-lint run ./...); done
 

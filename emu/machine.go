@@ -102,7 +102,7 @@ type Adapter interface {
 }
 
 // A Fallible is a machine in which methods that return no error, such as RAM and Picture,
-// can fail all the same. Its Step, Snapshot and Restore return that error from then on.
+// can fail all the same. Its Step and Snapshot return that error until the next Restore.
 type Fallible interface {
 	// Err returns the first such error, if there has been one.
 	Err() error

@@ -48,7 +48,7 @@ func described(t *testing.T, s *replay.Store, m emu.Machine) (all []any) {
 	for _, l := range must(s.List(ctx, ""))(t) {
 		for _, b := range l.Branches {
 			h := must(s.History(ctx, b.Name))(t)
-			b.Written = time.Time{}
+			b.Written, b.Identity = time.Time{}, ""
 			all = append(all, b, h.Runs(), h.Attachments(), l.Header, l.ROMPath)
 			for entry, err := range h.Entries(ctx, 1) {
 				save, _ := h.SaveBefore(ctx, entry.Frame)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/reel/reel/internal/testkit/faultfs"
+	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )
@@ -53,4 +54,19 @@ func TestALostListOfEvictionsDoesNotStopCollection(t *testing.T) {
 	}
 	f.sound()
 	f.holds("new", sums)
+}
+
+func TestRecordingNamesAreThoseWithAPrefix(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"run", "run-2", "run-10", "walk"} {
+		r := must(f.Create(t.Context(), name, toy.New(32), replay.RecordOptions{}))(t)
+		check(t, r.Close(t.Context()))
+		must(f.Fork(t.Context(), r.Name(), 0, "run-3"))(t)
+	}
+	for prefix, want := range map[string][]string{"run-": {"run-10", "run-2"}, "": {"run", "run-10", "run-2", "walk"}, "x": nil} {
+		got := must(f.RecordingNames(t.Context(), prefix))(t)
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("with %q got %q, want %q", prefix, got, want)
+		}
+	}
 }

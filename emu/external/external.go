@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 	"time"
 
@@ -33,7 +34,8 @@ type Options struct {
 // program says so, and its RAM is empty if that shows none. It is not safe for concurrent use.
 //
 // The snapshots of a program that has none ([emu.Info.StartOnly]) are its start and the
-// inputs since, so restoring one replays those.
+// inputs since, so restoring one replays those. Restore starts a program again that has
+// crashed, hung or broken the protocol.
 type Machine interface {
 	emu.Machine
 	emu.Describer
@@ -51,50 +53,82 @@ func Start(ctx context.Context, commandLine string, o Options) (Machine, error) 
 	if strings.TrimSpace(commandLine) == "" {
 		return nil, errors.New("the machine's command line is empty")
 	}
-	p, err := process.Start(commandLine, process.Options{
+	l := &link{ctx: ctx, commandLine: commandLine, options: process.Options{
 		Stderr: cmp.Or[io.Writer](o.Stderr, os.Stderr), Timeout: cmp.Or(o.Timeout, DefaultTimeout),
 		Advice: "it must flush each answer",
-	})
-	if err != nil {
-		return nil, fmt.Errorf("start the machine: %w", err)
+	}}
+	if err := l.start(); err != nil {
+		return nil, err
 	}
-	l := &link{ctx: ctx, process: p, from: protocol.NewReader(p)}
-	m, err := l.greet()
+	m, err := protocol.NewMachine(l, l.description)
 	if err != nil {
-		defer p.Stop()
-		return nil, fmt.Errorf("the machine %q did not start: %w", commandLine, l.explain(err))
+		return nil, errors.Join(fmt.Errorf("the machine %q cannot be used: %w", commandLine, err), l.Close())
 	}
 	return m.Declared(), nil
 }
 
 // A link is the pipes to a program.
 type link struct {
-	ctx     context.Context
-	process *process.Process
-	from    *protocol.Reader
-	out     []byte
-	broken  error // why nothing more can be asked
+	ctx         context.Context
+	commandLine string
+	options     process.Options
+
+	process     *process.Process
+	from        *protocol.Reader
+	description protocol.Description
+	out         []byte
+	broken      error // why nothing more can be asked of this process
+	closed      bool
 }
 
-func (l *link) greet() (*protocol.Machine, error) {
+// start runs the program, and reads its description.
+func (l *link) start() error {
+	p, err := process.Start(l.commandLine, l.options)
+	if err != nil {
+		return fmt.Errorf("start the machine: %w", err)
+	}
+	l.process, l.from = p, protocol.NewReader(p)
+	l.description, err = l.greet()
+	if err != nil {
+		defer p.Stop()
+		return fmt.Errorf("the machine %q did not start: %w", l.commandLine, l.explain(err))
+	}
+	return nil
+}
+
+func (l *link) greet() (d protocol.Description, err error) {
 	defer l.process.Watch(l.ctx)()
 	_, _ = l.process.Write(protocol.Greeting()) // if this fails, the read says more
 	if err := l.from.Greeting(); err != nil {
-		return nil, err
+		return d, err
 	}
 	body, err := l.from.Answer(nil, protocol.MaxJSON)
 	if err != nil {
-		return nil, err
+		return d, err
 	}
-	var d protocol.Description
 	if err := json.Unmarshal(body, &d); err != nil {
-		return nil, protocol.Brokenf("its description is not the JSON that it should be: %v", err)
+		return d, protocol.Brokenf("its description is not the JSON that it should be: %v", err)
 	}
-	return protocol.NewMachine(l, d)
+	return d, nil
+}
+
+// restart replaces a process that has failed.
+func (l *link) restart() error {
+	was := l.description
+	l.process.Stop()
+	err := l.start()
+	if err == nil && !reflect.DeepEqual(l.description, was) {
+		err = fmt.Errorf("the machine %q was started again, and now describes itself differently", l.commandLine)
+	}
+	l.description = was
+	return err
 }
 
 // Ask is as in [protocol.Link]. Only a failure that the program itself reports leaves it usable.
 func (l *link) Ask(dst []byte, t protocol.Type, body []byte, limit int) ([]byte, error) {
+	if l.broken != nil && t == protocol.Restore && !l.closed && l.ctx.Err() == nil {
+		l.broken = l.restart()
+	}
 	if l.broken != nil {
 		return dst, l.broken
 	}
@@ -124,6 +158,7 @@ func (l *link) explain(err error) error {
 }
 
 func (l *link) Close() error {
+	l.closed = true
 	l.process.Stop()
 	return nil
 }

@@ -111,6 +111,25 @@ func TestAFaultyProgramIsAnErrorThatNamesTheFault(t *testing.T) {
 	}
 }
 
+func TestARestoreStartsACrashedProgramAgain(t *testing.T) {
+	for _, args := range []string{"snapshots exit@3", "exit@3", "snapshots dark@2", "dark@2"} {
+		m := start(t.Context(), t, "checksum picture "+args)
+		check(t, m.Step([]byte{1}))
+		state, err := m.Snapshot(nil)
+		check(t, err)
+		want := m.(emu.Checksummer).Checksum()
+		check(t, m.Step(nil))
+		m.(emu.Display).Picture()
+		wantError(t, m.Step(nil), "exit status 7")
+		check(t, m.Restore(state))
+		if m.(emu.Checksummer).Checksum() != want || m.Err() != nil {
+			t.Errorf("with %q it is not back at frame 1: %v", args, m.Err())
+		}
+		check(t, m.Close())
+		wantError(t, errors.Join(m.Step(nil), m.Restore(state)), "closed")
+	}
+}
+
 func TestAFailureToDrawIsKept(t *testing.T) {
 	m := start(t.Context(), t, "snapshots checksum picture dark@1")
 	check(t, m.Step(nil))

@@ -110,7 +110,8 @@ func (s *subject) frame(input []byte, snapshot bool) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	return s.look(true, snapshot), nil
+	seen := s.look(true, snapshot)
+	return seen, emu.Err(s.Machine)
 }
 
 // restore returns to the snapshot of a frame as a player does.

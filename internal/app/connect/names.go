@@ -54,6 +54,22 @@ func (s *session) numbered(ctx context.Context, name string, start func(number i
 	}
 }
 
+// freelyNamed starts a recorder under a name or, if that is taken, under name-2, name-3 and so on.
+func (s *session) freelyNamed(ctx context.Context, name string, start func(string) (*replay.Recorder, error)) (*replay.Recorder, error) {
+	r, taken := start(name)
+	if !errors.Is(taken, replay.ErrExists) {
+		return r, taken
+	}
+	greatest, err := greatestNumber(ctx, s.store, name)
+	if err != nil {
+		return nil, err
+	}
+	for n := max(greatest, 1) + 1; errors.Is(taken, replay.ErrExists); n++ {
+		r, taken = start(fmt.Sprintf("%s-%d", name, n))
+	}
+	return r, taken
+}
+
 func (s *session) nextNumber(ctx context.Context, name string) (int64, error) {
 	n := &s.names
 	if err := n.open(ctx); err != nil {
@@ -81,11 +97,10 @@ func greatestNumber(ctx context.Context, store *replay.Store, name string) (grea
 	if name == forkSeries {
 		return 0, nil
 	}
-	recordings, _, err := store.ListSound(ctx, "")
-	for _, r := range recordings {
-		digits, ok := strings.CutPrefix(r.Name, name+"-")
-		number, err := strconv.ParseUint(digits, 10, 40)
-		if ok && err == nil {
+	recordings, err := store.RecordingNames(ctx, name+"-")
+	for _, recording := range recordings {
+		number, err := strconv.ParseUint(strings.TrimPrefix(recording, name+"-"), 10, 40)
+		if err == nil {
 			greatest = max(greatest, int64(number))
 		}
 	}

@@ -53,7 +53,7 @@ func (s *session) startRecorder(ctx context.Context, q *request, start starter) 
 	}
 	r := &recorder{flushed: -1, values: map[string]float64{}, flight: q.Flight}
 	r.Recorder, r.err = start(ctx, q, r, replay.RecordOptions{KeyframeEvery: q.KeyframeEvery, Meta: q.Meta, InPlace: q.InPlace})
-	if r.err == nil || !s.driving { // frames may be on their way for one that was told
+	if r.err == nil || !s.driving || q.Flight { // frames may be on their way if the client has not waited
 		s.recorders[q.ID] = r
 	}
 	s.unflushed = true
@@ -84,20 +84,11 @@ func (s *session) create(ctx context.Context, q *request, r *recorder, o replay.
 	case "":
 		return named(q.Name)
 	case "free":
-		return firstFree(q.Name, named)
+		return s.freelyNamed(ctx, q.Name, named)
 	case "numbered":
 		return s.numbered(ctx, q.Name, func(n int64) (*replay.Recorder, error) { return named(fmt.Sprintf("%s-%06d", q.Name, n)) })
 	}
 	return nil, fault.Usagef(`the naming is "numbered" or "free", and not %q`, q.Naming)
-}
-
-// firstFree starts a recorder under the first of name, name-2, name-3... that is not taken.
-func firstFree(name string, start func(string) (*replay.Recorder, error)) (*replay.Recorder, error) {
-	r, err := start(name)
-	for n := 2; errors.Is(err, replay.ErrExists); n++ {
-		r, err = start(fmt.Sprintf("%s-%d", name, n))
-	}
-	return r, err
 }
 
 func (s *session) startBatch(ctx context.Context) (err error) {

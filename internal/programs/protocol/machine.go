@@ -26,7 +26,7 @@ type Link interface {
 // It is not safe for concurrent use.
 //
 // RAM, Picture, Checksum and SampleInput cannot return an error. One that they meet is
-// returned by every other method from then on, and by Err.
+// returned by Step, Snapshot and Err until the next Restore.
 type Machine struct {
 	link        Link
 	description Description
@@ -98,7 +98,7 @@ func (m *Machine) Declared() Declared {
 // Info describes the machine.
 func (m *Machine) Info() emu.Info { return m.description.info() }
 
-// Err returns the error that has left the machine unusable, if one has.
+// Err is as in [emu.Fallible].
 func (m *Machine) Err() error { return m.err }
 
 // Close closes the link.
@@ -140,10 +140,10 @@ func (m *Machine) Snapshot(dst []byte) ([]byte, error) {
 
 // Restore returns the machine to a snapshot.
 func (m *Machine) Restore(state []byte) error {
-	switch {
-	case m.err != nil:
-		return m.err
-	case m.trail != nil:
+	failed := m.err != nil
+	m.err = nil
+	if m.trail != nil {
+		m.trail.lost = m.trail.lost || failed
 		return m.retrace(state)
 	}
 	return m.request(Restore, state)
