@@ -23,6 +23,8 @@ type Course interface {
 //
 // Most emulators cannot say. For those a second machine plays the same frame with every
 // button the other way. Games keep what they read, so if RAM ends the same they read nothing.
+// Some keep only where that moved them, and left cancels right, so the frame is then tried
+// once more with down and right as they were.
 type LagFinder struct {
 	Store *replay.Store
 	// NewMachine makes the second machine, at most once. The caller closes that.
@@ -47,13 +49,28 @@ func (f *LagFinder) Lagged(ctx context.Context, h *replay.History, c Course, m e
 			return false, err
 		}
 	}
-	if err := f.playContrary(ctx, h, c, frame); err != nil {
+	if err := c.Seek(ctx, frame-1); err != nil {
 		return false, err
 	}
-	if err := c.Seek(ctx, frame); err != nil {
+	before, err := c.State(ctx)
+	if err == nil {
+		err = c.Seek(ctx, frame)
+	}
+	if err != nil {
 		return false, err
 	}
-	return slices.EqualFunc(ramOf(m), ramOf(f.contrary), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }), nil
+	for _, spared := range []pad.Buttons{0, pad.Down | pad.Right} {
+		if err := f.contrary.Restore(before); err != nil {
+			return false, err
+		}
+		if err := f.playContrary(ctx, h, c, frame, spared); err != nil {
+			return false, err
+		}
+		if !slices.EqualFunc(ramOf(m), ramOf(f.contrary), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }) {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 func (f *LagFinder) prepare(ctx context.Context, h *replay.History, frame replay.Frame) error {
@@ -74,15 +91,8 @@ func (f *LagFinder) prepare(ctx context.Context, h *replay.History, frame replay
 	return err
 }
 
-// playContrary takes the second machine to a frame by the opposite of that frame's buttons.
-func (f *LagFinder) playContrary(ctx context.Context, h *replay.History, c Course, frame replay.Frame) error {
-	if err := c.Seek(ctx, frame-1); err != nil {
-		return err
-	}
-	state, err := c.State(ctx)
-	if err != nil {
-		return err
-	}
+// playContrary plays an entry on the second machine, with the opposite of all its buttons but the spared.
+func (f *LagFinder) playContrary(ctx context.Context, h *replay.History, c Course, frame replay.Frame, spared pad.Buttons) error {
 	entry, input, err := padEntry(ctx, h.Name(), c, frame)
 	if err != nil {
 		return err
@@ -93,12 +103,9 @@ func (f *LagFinder) playContrary(ctx context.Context, h *replay.History, c Cours
 		return err
 	}
 	for player := range min(max(machine.Players, 1), pad.Players) {
-		input.Pads[player] ^= buttons
+		input.Pads[player] ^= buttons &^ spared
 	}
 	entry.Input = input.Append(nil)
-	if err := f.contrary.Restore(state); err != nil {
-		return err
-	}
 	return entry.Apply(f.contrary)
 }
 

@@ -140,6 +140,31 @@ func TestAWholeRecordingPlaysEachFrameOnce(t *testing.T) {
 	}
 }
 
+// A steered machine reads its pad on every frame, and keeps only which way that moves it.
+type steered struct{ *toy.Machine }
+
+func (steered) Info() emu.Info {
+	return emu.Info{Name: "steered", InputFormat: pad.Format, Buttons: []string{"up", "down"}}
+}
+
+func (s steered) Step(input []byte) error {
+	in, err := pad.Decode(input)
+	if in.Pads[0] == pad.Up|pad.Down {
+		input = nil
+	}
+	return errors.Join(err, s.Machine.Step(input))
+}
+
+func TestAnIdleFrameIsNoLagWhereOppositeDirectionsCancel(t *testing.T) {
+	s := newStore(t)
+	idle := func(int) replay.Entry { return replay.Entry{} }
+	fill(t, must(s.Create(t.Context(), "run", steered{toy.New(64)}, replay.RecordOptions{}))(t), 50, idle)
+	o := query.Options{NewMachine: func() (emu.Machine, error) { return steered{toy.New(64)}, nil }}
+	if found := must(query.Find(t.Context(), s, []query.Range{{Branch: root, To: 50}}, "lag", true, o))(t); len(found) > 0 {
+		t.Errorf("%v are taken for lag", found)
+	}
+}
+
 // lagging reads no pad on every third frame, and cannot say so.
 type lagging struct{ *toy.Machine }
 
