@@ -151,6 +151,10 @@ func TestServeReadOnlyMakesNoStore(t *testing.T) {
 func TestServeInABrowser(t *testing.T) {
 	browser := testbrowser.Start(t)
 	t.Run("a console's frames are those of seek", func(t *testing.T) { serveConsole(servedStore{t, t.TempDir()}, browser) })
+	t.Run("a branch painted on the roll equals edit", func(t *testing.T) { serveRoll(servedStore{t, t.TempDir()}, browser) })
+	t.Run("an empty store fills, and states have names", func(t *testing.T) { serveFromEmpty(servedStore{t, t.TempDir()}, browser) })
+	t.Run("a restart leads back to the moment", func(t *testing.T) { serveAgain(servedStore{t, t.TempDir()}, browser) })
+	t.Run("a bot fails with its last words", func(t *testing.T) { serveFailingBot(servedStore{t, t.TempDir()}, browser) })
 	t.Run("another process is followed and forked", func(t *testing.T) { serveLive(servedStore{t, t.TempDir()}, browser) })
 }
 
@@ -231,4 +235,111 @@ func serveLive(s servedStore, browser testbrowser.Browser) {
 	branch := fmt.Sprintf("game/root-at-%d-1", at)
 	s.output("verify", branch)
 	s.output("seek", branch+"@"+testbrowser.Eval[string](tab, "$('#picture').dataset.frame")) // all that was seen is kept
+}
+
+func serveRoll(s servedStore, browser testbrowser.Browser) {
+	s.output("record", "game", "--rom", testrom.Path(s.T, "SNES"), "--bot", "random", "--frames", "150")
+	s.output("edit", "game", "--set", "50-70=b", "--name", "calm")
+	s.output("edit", "game/calm", "--set", "58-62=b left", "--insert", "64:1", "--delete", "66", "--name", "wanted")
+	url, _ := s.serve()
+	tab := browser.Open(s.T, url+"#game/calm@62")
+	tab.Click("#edit-inputs")
+	from, to := tab.RollCell(58, "left"), tab.RollCell(62, "left")
+	tab.Press(from)
+	tab.DragTo(to)
+	tab.Release(to)
+	tab.ClickAt(tab.RollCell(66, ""))
+	tab.Click("#roll-delete")
+	tab.WaitText("#length", "0:02.47")
+	tab.ClickAt(tab.RollCell(64, ""))
+	tab.Click("#roll-insert")
+	tab.WaitText("#length", "0:02.49")
+	tab.Type("End")
+	tab.Wait("$('#picture').dataset.frame === '150'")
+	want, err := png.Decode(bytes.NewReader(s.output("seek", "game/wanted", "--png", "-")))
+	if err != nil {
+		s.Fatal(err)
+	}
+	tab.CheckCanvas("#picture", want)
+
+	tab.Click("#roll-keep")
+	tab.Fill("[name=name]", "painted")
+	tab.Type("Enter")
+	tab.Wait("$('#picture').dataset.branch === 'painted'")
+	s.output("verify", "game/painted")
+	var diff struct {
+		InputAt *int `json:"input_at"`
+		StateAt *int `json:"state_at"`
+	}
+	out := s.output("diff", "game/painted", "game/wanted", "--json")
+	if err := json.Unmarshal(out, &diff); err != nil || diff.InputAt != nil || diff.StateAt != nil || !bytes.Contains(out, []byte("state_at")) {
+		s.Errorf("the painted branch is not the edited one: %s, %v", out, err)
+	}
+}
+
+func serveFromEmpty(s servedStore, browser testbrowser.Browser) {
+	url, _ := s.serve()
+	tab := browser.Open(s.T, url)
+	tab.WaitText("#first-steps", "replay-probe record demo --bot arena --frames 3600")
+	s.output("record", "demo", "--bot", "arena", "--frames", "3600")
+	tab.WaitText(".card", "demo")
+
+	folder := filepath.Join(s.TempDir(), "saves")
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		s.Fatal(err)
+	}
+	for name, frame := range map[string]string{"a & b.state": "100", "boss.state": "900", "credits.state": "3000"} {
+		s.output("seek", "demo@"+frame, "--state", filepath.Join(folder, name))
+	}
+	s.output("import", folder)
+	tab.WaitText(".card .length", "3 states")
+	tab.Click(".card")
+	tab.Wait("Array.from(document.querySelectorAll('#states span'), e => e.textContent).join() === 'a & b.state,boss.state,credits.state'")
+	tab.Click("#states li:last-child .go")
+	tab.WaitText("#caption", "credits.state")
+	tab.Wait("$('#time').textContent + $('#length').textContent === '3/ 3 states'")
+	tab.Click("[data-panel=branch]")
+	tab.WaitText("#facts", "3 states")
+}
+
+func serveAgain(s servedStore, browser testbrowser.Browser) {
+	s.output("record", "game", "--bot", "arena", "--frames", "300")
+	url, server := s.serve()
+	tab := browser.Open(s.T, url+"#game/root@123")
+	tab.Offline.Store(true)
+	restart := func(args ...string) {
+		s.checkPicture(tab, "game")
+		tab.Wait("$('#frame').value === '123'")
+		s.kill(server)
+		tab.WaitText("#curtain", "connection to the viewer is lost")
+		url, server = s.serve(args...)
+	}
+	comeBack := func() {
+		tab.Fill(".comeback input", url)
+		tab.Leave(func() { tab.Type("Enter") })
+	}
+	restart() // on another port, so the page itself takes the new URL
+	comeBack()
+	restart("--addr", strings.Split(url, "/")[2])
+	tab.Reload()
+	tab.WaitText("main", "--token-file")
+	comeBack()
+
+	lasting := "--token-file=" + filepath.Join(s.TempDir(), "token")
+	restart(lasting)
+	comeBack()
+	restart(lasting)
+	tab.Reload()
+	tab.Wait("$('#picture').dataset.frame === '123'")
+}
+
+func serveFailingBot(s servedStore, browser testbrowser.Browser) {
+	if runtime.GOOS == "windows" {
+		s.Skip("the bot is a line for sh")
+	}
+	s.output("record", "game", "--bot", "arena", "--frames", "30")
+	url, _ := s.serve("--bot", `read start; echo '{"type":"ready","stateless":true}'; read frame; echo 'KeyError: <b>lives' >&2; exit 3`)
+	tab := browser.Open(s.T, url+"#game@10")
+	tab.Click("#run-bot")
+	tab.Wait("/exit status 3[^]*last words:\\nKeyError: <b>lives/.test($('#toast').textContent)")
 }

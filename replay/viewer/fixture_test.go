@@ -19,6 +19,7 @@ import (
 // A fixture is a store, and a viewer of it on loopback.
 type fixture struct {
 	testing.TB
+	dir     string
 	store   *replay.Store
 	handler *viewer.Handler
 	url     string
@@ -28,8 +29,8 @@ type fixture struct {
 }
 
 func newFixture(tb testing.TB) *fixture {
-	f := &fixture{TB: tb}
-	f.store = must(replay.Open(tb.Context(), objects.Dir(tb.TempDir()), replay.Options{Create: true}))
+	f := &fixture{TB: tb, dir: tb.TempDir()}
+	f.store = must(replay.Open(tb.Context(), objects.Dir(f.dir), replay.Options{Create: true}))
 	tb.Cleanup(func() { f.store.Close() })
 	f.newMachine = func(replay.RecordingInfo) (emu.Machine, error) {
 		f.open.Add(1)

@@ -15,7 +15,10 @@ import (
 	"github.com/reel/reel/replay/viewer"
 )
 
-var routes = []string{"", "main.js", "recordings", "thumbnail?branch=game&from=5&to=50", "socket?recording=game"}
+var routes = []string{
+	"", "main.js", "recordings", "thumbnail?branch=game&from=5&to=50", "socket?recording=game",
+	"trace?branch=game&from=0&to=5&watch=frame", "find?branch=game&from=0&to=5&where=true", "comeback.js",
+}
 
 func (f *fixture) status(url string, edit func(*http.Request)) int {
 	r := must(http.NewRequestWithContext(f.Context(), http.MethodGet, url, nil))
@@ -89,6 +92,8 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		{"thumbnail?branch=.x&from=1&to=1", nil, http.StatusBadRequest},
 		{"thumbnail?branch=game&from=one&to=1", nil, http.StatusBadRequest},
 		{"thumbnail?branch=absent&from=1&to=1", nil, http.StatusNoContent},
+		{"trace?branch=game&watch=frame", nil, http.StatusBadRequest},
+		{"socket?recording=game&view=x", nil, http.StatusBadRequest},
 		{"socket", nil, http.StatusBadRequest},
 	} {
 		got := f.status(page+c.route, c.edit)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
@@ -45,6 +46,7 @@ func following(f *fixture, b testbrowser.Browser) {
 	f.check(r.Close(f.Context()))
 	p.shows("root", 610)
 	p.Wait("$('#live').hidden && $('#play').ariaLabel === 'Play'")
+	p.says("The recorder of root has ended, at frame 610")
 }
 
 // stop ends the tab's job, and returns the last frame of the branch that it made.
@@ -95,6 +97,9 @@ func playing(f *fixture, b testbrowser.Browser) {
 	p.WaitText("#job", "waits")
 	p.Type("l")
 	press("a", p.Hold("x"))
+	p.Type("v")
+	p.says("Play goes on")
+	p.passes(testbrowser.Eval[replay.Frame](p.Tab, "Number($('#frame').value)") + 10)
 
 	end := p.stop(name)
 	p.shows("root-at-50-1", end)
@@ -105,7 +110,7 @@ func playing(f *fixture, b testbrowser.Browser) {
 		f.Errorf("the new branch holds %q, and root has %d frames", got, f.history("game").Len())
 	}
 	p.Click("#verify")
-	p.WaitText("#toast", "replays exactly")
+	p.says("replays exactly")
 
 	// Going back and playing again ends one branch and starts another.
 	p.Type("p")
@@ -167,12 +172,46 @@ func runningTheBot(f *fixture, b testbrowser.Browser) {
 	p.Click("#live")
 	p.passes(was + 30)
 
+	// Unless it is paused.
+	p.Type(" ")
+	p.ClickAt(p.onRuler(0.05))
+	p.settled()
+	p.WaitText("#job", "Paused")
+	p.Click("#live")
+	p.WaitText("#job", "The bot is playing")
+
 	p.shows("root-at-150-1", p.stop(name))
 	f.verify(name)
 	got := f.held(name, 151, func(e replay.Entry) []byte { return e.Human })
 	if got != "down" {
 		f.Errorf("the person is logged as holding %q", got)
 	}
+}
+
+func hiddenTab(f *fixture, b testbrowser.Browser) {
+	f.newMachine = func(replay.RecordingInfo) (emu.Machine, error) { return bare{toy.New(64)}, nil }
+	f.record("bare", bare{toy.New(64)}, 6000, func(replay.Frame) replay.Entry { return replay.Entry{} })
+	var played atomic.Int64
+	f.serve(viewer.Options{Input: func(pad.Input) []byte { played.Add(1); return nil }})
+	p := f.visit(b, "#bare@10")
+	p.Click("#play-here")
+	p.passes(20)
+	show := p.Hide()
+	p.Wait("$('#job').textContent.includes('Paused')")
+	p.Run("$('#frame').value = 'absent', $('#frame').onkeydown({key: 'Enter'})")
+	p.says("absent") // so the server has had the pause, which was sent first
+	before := played.Load()
+	clock := f.visit(b, "#bare@0")
+	clock.settled()
+	clock.Type(" ")
+	clock.passes(30)
+	clock.Close()
+	if since := played.Load() - before; since > 1 { // one may have been under way
+		f.Errorf("%d frames were played while the tab was hidden", since)
+	}
+	show()
+	p.Click("#play")
+	f.eventually(func() bool { return played.Load() > before+10 }, "play goes on")
 }
 
 // A bare machine has none of the optional interfaces.

@@ -35,6 +35,28 @@ func TestPage(t *testing.T) {
 		{"playing from here", playing},
 		{"running the bot from here", runningTheBot},
 		{"a machine with three methods", bareMachine},
+		{"sound", sound},
+		{"a hidden tab pauses", hiddenTab},
+		{"a branch is replaced", replacedBranch},
+		{"a branch is renamed and removed", movedBranch},
+		{"one press makes one branch", onePressOneBranch},
+		{"menus give the keys back", menus},
+		{"the RAM strip", ramStrip},
+		{"times and marks as frames", moments},
+		{"cards", cards},
+		{"narrow windows", narrowWindows},
+		{"fingers", fingers},
+		{"marks", namedMarks},
+		{"renaming, pinning and removing", managing},
+		{"sorting, filtering and paging", listing},
+		{"a verdict stays with its branch", verdicts},
+		{"read-only", readOnlyPage},
+		{"plots", plots},
+		{"plots of a growing branch", livePlots},
+		{"search", searching},
+		{"the roll", roll},
+		{"lag on the roll", rollLag},
+		{"the roll on a phone", rollByTouch},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(newFixture(t), browser) })
 	}
@@ -60,6 +82,34 @@ func (p page) settled() replay.Frame {
 	p.f.Helper()
 	p.Wait("$('#picture').dataset.frame === $('#frame').value && $('#play').ariaLabel === 'Play'")
 	return testbrowser.Eval[replay.Frame](p.Tab, "Number($('#frame').value)")
+}
+
+// says waits for a passing message. It may have gone again by the time that a slow test looks.
+func (p page) says(text string) {
+	p.f.Helper()
+	p.Wait("$('#toast').textContent.includes(%q)", text)
+}
+
+// enter types in a field, and presses Enter.
+func (p page) enter(selector, text string) {
+	p.f.Helper()
+	p.Fill(selector, text)
+	p.Type("Enter")
+}
+
+// choose picks from a menu, whose list a test cannot click in.
+func (p page) choose(selector, value string) {
+	p.f.Helper()
+	p.Wait("[...$(%q).options].some(o => o.value === %q)", selector, value)
+	p.Run("$(%q).value = %q, $(%[1]q).dispatchEvent(new Event('change'))", selector, value)
+}
+
+// checkPicture waits for a frame, and compares it with that frame of a stored branch.
+func (p page) checkPicture(branch string, frame replay.Frame, stored string) {
+	p.f.Helper()
+	p.shows(branch, frame)
+	want := p.f.arenaAt(stored, frame).Picture()
+	p.f.eventually(func() bool { return p.CanvasDiffers("#picture", want) == "" }, "the picture is that of %s@%d", stored, frame)
 }
 
 func (p page) passes(frame replay.Frame) {
@@ -111,7 +161,7 @@ func clicksAndDrags(f *fixture, b testbrowser.Browser) {
 	p.WaitText("#usage-text", "of the 1 GiB cap")
 	p.Wait("$('.card img').naturalWidth === %d", arena.Width)
 	p.Click(".card")
-	p.shows("root", 0)
+	p.settled()
 
 	p.ClickAt(p.onRuler(0.75))
 	p.shows("root", 450)
@@ -275,7 +325,7 @@ func namesAreText(f *fixture, b testbrowser.Browser) {
 	p := f.visit(b, "")
 	p.Wait("$('.card h2').textContent === %q && $('.card img').naturalWidth && !$('#x')", name)
 	p.Click(".card")
-	p.shows("root", 0)
+	p.shows("root", 8)
 	p.Type("ArrowDown")
 	p.shows(name, 10)
 	p.Click("[data-panel=branch]")
@@ -351,18 +401,21 @@ func divergence(f *fixture, b testbrowser.Browser) {
 	f.extend(r, 200, wander)
 	f.check(r.Close(f.Context()))
 	f.serve(viewer.Options{})
-	for moment, said := range map[string]string{"#game@110": "Frame 100 differs", "#game@150": "first differs from what was recorded at frame 100"} {
-		p := f.visit(b, moment)
-		if p.settled() == 150 { // the keyframe at 120 hides it from a seek
-			p.At("#lanes", 0, 0)
-			if p.counts("#lanes", red) != 0 {
-				f.Error("a divergence is marked before one is found")
-			}
-			p.Click("#verify")
-		}
-		p.WaitText("#toast", said)
-		p.marked(red, "the divergence")
+	p := f.visit(b, "#game@110")
+	p.says("Frame 100 differs")
+	p.marked(red, "the divergence")
+
+	p = f.visit(b, "#game@150") // the keyframe at 120 hides it from a seek
+	p.settled()
+	p.At("#lanes", 0, 0)
+	if p.counts("#lanes", red) != 0 {
+		f.Error("a divergence is marked before one is found")
 	}
+	p.Click("#verify")
+	p.says("first differs from what was recorded at frame 100")
+	p.marked(red, "the divergence")
+	p.Reload()
+	p.marked(red, "the divergence that Verify found")
 }
 
 func manyBranches(f *fixture, b testbrowser.Browser) {

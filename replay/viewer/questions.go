@@ -19,8 +19,9 @@ import (
 const (
 	// A search goes in stretches that start at firstSearched frames, and grow until
 	// one takes searchFor. So the first hits come soon, and the rest steadily.
-	firstSearched = 256
-	searchFor     = 500 * time.Millisecond
+	// Values may rule out a long way and then no more, so one stays short enough to replay.
+	firstSearched, mostSearched = 256, 1 << 15
+	searchFor                   = 500 * time.Millisecond
 )
 
 // A question is a request to trace or find, which is answered with lines of JSON as the work goes on.
@@ -56,13 +57,13 @@ func (h *Handler) serveQuestion(w http.ResponseWriter, r *http.Request, route st
 	w.Header().Set("Content-Type", "application/jsonl")
 	q := &question{Handler: h, w: w, frames: frames}
 	history, err := h.store.History(ctx, frames.Branch)
-	if err == nil {
+	if err == nil && frames.From <= history.Len() { // a job's newest frames take a moment to reach the store
 		q.frames.To = min(frames.To, history.Len())
 		o := q.options(ctx, history.Recording())
 		if route == "trace" {
 			err = q.trace(ctx, params["watch"], o)
 		} else {
-			err = q.find(ctx, params.Get("where"), o)
+			err = q.find(ctx, params.Get("where"), history.Recording().Header.NoLog, o)
 		}
 	}
 	q.releasePlaces()
@@ -158,7 +159,8 @@ func finiteOrNil(n float64) any {
 	return n
 }
 
-func (q *question) find(ctx context.Context, condition string, o query.Options) error {
+// find is told that the frames are sparse where only imported states are frames.
+func (q *question) find(ctx context.Context, condition string, sparse bool, o query.Options) error {
 	part := q.frames
 	for size := replay.Frame(firstSearched); ; part.From = part.To + 1 {
 		part.To = min(part.From+size-1, q.frames.To)
@@ -176,9 +178,8 @@ func (q *question) find(ctx context.Context, condition string, o query.Options) 
 		if part.To == q.frames.To {
 			return nil
 		}
-		// Values may rule out a long way and then no more, so a stretch stays short enough to replay.
-		if time.Since(began) < searchFor {
-			size = min(2*size, 1<<15)
+		if time.Since(began) < searchFor && (size < mostSearched || sparse) {
+			size *= 2
 		}
 	}
 }

@@ -39,11 +39,15 @@ type reply struct {
 	Frames                                       []replay.Frame
 	RAM                                          struct{ Bytes, Before []byte }
 	World                                        struct{ Bodies []struct{ Kind string } }
+	Result                                       json.RawMessage
+	Total                                        int
+	Branches                                     []struct{ Name, Identity string }
+	size                                         int // of the message
 	pixels, samples                              []byte
 }
 
-func (f *fixture) dial(recording string) client {
-	conn, _, err := websocket.Dial(f.Context(), f.url+"socket?recording="+url.QueryEscape(recording), nil) //nolint:bodyclose // Dial sees to that
+func (f *fixture) dial(recording string, view ...string) client {
+	conn, _, err := websocket.Dial(f.Context(), f.url+"socket?"+url.Values{"recording": {recording}, "view": view}.Encode(), nil) //nolint:bodyclose // Dial sees to that
 	f.check(err)
 	conn.SetReadLimit(-1)
 	f.Cleanup(func() { _ = conn.CloseNow() })
@@ -62,7 +66,7 @@ func (c client) next(types ...string) reply {
 	for {
 		kind, data, err := c.conn.Read(ctx)
 		c.check(err)
-		var r reply
+		r := reply{size: len(data)}
 		if kind == websocket.MessageText {
 			c.check(json.Unmarshal(data, &r))
 		} else {

@@ -1,5 +1,5 @@
 // Package testbrowser drives pages in headless Chromium for tests, with real
-// mouse and key events. It waits on conditions, and never for a set time.
+// mouse, touch and key events. It waits on conditions, and never for a set time.
 package testbrowser
 
 import (

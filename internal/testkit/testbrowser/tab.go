@@ -8,14 +8,13 @@ import (
 	"image"
 	"image/color"
 	"image/png"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
@@ -62,10 +61,19 @@ func (b Browser) Open(tb testing.TB, url string) *Tab {
 	t.Resize(1280, 720)
 	t.do(chromedp.Navigate(url))
 	// Otherwise each WebSocket message is copied to the test as JSON, which slows both.
-	if _, err := chromedp.Call(ctx, network.Disable, cdp.Empty{}); err != nil {
-		tb.Fatal(err)
-	}
+	call(t, network.Disable, cdp.Empty{})
 	return t
+}
+
+func call[P, R any](t *Tab, command cdp.Command[P, R], params P) R {
+	t.tb.Helper()
+	ctx, cancel := context.WithTimeout(t.ctx, 2*patience)
+	defer cancel()
+	result, err := chromedp.Call(ctx, command, params)
+	if err != nil {
+		t.tb.Fatal(err)
+	}
+	return result
 }
 
 func run[T any](t *Tab, a chromedp.Action[T]) T {
@@ -88,6 +96,47 @@ func (t *Tab) do(a chromedp.Action[chromedp.Void]) {
 func (t *Tab) Resize(width, height int64) {
 	t.tb.Helper()
 	t.do(chromedp.EmulateViewport(width, height))
+}
+
+// Phone gives the page the size of a phone, and a touch screen.
+func (t *Tab) Phone() {
+	t.tb.Helper()
+	t.do(chromedp.EmulateViewport(375, 700, chromedp.EmulateMobile, chromedp.EmulateTouch))
+}
+
+// Hide minimizes the tab's window, and returns what brings it back.
+func (t *Tab) Hide() (show func()) {
+	t.tb.Helper()
+	window := call(t, browser.GetWindowForTarget, browser.GetWindowForTargetParams{}).WindowID
+	become := func(state browser.WindowState) {
+		t.tb.Helper()
+		call(t, browser.SetWindowBounds, browser.SetWindowBoundsParams{WindowID: window, Bounds: &browser.Bounds{WindowState: state}})
+		t.Wait("document.hidden === %v", state == browser.WindowStateMinimized)
+	}
+	become(browser.WindowStateMinimized)
+	return func() { become(browser.WindowStateNormal) }
+}
+
+// Reload loads the page again.
+func (t *Tab) Reload() {
+	t.tb.Helper()
+	t.do(chromedp.Reload())
+}
+
+// Leave does something that leads to another page, and waits for that.
+func (t *Tab) Leave(by func()) {
+	t.tb.Helper()
+	t.Run("window.left = true")
+	by()
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		arrived, err := chromedp.Run(t.ctx, chromedp.Evaluate[bool]("!window.left && document.readyState === 'complete'"))
+		if arrived {
+			return
+		}
+		if time.Now().After(deadline) { // until then, an error says that the old page is going
+			t.tb.Fatalf("the page was never left: %v", err)
+		}
+	}
 }
 
 // Eval returns the value of an expression, which may await, and may use $ for querySelector.
@@ -128,68 +177,12 @@ func (t *Tab) WaitText(selector, text string) {
 type Point struct{ X, Y float64 }
 
 // At returns a point in an element, as fractions of its width and height, once
-// the element is visible and enabled and the page has been drawn.
+// the element is visible and enabled and the page has been drawn. It scrolls to the element if need be.
 func (t *Tab) At(selector string, x, y float64) Point {
 	t.tb.Helper()
 	t.Wait("$(%q).checkVisibility() && !$(%[1]q).disabled", selector)
-	t.Run("await new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))")
+	t.Run("$(%q).scrollIntoViewIfNeeded(), await new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))", selector)
 	return Eval[Point](t, "(r => ({X: r.x + %v * r.width, Y: r.y + %v * r.height}))($(%q).getBoundingClientRect())", x, y, selector)
-}
-
-// Click clicks the middle of an element.
-func (t *Tab) Click(selector string) {
-	t.tb.Helper()
-	t.ClickAt(t.At(selector, 0.5, 0.5))
-}
-
-// ClickAt presses and releases the mouse's button.
-func (t *Tab) ClickAt(p Point) {
-	t.tb.Helper()
-	t.do(chromedp.MouseClickXY(p.X, p.Y))
-}
-
-// Press presses the mouse's button.
-func (t *Tab) Press(p Point) {
-	t.tb.Helper()
-	t.do(chromedp.MouseEvent(chromedp.MousePressed, p.X, p.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
-}
-
-// DragTo moves the mouse with its button held.
-func (t *Tab) DragTo(p Point) {
-	t.tb.Helper()
-	t.do(chromedp.MouseEvent(chromedp.MouseMoved, p.X, p.Y, chromedp.ButtonLeft, func(e *input.DispatchMouseEventParams) { e.Buttons = 1 }))
-}
-
-// Release lets go of the mouse's button.
-func (t *Tab) Release(p Point) {
-	t.tb.Helper()
-	t.do(chromedp.MouseEvent(chromedp.MouseReleased, p.X, p.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
-}
-
-// Hold presses a key, named as KeyboardEvent.key names it, and returns what releases it.
-func (t *Tab) Hold(key string) (release func()) {
-	t.tb.Helper()
-	e := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: key, Code: key}
-	if len(key) == 1 {
-		e.Code, e.Text = "Key"+strings.ToUpper(key), key
-	}
-	send := func() {
-		t.tb.Helper()
-		if _, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, e); err != nil {
-			t.tb.Fatal(err)
-		}
-	}
-	send()
-	e.Type, e.Text = input.DispatchKeyEventTypeKeyUp, ""
-	return send
-}
-
-// Type presses and releases keys in turn.
-func (t *Tab) Type(keys ...string) {
-	t.tb.Helper()
-	for _, key := range keys {
-		t.Hold(key)()
-	}
 }
 
 // Canvas returns the pixels of a canvas.
@@ -209,15 +202,24 @@ func (t *Tab) Canvas(selector string) image.Image {
 // CheckCanvas fails the test unless a canvas has exactly the pixels of an image.
 func (t *Tab) CheckCanvas(selector string, want image.Image) {
 	t.tb.Helper()
+	if difference := t.CanvasDiffers(selector, want); difference != "" {
+		t.tb.Fatal(difference)
+	}
+}
+
+// CanvasDiffers says where a canvas is unlike an image, or returns "".
+func (t *Tab) CanvasDiffers(selector string, want image.Image) string {
+	t.tb.Helper()
 	got := t.Canvas(selector)
 	if got.Bounds() != want.Bounds() {
-		t.tb.Fatalf("%s has the bounds %v, want %v", selector, got.Bounds(), want.Bounds())
+		return fmt.Sprintf("%s has the bounds %v, want %v", selector, got.Bounds(), want.Bounds())
 	}
 	for y := range want.Bounds().Dy() {
 		for x := range want.Bounds().Dx() {
 			if a, b := color.RGBAModel.Convert(got.At(x, y)), color.RGBAModel.Convert(want.At(x, y)); a != b {
-				t.tb.Fatalf("%s has %v at %d,%d, want %v", selector, a, x, y, b)
+				return fmt.Sprintf("%s has %v at %d,%d, want %v", selector, a, x, y, b)
 			}
 		}
 	}
+	return ""
 }

@@ -1,20 +1,38 @@
-// The socket to the server. Handlers are called by the type of each message.
+// The socket to the server. Handlers are called by the type of each message, and an ask gets its own answer.
 
-export function connect(recording, handlers) {
-  const url = new URL("socket?" + new URLSearchParams({recording}), location.href);
+const maxMessage = 4096; // bytes, past which the server hangs up
+
+export function connect(recording, view, handlers) {
+  const url = new URL("socket?" + new URLSearchParams({recording, view: JSON.stringify(view)}), location.href);
+  const awaited = new Map();
+  let asked = -1; // IDs from -1 up are the deck's
   url.protocol = url.protocol.replace("http", "ws");
   const socket = new WebSocket(url);
   socket.binaryType = "arraybuffer";
-  socket.onclose = () => handlers.closed();
+  socket.onclose = () => {
+    for (const settle of awaited.values()) settle({error: "the connection to the viewer is lost"});
+    handlers.closed();
+  };
   socket.onmessage = ({data}) => {
     if (typeof data !== "string") return handlers.frame(decodeFrame(data));
-    const message = JSON.parse(data);
-    handlers[message.type]?.(message);
+    const message = JSON.parse(data), settle = awaited.get(message.id);
+    if (awaited.delete(message.id)) settle({error: message.text, ...message});
+    else handlers[message.type]?.(message);
   };
+  // send returns why a message could not be sent, if it was not.
+  function send(message) {
+    const json = JSON.stringify(message);
+    if (socket.readyState !== WebSocket.OPEN) return "the connection to the viewer is lost";
+    if (new TextEncoder().encode(json).length > maxMessage) return "that is longer than the limit of 4 KiB";
+    socket.send(json);
+  }
   return {
-    send(message) {
-      if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
-    },
+    send,
+    ask: message => new Promise((resolve, reject) => {
+      const unsent = send({...message, id: --asked});
+      if (unsent) return reject(new Error(unsent));
+      awaited.set(asked, ({result, error}) => error ? reject(new Error(error)) : resolve(result));
+    }),
     close() {
       socket.onclose = socket.onmessage = null;
       if (socket.readyState === WebSocket.CONNECTING) socket.onopen = () => socket.close();

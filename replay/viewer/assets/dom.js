@@ -33,13 +33,35 @@ export function surface(canvas, width, height) {
   return g;
 }
 
-// drag follows the main pointer from a press on an element until its release.
-export function drag(element, {start, move, end}) {
+// How far a finger moves, in pixels, before that is no tap.
+const slop = 8;
+
+// drag follows the main pointer from a press on an element until its release. Where the browser
+// may take a finger for scrolling, patient holds the start back until it is a tap, or goes sideways.
+export function drag(element, {start, move, end, patient}) {
+  let held; // the press of a finger that has yet to show what it means
+  const begin = event => {
+    held = undefined;
+    (start ?? move)(event);
+  };
   element.addEventListener("pointerdown", event => {
     if (event.button !== 0) return;
     element.setPointerCapture(event.pointerId);
-    (start ?? move)(event);
+    if (patient && event.pointerType === "touch") held = event;
+    else begin(event);
   });
-  element.addEventListener("pointermove", event => element.hasPointerCapture(event.pointerId) && move?.(event));
-  for (const type of ["pointerup", "pointercancel"]) element.addEventListener(type, () => end?.());
+  element.addEventListener("pointermove", event => {
+    if (!element.hasPointerCapture(event.pointerId)) return;
+    if (held && Math.abs(event.clientX - held.clientX) > Math.max(slop, Math.abs(event.clientY - held.clientY))) begin(held);
+    if (!held) move?.(event);
+  });
+  element.addEventListener("pointerup", event => {
+    if (held && Math.abs(event.clientY - held.clientY) <= slop) begin(held);
+    held = undefined;
+    end?.();
+  });
+  element.addEventListener("pointercancel", () => {
+    held = undefined;
+    end?.();
+  });
 }

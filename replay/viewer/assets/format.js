@@ -19,4 +19,9 @@ export const count = (n, one, many = one + "s") => `${n.toLocaleString("en")} ${
 
 export const hex = (n, digits) => n.toString(16).padStart(digits, "0");
 
-export const sentence = text => /[.!?…]$/.test(text) ? text : text + ".";
+export const sentence = text => /[.!?…]$|\n/.test(text) ? text : text + ".";
+
+export const verdictSign = ({verified}) => !verified ? "" : verified.sound ? " ✓" : " ✗";
+
+// brief writes a number with no more digits than can be read at a glance.
+export const brief = n => Number.isInteger(n) && Math.abs(n) < 1e15 ? n.toLocaleString("en") : String(Number(n.toPrecision(6)));

@@ -1,30 +1,34 @@
 // The panels beside the picture: the input, the bot, and tabs for the rest.
 
 import {$, el, onChange, setText} from "./dom.js";
-import {clock, count, hex} from "./format.js";
+import {showFacts} from "./facts.js";
+import {hex} from "./format.js";
+import {showList} from "./list.js";
 import {showRAM} from "./ram.js";
+import {showStates} from "./states.js";
 import {showWorld} from "./world.js";
 
 // U+FE0E keeps phones from drawing an arrow as an emoji.
-const padLabels = {
+export const padLabels = {
   up: "▲", down: "▼", left: "◀\ufe0e", right: "▶\ufe0e", a: "A", b: "B", x: "X", y: "Y",
   l: "L", r: "R", l2: "L2", r2: "R2", l3: "L3", r3: "R3", select: "SELECT", start: "START",
 };
 
-export function showInspector(deck, place) {
+export function showInspector(deck, place, plots) {
   showInput(deck);
   showBot(deck);
-  const panels = {world: showWorld(deck, place), ram: showRAM(deck), branch: showFacts(deck)};
+  const panels = {world: showWorld(deck, place), ram: showRAM(deck, plots), states: showStates(deck), branch: showFacts(deck), list: showList(deck)};
   const tabs = [...$("tabs").children];
   let chosen;
 
   function update() {
-    const {shown} = deck;
-    if (!shown) return;
-    const offered = ["world", "ram"].filter(name => shown[name]).concat("branch");
+    const {shown, details, info} = deck;
+    if (!shown && !deck.missing) return;
+    const has = {states: details.states, world: shown?.world, ram: shown?.ram, marks: true, branch: true, list: !info.no_log || info.total > 1};
+    const offered = ["states", "world", "ram", "branch", "marks", "list"].filter(name => has[name]);
     const open = offered.includes(chosen) ? chosen : offered[0];
     showTabs({offered, open});
-    panels[open]();
+    panels[open]?.();
   }
   const showTabs = onChange(({offered, open}) => {
     for (const tab of tabs) {
@@ -40,8 +44,7 @@ export function showInspector(deck, place) {
       update();
     };
   }
-  deck.on("frame", update);
-  deck.on("tree", () => !$("branch-panel").hidden && panels.branch());
+  deck.on("frame tree", update);
 }
 
 function showInput(deck) {
@@ -88,19 +91,4 @@ function showBot(deck) {
     showDecisions(valid ? decided.list : []);
     showWrites(writes);
   });
-}
-
-function showFacts(deck) {
-  const show = onChange(rows => $("facts").replaceChildren(...rows.flatMap(([key, value]) => [el("dt", {}, key), el("dd", {}, value)])));
-  return () => {
-    const {current: b, info} = deck;
-    show(!b ? [] : [
-      ["Name", b.name],
-      ["Length", `${clock(b.frames / info.rate, 2)}, ${count(b.frames, "frame")}`],
-      ...b.parent ? [["Forked from", `${b.parent} at frame ${b.fork}`]] : [],
-      ...info.no_log ? [["Log", "None: these are imported states"]] : [],
-      ["Frame rate", `${Number(info.rate.toFixed(3))} a second`],
-      ...Object.entries(b.meta ?? {}),
-    ]);
-  };
 }

@@ -1,9 +1,10 @@
 // Draws the branch tree as clips in lanes, with forks, decisions and divergences.
 
+import {verdictSign} from "./format.js";
 import {firstAfter} from "./tree.js";
 
 const top = 4, narrowest = 6;
-const colours = {clip: "#303848", past: "#31568c", own: "#3f78cf", fork: "#5d6a84", crowded: "#2c3444", lit: "#8fbcff", decision: "#ffc555", state: "#e4e7ec", red: "#ff6161"};
+const colours = {clip: "#303848", past: "#31568c", own: "#3f78cf", fork: "#5d6a84", crowded: "#2c3444", lit: "#8fbcff", decision: "#ffc555", state: "#e4e7ec", red: "#ff6161", compared: "#d49cff"};
 
 // Lanes get thinner as they get more.
 export const laneHeight = tree => tree.lanes.length <= 5 ? 28 : tree.lanes.length <= 8 ? 20 : 16;
@@ -56,9 +57,13 @@ export function drawLanes(g, deck, span, scroll, height) {
       g.fillRect(right - 3, y, 3, h);
     }
     g.fillStyle = path.has(branch) ? "#fff" : "#aab2c0";
-    if (right - left > 34) g.fillText(branch.name, Math.max(left, 0) + 6, y + (pitch > 20 ? h / 2 - 2 : h / 2));
+    if (right - left > 34) g.fillText(branch.name + verdictSign(branch), Math.max(left, 0) + 6, y + (pitch > 20 ? h / 2 - 2 : h / 2));
     g.restore();
-    drawMarks(g, span, tree.marks.get(branch.name) ?? [], y + h, pitch > 20 ? 4 : 3, deck.info.no_log ? colours.state : colours.decision);
+    drawMarks(g, span, tree.marks.get(branch.name) ?? [], branch.fork, y + h, pitch > 20 ? 4 : 3, deck.info.no_log ? colours.state : colours.decision);
+    if (branch === deck.view.compared) {
+      g.strokeStyle = colours.compared;
+      g.strokeRect(left + 0.5, y + 0.5, right - left - 1, h - 1);
+    }
     if (diverged) drawDivergence(g, span.x(diverged), y, h);
   }
   for (const branch of tree.branches.values()) drawForkPoint(g, tree, span, branch, path.has(branch) || branch.parent === deck.branch);
@@ -83,10 +88,10 @@ function drawForkPoint(g, tree, span, branch, lit) {
 }
 
 // Marks that would overlap are drawn once, so their number costs nothing.
-function drawMarks(g, span, marks, y, radius, colour) {
+function drawMarks(g, span, marks, from, y, radius, colour) {
   g.fillStyle = colour;
   g.beginPath();
-  for (let i = firstAfter(marks, span.frameAt(-radius)); i < marks.length;) {
+  for (let i = firstAfter(marks, Math.max(from - 1, span.frameAt(-radius))); i < marks.length;) {
     const x = span.x(marks[i]);
     if (x > span.width + radius) break;
     g.moveTo(x - radius, y);

@@ -30,7 +30,7 @@ export function openLibrary() {
   function show(library) {
     showUsage(library);
     const {recordings} = library, names = new Set(recordings.map(r => r.name));
-    setText($("library-note"), names.size ? "" : "Nothing has been recorded yet. Recordings appear here as they start.");
+    $("first-steps").hidden = names.size > 0;
     for (const [name, card] of cards) {
       if (!names.has(name) && cards.delete(name)) card.element.remove();
     }
@@ -45,6 +45,8 @@ export function openLibrary() {
   function filter() {
     const wanted = $("filter").value.toLowerCase();
     for (const [name, card] of cards) card.element.hidden = !name.toLowerCase().includes(wanted);
+    const none = cards.size && [...cards.values()].every(card => card.element.hidden);
+    setText($("library-note"), none ? `No recording has “${$("filter").value}” in its name.` : "");
   }
 
   document.title = "reel";
@@ -78,13 +80,13 @@ function makeCard(name) {
   return {
     element,
     update(r) {
-      element.href = link(name, r.branch);
       // A power of two, so that the picture of a growing recording seldom changes.
-      const from = 2 ** Math.floor(Math.log2(r.frames / 2 + 1)), src = thumbnail(name, r.branch, from, 2 * from);
+      const from = 2 ** Math.floor(Math.log2(r.length / 2 + 1)), src = thumbnail(name, {name: r.branch, identity: r.identity}, from, 2 * from);
+      element.href = link(name, r.branch, r.live ? undefined : from); // frame 0 has no picture
       if (image.getAttribute("src") !== src) image.src = src;
       badge.className = r.live ? "badge live" : "badge";
       setText(badge, r.live ? "Live" : r.pinned ? "Pinned" : "");
-      setText(length, r.states ? count(r.states, "state") : clock(r.frames / r.rate));
+      setText(length, r.states ? count(r.states, "state") : clock(r.length / r.rate));
       setText(facts, [size(r.bytes), count(r.branches, "branch", "branches"), r.machine].filter(Boolean).join(" · "));
       setText(date, new Date(r.written).toLocaleString(undefined, {dateStyle: "medium", timeStyle: "short"}));
     },

@@ -1,15 +1,14 @@
-// The URL of a moment ends in #RECORDING/BRANCH@FRAME.
+// The URL of a moment ends in #RECORDING/BRANCH@WHEN.
 
 export function link(recording, branch, frame) {
   return `#${encodeURIComponent(recording)}/${encodeURIComponent(branch)}` + (frame === undefined ? "" : `@${frame}`);
 }
 
-// parse returns nothing for the library. A missing frame is undefined.
+// parse returns nothing for the library. A missing WHEN is undefined.
 export function parse(hash) {
   const [, recording, branch, when] = /^#([^/@]+)(?:\/([^@]*))?(?:@(.*))?$/.exec(hash) ?? [];
   if (!recording) return undefined;
-  const frame = when === "end" ? Infinity : /^\d+$/.test(when) ? Number(when) : undefined;
-  return {recording: decode(recording), branch: decode(branch || "root"), frame};
+  return {recording: decode(recording), branch: decode(branch || "root"), when: when ? decode(when) : undefined};
 }
 
 function decode(text) {
@@ -21,5 +20,6 @@ function decode(text) {
 }
 
 // thumbnail returns the URL of a picture of whichever frame in a range is quickest to draw.
-export const thumbnail = (recording, branch, from, to) =>
-  "thumbnail?" + new URLSearchParams({branch: `${recording}/${branch}`, from, to});
+// The identity keeps caches from taking a branch for an earlier one of its name.
+export const thumbnail = (recording, {name, identity}, from, to) =>
+  "thumbnail?" + new URLSearchParams({branch: `${recording}/${name}`, from, to, identity});

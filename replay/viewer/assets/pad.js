@@ -61,6 +61,6 @@ function heldOn({buttons, axes: [x, y]}) {
 
 // isForPage reports whether a key is meant neither for the browser nor for a field.
 export function isForPage(event) {
-  return !event.ctrlKey && !event.metaKey && !event.altKey && !$("help").open
-    && !event.target.matches?.("input:not([type=checkbox]), select");
+  return !event.ctrlKey && !event.metaKey && !event.altKey && !document.querySelector("dialog[open]")
+    && !document.activeElement?.matches("input:not([type=checkbox]), select");
 }

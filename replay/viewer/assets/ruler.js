@@ -51,7 +51,7 @@ export class Filmstrip {
     const paths = deck.tree.path(deck.branch);
     for (let x = span.x(0) + Math.floor((left - span.x(0)) / width) * width; x < right; x += width) {
       const frame = Math.min(Math.round(span.frameAt(x + width / 2) / grain), Math.floor(deck.length / grain)) * grain;
-      const owner = paths.findLast(({to}) => frame <= to)?.branch.name;
+      const owner = paths.findLast(({to}) => frame <= to)?.branch;
       const picture = owner && this.#picture(thumbnail(deck.recording, owner, frame, frame + grain));
       if (picture) g.drawImage(picture, Math.round(x), stripTop, width, stripHeight);
       g.fillStyle = "#2b303a";

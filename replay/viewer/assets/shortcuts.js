@@ -9,7 +9,7 @@ import {isForPage, padKeys} from "./pad.js";
 const labels = {" ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc", ShiftRight: "Right Shift"};
 const twins = {"=": "+", "_": "-", ",": "<", ".": ">"};
 
-export function bindShortcuts(deck, timeline, signal) {
+export function bindShortcuts(deck, {timeline, search, roll}, signal) {
   // An action with two keys gets -1 for the first and 1 for the second.
   const shortcuts = [
     [[" "], "Play or pause", () => deck.toggle()],
@@ -23,10 +23,15 @@ export function bindShortcuts(deck, timeline, signal) {
     [["0"], "Show the whole timeline", () => timeline.zoom(0)],
     [["m"], "Mute", () => deck.mute(!deck.muted)],
     [["l"], "Return to live", () => deck.goLive()],
+    [["/"], "Find frames", () => $("find").focus()],
+    [["n"], "Next hit; with Shift, the one before", (_, {shiftKey}) => search.toHit(shiftKey ? -1 : 1)],
+    [["k"], "Mark this frame", () => $("add-mark").click()],
+    [["i"], "Edit inputs", () => $("edit-inputs").click()],
+    [["Insert", "Delete"], "Insert or delete the chosen rows", way => roll.open && $(way < 0 ? "roll-insert" : "roll-delete").click()],
     [["p"], "Play from here", () => $("play-here").click()],
     [["b"], "Run the bot from here", () => $("run-bot").click()],
     [["v"], "Verify the branch", () => $("verify").click()],
-    [["Escape"], "Stop recording or verifying", () => deck.stop()],
+    [["Escape"], "Stop recording, verifying or keeping", () => deck.stop()],
     [["?"], "This help", () => $("help").showModal()],
   ];
 
@@ -41,16 +46,9 @@ export function bindShortcuts(deck, timeline, signal) {
   addEventListener("keyup", ({key}) => key.toLowerCase() === "r" && deck.rewind(false), {signal});
   addEventListener("blur", () => deck.rewind(false), {signal});
 
-  // A control that was used with the pointer gives the keys back. One reached with Tab keeps them.
-  let pointed = false;
-  const editor = $("editor");
-  editor.addEventListener("pointerdown", () => pointed = true);
-  editor.addEventListener("keydown", () => pointed = false);
-  editor.addEventListener("click", ({target}) => pointed && target.closest("button")?.blur());
-  editor.addEventListener("change", ({target}) => pointed && target.blur());
-
   const row = (keys, text) => [el("dt", {}, ...keys.map(key => el("kbd", {}, label(key)))), el("dd", {}, text)];
   $("shortcuts").append(...shortcuts.flatMap(([keys, text]) => row(keys, text)));
+  $("shortcuts").append(...row(["Ctrl", "z"], "Undo an edit; with Shift, redo it"));
   const pad = Object.entries(padKeys), capital = word => word[0].toUpperCase() + word.slice(1);
   $("pad-keys").append(
     ...row(pad.slice(0, 4).map(([key]) => key), "Directions"),

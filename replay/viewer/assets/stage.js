@@ -1,5 +1,6 @@
 // The picture, and what is said over it.
 
+import {comebackForm} from "./comeback.js";
 import {$, setText} from "./dom.js";
 import {sentence} from "./format.js";
 
@@ -44,16 +45,24 @@ export function showStage(deck, signal) {
     Object.assign(picture.dataset, {branch, frame});
   });
   deck.on("state", () => showCurtain(deck));
+  deck.on("state tree", () => showCaption(deck));
   showToasts(deck);
   return place;
 }
 
-function showCurtain({gone, problem, shown}) {
-  const error = gone ?? problem ?? (shown?.unplayable && `This recording cannot be played: ${shown.unplayable}`);
+function showCaption({details, shown, draft, inDraft}) {
+  const state = details.states?.find(({frame}) => frame === shown?.frame)?.name;
+  setText($("caption"), state ?? (draft && inDraft ? "Draft" : ""));
+}
+
+function showCurtain({gone, lost, missing, problem, shown, recording, branch}) {
+  const error = gone ?? (missing ? `${recording}/${branch} is not in the store: it has been removed, or was never there` : problem)
+    ?? (shown?.unplayable && `This recording cannot be played: ${shown.unplayable}`);
   const text = error || (!shown ? "Opening…" : !shown.pixels.length && !shown.world && "This machine has no picture");
   $("curtain").hidden = !text;
   $("curtain").classList.toggle("error", Boolean(error));
-  setText($("curtain"), text ? sentence(text) : "");
+  setText($("curtain-text"), text ? sentence(text) : "");
+  if (lost && !$("curtain").querySelector("form")) $("curtain").append(comebackForm());
 }
 
 function showToasts(deck) {

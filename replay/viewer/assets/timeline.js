@@ -9,6 +9,7 @@ import {Span} from "./span.js";
 export function showTimeline(deck, signal) {
   const span = new Span(), {tree} = deck, scroller = $("scroller"), lanes = $("lanes");
   const filmstrip = new Filmstrip(deck, redraw);
+  const layers = []; // each is called with the ruler's context whenever the timeline is drawn
   let pending, followed = {};
 
   function redraw() {
@@ -22,6 +23,7 @@ export function showTimeline(deck, signal) {
     const top = surface($("ruler"), span.width, rulerHeight), height = scroller.clientHeight;
     drawTimes(top, span, deck.info);
     filmstrip.draw(top, span);
+    for (const layer of layers) layer(top);
     const visible = Math.min(height, lanesHeight(tree));
     Object.assign(lanes.style, {width: `${span.width}px`, height: `${visible}px`});
     drawLanes(surface(lanes, span.width, visible), deck, span, scroller.scrollTop, visible);
@@ -41,8 +43,9 @@ export function showTimeline(deck, signal) {
     const before = span.total;
     const growing = deck.liveBranch !== undefined, ahead = tree.branches.get(deck.liveBranch)?.frames ?? 0;
     if (deck.scrubbing) return false;
-    if (!growing) span.setTotal(tree.length);
-    else if (span.total < Math.max(tree.length, ahead + 1)) span.setTotal(Math.max(tree.length, 1.25 * ahead + 5 * deck.info.rate));
+    const length = Math.max(tree.length, deck.length);
+    if (!growing) span.setTotal(length);
+    else if (span.total < Math.max(length, ahead + 1)) span.setTotal(Math.max(length, 1.25 * ahead + 5 * deck.info.rate));
     return span.total !== before;
   }
 
@@ -51,11 +54,15 @@ export function showTimeline(deck, signal) {
     scroller.scrollTop = clamp(scroller.scrollTop, y + laneHeight(tree) - scroller.clientHeight, y - 4);
   }
 
+  deck.on("draft", () => {
+    measure();
+    redraw();
+  });
   deck.on("tree", () => {
     $("extent").style.height = `${lanesHeight(tree)}px`;
     measure();
-    if (deck.current && followed.branch !== deck.branch) {
-      followed.branch = deck.branch;
+    if (deck.current && (followed.branch !== deck.branch || followed.lane !== deck.current.lane)) {
+      Object.assign(followed, {branch: deck.branch, lane: deck.current.lane});
       revealLane();
     }
     redraw();
@@ -76,10 +83,10 @@ export function showTimeline(deck, signal) {
 
   const under = ({target, offsetX, offsetY}) => target === lanes ? branchAt(tree, span, offsetX, offsetY + scroller.scrollTop) : undefined;
 
-  // pointed returns the frame at an event. On a clip, one of its marks that is very near wins.
+  // pointed returns the frame at an event. A mark that is very near wins: on a clip its own, and elsewhere a named one.
   function pointed(event, branch) {
     const frame = span.frameAt(event.offsetX), reach = 4 / span.scale;
-    if (!branch) return frame;
+    if (!branch) return (event.type === "pointerdown" ? deck.details.marks : undefined)?.find(mark => Math.abs(mark.frame - frame) <= reach)?.frame ?? frame;
     const near = [tree.divergences.get(branch.name), tree.markAtOrBefore(branch.name, frame), tree.markAfter(branch.name, frame)];
     return near.find(mark => Math.abs(mark - frame) <= reach) ?? Math.max(frame, branch.fork);
   }
@@ -96,9 +103,10 @@ export function showTimeline(deck, signal) {
     tip.hidden = event.pointerType === "touch";
   }
 
-  for (const canvas of [$("ruler"), lanes]) {
+  function scrubOn(canvas) {
     let pressedAt;
     drag(canvas, {
+      patient: true,
       start(event) {
         const branch = under(event);
         pressedAt = event.offsetX;
@@ -119,6 +127,8 @@ export function showTimeline(deck, signal) {
     canvas.addEventListener("pointermove", showTip);
     canvas.onpointerleave = () => $("tip").hidden = true;
   }
+  scrubOn($("ruler"));
+  scrubOn(lanes);
 
   function pan(pixels) {
     span.show(span.start + pixels / span.scale);
@@ -133,7 +143,7 @@ export function showTimeline(deck, signal) {
   $("timeline").addEventListener("wheel", event => {
     const [x, y] = [event.deltaX, event.deltaY].map(delta => delta * (event.deltaMode ? 16 : 1));
     if (event.shiftKey || Math.abs(x) > Math.abs(y)) pan(x || y);
-    else if (event.ctrlKey || event.metaKey || event.target !== lanes) zoom(2 ** (-clamp(y, -50, 50) / 100), span.frameAt(event.clientX));
+    else if (event.ctrlKey || event.metaKey || event.target === $("ruler")) zoom(2 ** (-clamp(y, -50, 50) / 100), span.frameAt(event.clientX));
     else return;
     event.preventDefault();
   }, {passive: false});
@@ -154,5 +164,5 @@ export function showTimeline(deck, signal) {
       redraw();
     },
   });
-  return {zoom};
+  return {zoom, span, layers, redraw, scrubOn};
 }

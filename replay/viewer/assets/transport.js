@@ -2,7 +2,8 @@
 
 import {speeds} from "./deck.js";
 import {$, drag, el, onChange, setText} from "./dom.js";
-import {clock} from "./format.js";
+import {clock, count} from "./format.js";
+import {firstAfter} from "./tree.js";
 
 export function showTransport(deck) {
   $("to-start").onclick = () => deck.pauseAt(0);
@@ -10,6 +11,12 @@ export function showTransport(deck) {
   $("play").onclick = () => deck.toggle();
   $("forward").onclick = () => deck.step(1);
   $("to-end").onclick = () => deck.pauseAt(deck.length);
+  $("last-decision").onclick = () => deck.toMark(-1);
+  $("next-decision").onclick = () => deck.toMark(1);
+  deck.on("tree", () => {
+    const none = deck.info.no_log || deck.tree.markAfter(deck.branch, 0) === undefined;
+    $("last-decision").hidden = $("next-decision").hidden = none;
+  });
   $("live").onclick = () => deck.goLive();
   $("mute").onclick = () => deck.mute(!deck.muted);
   drag($("rewind"), {start: () => deck.rewind(true), end: () => deck.rewind(false)});
@@ -21,9 +28,9 @@ export function showTransport(deck) {
   frame.onfocus = () => frame.select();
   frame.onkeydown = ({key}) => {
     if (key !== "Enter" && key !== "Escape") return;
-    const typed = frame.value.replace(/[\s,]/g, "");
+    const typed = frame.value.trim();
     frame.blur();
-    if (key === "Enter" && /^\d+$/.test(typed)) deck.pauseAt(Number(typed));
+    if (key === "Enter" && typed) deck.goTo(typed);
   };
   frame.onblur = () => frame.value = deck.frame;
 
@@ -37,12 +44,13 @@ export function showTransport(deck) {
     $("live").hidden = !live;
     $("live").classList.toggle("on", mode === "live");
   });
-  deck.on("state", () => {
+  deck.on("state tree", () => {
     if (!deck.info) return;
     const {moving, mode, muted, speed, info: {rate}} = deck;
     showButtons({moving, mode, muted, speed, live: deck.liveBranch !== undefined && !deck.gone});
-    setText($("time"), clock(deck.frame / rate, 2));
-    setText($("length"), `/ ${clock(deck.length / rate, 2)}`);
+    const states = deck.current?.states, nth = firstAfter(deck.tree.marks.get(deck.branch) ?? [], deck.frame);
+    setText($("time"), states ? String(Math.max(nth, 1)) : clock(deck.frame / rate, 2));
+    setText($("length"), `/ ${states ? count(states, "state") : clock(deck.length / rate, 2)}`);
     if (document.activeElement !== frame) frame.value = deck.frame;
   });
 }

@@ -1,4 +1,4 @@
-// The branches of a recording, their marks, and the lane that each is drawn in.
+// The branches in view, their marks, and the lane that each is drawn in.
 
 export class Tree {
   branches = new Map(); // by name, parents before their children
@@ -18,13 +18,23 @@ export class Tree {
     for (const stack = children.get(undefined) ?? []; stack.length;) {
       const b = stack.pop();
       // A job's own frames are known here before they reach the store.
-      if (b.live) b.frames = Math.max(b.frames, old.get(b.name)?.frames ?? 0);
+      if (b.live && isSame(old.get(b.name), b)) b.frames = Math.max(b.frames, old.get(b.name).frames);
       b.depth = (this.branches.get(b.parent)?.depth ?? -1) + 1;
       this.branches.set(b.name, b);
       this.length = Math.max(this.length, b.frames);
       for (const child of children.get(b.name) ?? []) stack.push(child);
     }
     this.#pack();
+    for (const [name, was] of old) {
+      if (isSame(was, this.branches.get(name))) continue;
+      this.marks.delete(name);
+      this.divergences.delete(name);
+    }
+    for (const b of this.branches.values()) if (b.verified?.diverged) this.diverge(b.name, b.verified.diverged);
+  }
+
+  withIdentity(identity) {
+    for (const b of this.branches.values()) if (identity && b.identity === identity) return b;
   }
 
   // grow makes a branch at least so long, and reports whether it was not.
@@ -60,7 +70,7 @@ export class Tree {
 
   // owner returns the branch on which a frame of the named one was recorded.
   owner(name, frame) {
-    return this.path(name).find(({branch}) => frame > branch.fork || !branch.parent)?.branch;
+    return this.path(name).find(({branch}) => frame > branch.fork || !this.branches.has(branch.parent))?.branch;
   }
 
   addMarks({branch, after, frames}) {
@@ -91,6 +101,9 @@ export class Tree {
     return true;
   }
 }
+
+// A job's branch has no identity until the store lists it.
+const isSame = (was, is) => was && is && (was.identity ?? is.identity) === is.identity;
 
 // firstAfter returns the index of the first frame in a sorted list that is past the given one.
 export function firstAfter(frames, frame) {
