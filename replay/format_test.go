@@ -18,6 +18,7 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
 	"github.com/reel/reel/internal/testkit/faultfs"
+	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )
@@ -172,6 +173,32 @@ func TestFormat2KeepsValuesMarksAndPastMetadata(t *testing.T) {
 				if v != 1/float64(i+1) {
 					t.Fatalf("%s, %s has %v at frame %d", when, name, v, i+1)
 				}
+			}
+		}
+		f.sound()
+		must(f.Collect(ctx, replay.CollectOptions{Repack: true}))(t)
+	}
+}
+
+func TestFormat2KeepsLargeStatesAndTheBranchesOfABatch(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), fixtureAt(t, objects.FS(inMemory(t, "testdata/format-2-large.txtar")), replay.Options{})
+	for _, when := range []string{"as it was", "once it has been written again"} {
+		// Each branch has had so many entries of the input 1, then of 2, and so on.
+		for name, inputs := range map[string][]int{
+			"large/root": {65}, "large/other": {45, 20},
+			"search/root": {950}, "search/a": {900, 50}, "search/b": {900, 25, 50}, "search/c": {900, 25, 50, 100},
+		} {
+			size := map[string]int{"large": 3 << 19, "search": 32}[named(name).Recording]
+			want, got := toy.New(size), toy.New(size)
+			for i, count := range inputs {
+				for range count {
+					check(t, want.Step([]byte{byte(i + 1)}))
+				}
+			}
+			p := must(f.Play(ctx, named(name), got, replay.PlayOptions{At: 10_000}))(t)
+			if _, diverged := p.Diverged(); diverged || got.Sum() != want.Sum() || got.Steps > 100 {
+				t.Errorf("%s, %s ends at frame %d in another state, or after %d steps", when, name, p.Frame(), got.Steps)
 			}
 		}
 		f.sound()
