@@ -305,6 +305,56 @@ def test_an_interrupted_step_ends_the_episode(store):
     assert [len(episode) for episode in Dataset(store, make)] == [2]
 
 
+def test_a_copy_records_episodes_of_its_own(store):
+    env = Record(pendulum(), store, "train")
+    swing(env, 2)
+    twin = pickle.loads(pickle.dumps(env))
+    swing(twin, 5)
+    twin.close()
+    env.step(np.float32([1]))
+    assert [len(episode) for episode in Dataset(store, pendulum)] == [3, 5]
+
+
+def test_the_death_of_replay_probe_raises_and_a_reset_records_again(store):
+    env = Record(pendulum(), store, "train")
+    swing(env, 2)
+    store.flush()
+    child = store._connect()._child
+    child.kill()
+    child.wait()
+    with pytest.raises(reel.ConnectionLostError, match="killed"):
+        env.step(np.float32([1]))
+    swing(env, 5)
+    assert [len(episode) for episode in Dataset(store, pendulum)] == [2, 5]
+
+
+@pytest.mark.slow
+def test_an_environment_without_an_id_has_its_arguments_named(store):
+    need("mujoco")
+    from gymnasium.envs.mujoco.hopper_v5 import HopperEnv
+
+    env = Record(HopperEnv(ctrl_cost_weight=0.5), store, "train")
+    env.reset()
+    with pytest.warns(reel.Warning, match="since the argument ctrl_cost_weight was 0.5 and is 0.001$"):
+        Record(HopperEnv(), store, "other").restore(env.moment())
+
+
+@pytest.mark.slow
+def test_an_atari_keyframe_that_fails_gives_way_to_the_start(store, monkeypatch):
+    need("ale_py")
+    from reel.gym._snapshots import _atari
+
+    monkeypatch.setattr(_atari, "_INEXACT_GAMES", set())
+    make = made("ALE/YarsRevenge-v5", frameskip=1)
+    env = Record(make(), store, "train", keyframe_every=1)
+    env.action_space.seed(1)
+    seen = [env.reset(seed=1)[0]] + [env.step(env.action_space.sample())[0] for _ in range(40)]
+    env.close()
+    data = Dataset(store, make, cache_bytes=0)
+    for frame in range(40, 0, -1):
+        assert np.array_equal(data.window(0, frame, 0).observations, [seen[frame]])
+
+
 def test_wrong_arguments_are_refused(store):
     with pytest.raises(TypeError, match="each inside the vector"):
         Record(gym.make_vec("CartPole-v1"), store, "train")

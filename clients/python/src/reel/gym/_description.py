@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.utils import EzPickle
 
 from reel import Description
 from reel.gym._layers import Env, is_passive, layers_of
@@ -86,10 +87,12 @@ def _name(base: Env) -> str:
 def _arguments(base: Env) -> dict[str, Any]:
     if base.spec is not None:
         return dict(base.spec.kwargs)
+    if not hasattr(base, "_ezpickle_args"):
+        return {}
     # EzPickle keeps them, and the class that handed them over knows their names.
-    values = getattr(base, "_ezpickle_args", ())
-    names = inspect.signature(next(iter(snapshots_of(base)), type(base))).parameters
-    return dict(zip(names, values, strict=False)) | getattr(base, "_ezpickle_kwargs", {})
+    owner = next((cls for cls in type(base).__mro__ if EzPickle in cls.__bases__), type(base))
+    named = zip(inspect.signature(owner).parameters, base._ezpickle_args, strict=False)
+    return {**dict(named), **getattr(base, "_ezpickle_kwargs", {})}
 
 
 def _versions(layers: list[Env]) -> str:

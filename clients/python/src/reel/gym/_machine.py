@@ -58,7 +58,8 @@ class Machine:
     """Steps, saves and restores an environment. It is not safe for concurrent use."""
 
     def __init__(self, env: Env | Callable[[], Env]) -> None:
-        self._make = None if isinstance(env, gym.Env) else env
+        #: What makes a new environment, if that was given.
+        self.make = None if isinstance(env, gym.Env) else env
         self._adopt(env if isinstance(env, gym.Env) else _made(env))
         layers = layers_of(self.env)
         #: The layers that have no exact snapshots. With any, it replays from the reset.
@@ -72,7 +73,7 @@ class Machine:
         self.observation: Any = None
         self._inputs = Inputs(self.env.action_space)
         self._is_known = all(map(is_builtin, layers))
-        self._renew = renewer(self.env) if self.inexact and not self._make else None
+        self._renew = renewer(self.env) if self.inexact and not self.make else None
         self._checksum = 0
         self._start: bytes | None = None  # The state, until the episode's first step.
 
@@ -231,9 +232,9 @@ class Machine:
 
     def _replace(self) -> None:
         """Get a new environment, since an unknown layer may remember earlier episodes."""
-        if self._make is not None:
+        if self.make is not None:
             self.env.close()  # First, since some allow only one in a process.
-            self._adopt(_made(self._make))
+            self._adopt(_made(self.make))
         elif self._renew is not None:
             self._adopt(self._renew(self.env))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from math import isfinite
 from typing import Any, SupportsFloat, TypeVar
 
@@ -90,14 +91,14 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
         recorder = self._recorder or self._begin()
         try:
             result = machine.play(action, data)
+            _, reward, terminated, truncated, _ = result
+            if isinstance(reward, _NUMBERS) and isfinite(reward) and not (terminated or truncated):
+                recorder._send(data, 1, _encode_reward(reward))  # type: ignore[arg-type]
+            else:
+                recorder.record(data, _values(reward, terminated, truncated))
         except KeyboardInterrupt:
             self._leave("a step was interrupted")
             raise
-        _, reward, terminated, truncated, _ = result
-        if isinstance(reward, _NUMBERS) and isfinite(reward) and not (terminated or truncated):
-            recorder._send(data, 1, _encode_reward(reward))  # type: ignore[arg-type]
-        else:
-            recorder.record(data, _values(reward, terminated, truncated))
         return result
 
     def moment(self) -> Moment:
@@ -138,6 +139,11 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
             self._store.flush()
         finally:
             super().close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy records episodes of its own, from its next reset or restore."""
+        copy = partial(type(self), keyframe_every=self._every, meta=self._meta)
+        return copy, (self._machine.make or self.env, self._store, self._name)
 
     def _begin(self) -> Recorder:
         if self._lost:
