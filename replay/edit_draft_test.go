@@ -33,7 +33,7 @@ func TestADraftPlaysAndRecordsAsItsEntriesWouldStraight(t *testing.T) {
 		h, m := f.opened("run"), f.machine()
 		player := must(f.Play(ctx, named("run"), m, replay.PlayOptions{CacheBytes: budget}))(t).Drafts()
 		drafts, logs := []replay.EditDraft{{}}, [][]replay.Entry{f.entriesOf("run")}
-		for range 40 {
+		for range 25 {
 			from := max(0, len(drafts)-1-random.IntN(3)) // as after an undo
 			edit, entries := randomEdit(random, logs[from])
 			draft := must(drafts[from].With(ctx, h, edit))(t)

@@ -1,6 +1,7 @@
 package viewer_test
 
 import (
+	"image/color"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -69,7 +70,11 @@ func openHour(b *testing.B) hour {
 	f.serve(viewer.Options{ReadOnly: true})
 	p := f.visit(testbrowser.Start(b), "#hour@1")
 	p.shows("root", 1)
-	p.Wait("(t => performance.now() - t.at(-1).responseEnd > 1000)(performance.getEntriesByType('resource'))") // the filmstrip is complete
+	p.At("#ruler", 0, 0)
+	f.eventually(func() bool {
+		ruler, blank := p.Canvas("#ruler"), color.RGBA{0x1b, 0x1f, 0x27, 0xff}
+		return color.RGBAModel.Convert(ruler.At(ruler.Bounds().Dx()-20, 44)) != blank
+	}, "the filmstrip has its last picture")
 	p.Run(`addEventListener('pointerdown', ({timeStamp}) => window.press = new Promise(done => {
 		const watcher = new MutationObserver(() => {
 			watcher.disconnect();

@@ -64,6 +64,7 @@ func (t *thumbnailer) draw(ctx context.Context, name replay.Name, frame, last re
 	if t.idle == nil {
 		t.idle = time.AfterFunc(thumbnailLinger, t.close)
 	}
+	t.idle.Stop() // a machine may take longer than that to start
 	defer t.idle.Reset(thumbnailLinger)
 
 	// The frame after a keyframe takes one step, however thin the keyframes are.

@@ -47,7 +47,8 @@ export function drag(element, {start, move, end, patient}) {
   element.addEventListener("pointerdown", event => {
     if (event.button !== 0) return;
     element.setPointerCapture(event.pointerId);
-    if (patient && event.pointerType === "touch") held = event;
+    const {type, target, clientX, clientY, offsetX, offsetY} = event; // whose offsets may not outlast it
+    if (patient && event.pointerType === "touch") held = {type, target, clientX, clientY, offsetX, offsetY};
     else begin(event);
   });
   element.addEventListener("pointermove", event => {

@@ -1,6 +1,6 @@
 // The timeline's behaviour: scrubbing, zooming, panning and hovering.
 
-import {$, drag, setText, surface} from "./dom.js";
+import {$, drag, onChange, setText, surface} from "./dom.js";
 import {clamp, clock} from "./format.js";
 import {branchAt, drawLanes, laneHeight, lanesHeight, laneTop} from "./lanes.js";
 import {drawTimes, Filmstrip, rulerHeight} from "./ruler.js";
@@ -54,10 +54,11 @@ export function showTimeline(deck, signal) {
     scroller.scrollTop = clamp(scroller.scrollTop, y + laneHeight(tree) - scroller.clientHeight, y - 4);
   }
 
-  deck.on("draft", () => {
+  const showDraft = onChange(() => {
     measure();
     redraw();
   });
+  deck.on("draft", () => showDraft([deck.identity, deck.draft?.fork, deck.length]));
   deck.on("tree", () => {
     $("extent").style.height = `${lanesHeight(tree)}px`;
     measure();
