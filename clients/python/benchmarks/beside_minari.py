@@ -4,11 +4,12 @@
     python clients/python/benchmarks/beside_minari.py [Atari HalfCheetah CartPole]
 
 Times are CPU times, of Python and replay-probe together. Each is the least of some rounds, in
-which the sides take turns. It needs Linux, for the CPU time of a running child.
+which the sides take turns, and sizes are the median. It needs Linux, for the CPU time of a running child.
 """
 
 import argparse
 import os
+import statistics
 import tempfile
 import time
 import warnings
@@ -93,15 +94,11 @@ def reel_windows(data: reel.gym.Dataset, places: list[tuple[int, int]]) -> None:
         data.window(index, start, WINDOW)
 
 
-def cold_windows(store: reel.Store, make: Callable[[], Any], places: list[tuple[int, int]]) -> float:
-    """Return the time of windows that each find the cache empty, and add to it."""
-    total = 0.0
-    with reel.gym.Dataset(store, make) as data:
-        data.window(0, 0, 1)  # makes the environment
-        for place in places:
-            data.clear_cache()
-            total += timed(partial(reel_windows, data, [place]))
-    return total
+def cold_windows(data: reel.gym.Dataset, places: list[tuple[int, int]]) -> None:
+    """Each finds the cache empty, and adds to it."""
+    for index, start in places:
+        data.clear_cache()
+        data.window(index, start, WINDOW)
 
 
 def size_of(folder: Path) -> int:
@@ -118,13 +115,17 @@ def one_round(workload: Workload, folder: Path) -> dict[str, float]:
 
     bare = timed(partial(play, make(), actions))
     with reel.open(folder / "reel", create=True) as store:
-        ours = timed(partial(record_with_reel, make(), actions, store))
+        work = partial(record_with_reel, make(), actions, store)
+        before = time.process_time()
+        ours = timed(work)
+        in_python = time.process_time() - before
     theirs = timed(partial(record_with_minari, make(), actions))
     figures = {
         "bare": bare / workload.steps,
         "reel bytes": size_of(folder / "reel") / workload.steps,
         "Minari bytes": size_of(folder / "minari") / workload.steps,
         "reel step": ours / workload.steps,
+        "Python step": in_python / workload.steps,
         "Minari step": theirs / workload.steps,
     }
 
@@ -136,25 +137,29 @@ def one_round(workload: Workload, folder: Path) -> dict[str, float]:
             raise AssertionError("the two sides did not record the same play")
         figures["reel cached"] = timed(partial(reel_windows, data, places)) / len(places)
         figures["Minari window"] = timed(partial(minari_windows, peer, places)) / len(places)
-    with reel.open(folder / "reel") as store:
-        figures["reel cold"] = cold_windows(store, make, places) / len(places)
+    with reel.open(folder / "reel") as store, reel.gym.Dataset(store, make) as data:
+        data.window(0, 0, 1)  # which makes the environment
+        figures["reel cold"] = timed(partial(cold_windows, data, places)) / len(places)
     return figures
 
 
 def report(name: str, workload: Workload, rounds: list[dict[str, float]]) -> None:
     figures = {key: min(figures[key] for figures in rounds) for key in rounds[0]}
     for side in ("reel", "Minari"):
-        figures[f"{side} bytes"] = max(figures[f"{side} bytes"] for figures in rounds)
+        figures[f"{side} bytes"] = statistics.median(figures[f"{side} bytes"] for figures in rounds)
+    for side in ("reel", "Python", "Minari"):
         figures[f"{side} added"] = figures[f"{side} step"] - figures["bare"]
     print(f"\n{name}: {workload.steps:,} steps of {workload.env_id}, at {figures['bare'] * 1e6:.1f} µs bare")
     print(f"{'':26}{'reel':>10}{'Minari':>10}{'ratio':>8}{'target':>8}")
     rows = [
         ("bytes a step", "reel bytes", "Minari bytes", 1),
         ("µs added to a step", "reel added", "Minari added", 1e6),
+        ("  without replay-probe's", "Python added", "Minari added", 1e6),
         ("µs for a cold window", "reel cold", "Minari window", 1e6),
         ("µs for a cached window", "reel cached", "Minari window", 1e6),
     ]
-    for (title, ours, theirs, unit), target in zip(rows, workload.targets, strict=True):
+    size, added, cold, cached = workload.targets
+    for (title, ours, theirs, unit), target in zip(rows, (size, added, added, cold, cached), strict=True):
         ratio = figures[ours] / figures[theirs]
         sides = f"{figures[ours] * unit:10.1f}{figures[theirs] * unit:10.1f}"
         print(f"{title:26}{sides}{ratio:8.3f}{target:8}{'' if ratio <= target else '  missed'}", flush=True)
