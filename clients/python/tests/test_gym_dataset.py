@@ -178,7 +178,7 @@ def sample_into(data, seed, answers):
     answers.put((seed, data.sample(4, length=8, seed=seed).observations))
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_workers_read_the_same(store, method):
     record(store, pendulum, [100, 100])
     data = Dataset(store, lambda: gym.make("Pendulum-v1"))

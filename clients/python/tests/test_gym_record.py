@@ -121,7 +121,7 @@ def test_a_moment_refuses_another_episode_of_its_name(store):
 
 
 @pytest.mark.parametrize("mode", list(gym.vector.AutoresetMode)[:2], ids=lambda mode: mode.name)
-@pytest.mark.parametrize("method", [None, "fork", "spawn"])
+@pytest.mark.parametrize("method", [None, "fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_each_worker_of_a_vector_environment_records(store, method, mode):
     vector = partial(gym.vector.AsyncVectorEnv, context=method) if method else gym.vector.SyncVectorEnv
     envs = vector([lambda: Record(gym.make("CartPole-v1"), store, "train")] * 2, autoreset_mode=mode)

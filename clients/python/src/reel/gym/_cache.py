@@ -7,7 +7,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,17 +100,9 @@ def _size(column: Column | _Changes) -> int:
 class _Piece:
     start: int
     stop: int
-    observations: list[Column | _Changes]
-    steps: list[Column]
+    #: Its observations may be _Changes, which a cut turns back into columns.
+    run: Run
     size: int
-
-    def cut(self, start: int, stop: int) -> Run:
-        first, last = start - self.start, stop - self.start
-        return Run(
-            start,
-            [column[first : last + 1] for column in self.observations],
-            [column[first:last] for column in self.steps],
-        )
 
 
 class Cache:
@@ -130,7 +122,7 @@ class Cache:
             return None
         for piece in pieces:
             self._used.move_to_end(piece)
-        return join([p.cut(max(p.start, start), min(p.stop, stop)) for p in pieces])
+        return join([p.run.cut(max(p.start, start), min(p.stop, stop)) for p in pieces])
 
     def put(self, episode: int, run: Run) -> None:
         """Keep a copy of those steps of a run that it lacks."""
@@ -142,14 +134,14 @@ class Cache:
                 self._add(episode, run.cut(first, min(first + _PIECE_STEPS, stop)))
 
     def _add(self, episode: int, run: Run) -> None:
-        observations = [_compact(column) for column in run.observations]
+        observations: list[Any] = [_compact(column) for column in run.observations]
         steps = [column.copy() for column in run.steps]
         size = _OVERHEAD + sum(map(_size, [*observations, *steps]))
         if size > self._budget:
             return
         while self.size + size > self._budget:
             self._drop_oldest()
-        piece = _Piece(run.start, run.stop, observations, steps, size)
+        piece = _Piece(run.start, run.stop, Run(run.start, observations, steps), size)
         bisect.insort(self._episodes.setdefault(episode, []), piece, key=_START)
         self._used[piece] = episode
         self.size += size

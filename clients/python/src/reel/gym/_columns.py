@@ -36,7 +36,7 @@ def to_columns(space: spaces.Space[Any], values: Sequence[Any]) -> list[Column]:
 
 
 def from_columns(space: spaces.Space[Any], columns: Iterator[Column]) -> Any:
-    """Take a space's columns, and arranges them as Minari does.
+    """Take a space's columns, and arrange them as Minari does.
 
     A Dict is a dict and a Tuple a tuple. Text, and other values that differ in size,
     are in lists.

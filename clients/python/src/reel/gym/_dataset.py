@@ -164,7 +164,7 @@ class Dataset:
         self._own_reader().cache = Cache(self._cache_bytes)
 
     def close(self) -> None:
-        """Close the environment and empties the cache. A later read starts afresh."""
+        """Close the environment and empty the cache. A later read starts afresh."""
         reader, self._reader = self._reader, None
         if reader is not None and reader.pid == os.getpid():
             reader.close()

@@ -78,7 +78,7 @@ class Machine:
         self._start: bytes | None = None  # The state, until the episode's first step.
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """Reset the environment, and returns what that does."""
+        """Reset the environment, and return what that does."""
         if self.inexact:
             carried = self._carry(after_reset=False)
             before = encode([save_generator(self._base), carried, seed, options])
@@ -121,7 +121,7 @@ class Machine:
         return result
 
     def action(self, data: bytes) -> Any:
-        """Return the action of a stored input, and sets np_random if that says to."""
+        """Return the action of a stored input, and set np_random if that says to."""
         try:
             generator, data = split_reseeding(data)
             if generator is not None:
