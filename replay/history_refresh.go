@@ -26,10 +26,11 @@ func (h *History) load(ctx context.Context, name Name) error {
 	var grown bool
 	err := h.store.readWithJournals(ctx, func(root objects.ID, j journals) error {
 		next = nil
-		found, err := h.store.historyAt(ctx, h.get, root, j, name, h.tail)
+		found, err := h.store.historyAt(ctx, h.store.recent.before(h.get), root, j, name, h.tail)
 		if err != nil {
 			return err
 		}
+		found.get = h.get
 		if h.branch != nil && h.branch.Identity != found.branch.Identity {
 			return ErrNotFound
 		}

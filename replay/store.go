@@ -87,10 +87,12 @@ type Options struct {
 type Store struct {
 	removalsKept int // defaultRemovalsKept, but in tests
 
-	at        objects.Location
-	options   Options
-	objects   *objects.Store
-	pages     *frametable.Cache[Frame]
+	at      objects.Location
+	options Options
+	objects *objects.Store
+	pages   *frametable.Cache[Frame]
+	// recent has the names and descriptions by which Histories were last opened.
+	recent    *objectCache
 	capPolicy *capPolicy
 
 	backend backend.Backend
@@ -128,7 +130,7 @@ func connect(ctx context.Context, at objects.Location, o Options) (*Store, objec
 		o.Now = time.Now
 	}
 	s := &Store{removalsKept: defaultRemovalsKept, at: at, options: o, pages: frametable.NewCache[Frame](pageCacheBytes)}
-	s.capPolicy = &capPolicy{store: s}
+	s.capPolicy, s.recent = &capPolicy{store: s}, newObjectCache(nil)
 	b, err := backend.Open(ctx, at, backend.Options{Waiting: func(what string) { s.warn("waiting for %s", what) }})
 	if err != nil {
 		return nil, at, err

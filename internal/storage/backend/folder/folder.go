@@ -22,6 +22,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -76,6 +77,7 @@ type store struct {
 	options backend.Options
 
 	prepared atomic.Bool
+	capacity atomic.Pointer[capacity]
 	durable  atomic.Pointer[[]byte] // the last manifest that this backend swapped in and synced
 
 	mu     sync.Mutex
@@ -220,12 +222,22 @@ func (s *store) isEmpty(name string) bool {
 	return err == nil && info.Size() == 0
 }
 
+// A capacity is the size of the device, as it was at some time.
+type capacity struct {
+	bytes int64
+	at    time.Time
+}
+
 func (s *store) Capacity() int64 {
 	if sized, ok := s.fs.(interface{ Capacity() int64 }); ok {
 		return sized.Capacity()
 	}
+	if last := s.capacity.Load(); last != nil && time.Since(last.at) < time.Second {
+		return last.bytes // a commit asks for each object that it writes
+	}
 	for dir := s.root; s.onDisk; dir = filepath.Dir(dir) {
 		if size, err := deviceSize(dir); err == nil {
+			s.capacity.Store(&capacity{size, time.Now()})
 			return size
 		}
 		if dir == filepath.Dir(dir) {
