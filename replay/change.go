@@ -64,7 +64,7 @@ func (s *Store) commit(ctx context.Context, tx *objects.Tx, e edit) error {
 			return e(tx, root, &c)
 		})
 		if err == nil && len(c.updates) > 0 {
-			err = c.commit(ctx, tx, seen)
+			err = c.commit(ctx, tx, seen, s.local != nil && len(c.updates) >= largeChange)
 		}
 		if !errors.Is(err, refs.ErrConflict) || try == maxConflicts {
 			return err
@@ -72,9 +72,26 @@ func (s *Store) commit(ctx context.Context, tx *objects.Tx, e edit) error {
 	}
 }
 
+// largeChange is the number of updates from which a change counts as large.
+const largeChange = 64
+
 // commit commits a change that was worked out against the root seen.
-func (c *change) commit(ctx context.Context, tx *objects.Tx, seen objects.ID) error {
+//
+// A large change's pack is written before the lock is taken. With early, the pages of names are made
+// in time for that pack, where a link takes a byte and not 32, and are used if the root has not moved.
+// Across a network they are better in a small pack of their own, which is read in one piece.
+func (c *change) commit(ctx context.Context, tx *objects.Tx, seen objects.ID, early bool) error {
+	var next objects.ID
+	prepared := false
+	if early {
+		var err error
+		next, err = c.apply(ctx, tx, seen)
+		prepared = err == nil // otherwise the try under the lock has the last word
+	}
 	return tx.Commit(ctx, func(root objects.ID) (objects.ID, error) {
+		if prepared && root == seen {
+			return next, nil
+		}
 		for i := 0; root != seen && i < len(c.rechecks); i++ {
 			if err := c.rechecks[i](root); err != nil {
 				return root, err

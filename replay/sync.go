@@ -184,7 +184,7 @@ func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o Sync
 		})
 		err = ignoreLookAgain(err)
 		if err == nil && len(t.change.updates) > 0 {
-			err = dst.blame("", t.change.commit(ctx, tx, t.root))
+			err = dst.blame("", t.change.commit(ctx, tx, t.root, false))
 		}
 		if !errors.Is(err, refs.ErrConflict) || try == maxConflicts {
 			return t, err

@@ -149,3 +149,33 @@ func TestAPackThatCouldNotBeSyncedLeavesNoDoubtAfterAPowerCut(t *testing.T) {
 		fixtureAt(t, objects.FS(fsys.Crash(seed)), replay.Options{}).sound()
 	}
 }
+
+func TestALargeChangeTakesOnePackUnlessAnotherOvertakesIt(t *testing.T) {
+	for _, overtaken := range []bool{false, true} {
+		ctx, fsys := t.Context(), faultfs.New()
+		f, other := fixtureAt(t, objects.FS(fsys), replay.Options{}), fixtureAt(t, objects.FS(fsys), replay.Options{})
+		f.record("game", 1, 10, replay.RecordOptions{})
+		var sets []replay.States
+		for i := range 100 {
+			load := func([]byte, int) ([]byte, error) {
+				noise := make([]byte, 2000)
+				_, err := rand.NewChaCha8([32]byte{byte(i)}).Read(noise)
+				return noise, err
+			}
+			sets = append(sets, replay.States{Recording: fmt.Sprint("set", i), Frames: []replay.Frame{0}, Load: load})
+		}
+		var packs atomic.Int64
+		fsys.Inject(func(op faultfs.Op) error {
+			if op.Kind == faultfs.Create && strings.HasSuffix(op.Path, ".pack") && packs.Add(1) == 1 && overtaken {
+				return other.Pin(ctx, "game", true)
+			}
+			return nil
+		})
+		check(t, f.Import(ctx, sets...))
+		listed := must(f.List(ctx, ""))(t)
+		if len(listed) != 101 || listed[0].Pinned != overtaken || !overtaken && packs.Load() != 1 {
+			t.Errorf("overtaken is %v: there are %d recordings in %d packs, and pinned is %v", overtaken, len(listed), packs.Load(), listed[0].Pinned)
+		}
+		f.sound()
+	}
+}
