@@ -23,41 +23,6 @@ const (
 	pingEvery = 30 * time.Second
 )
 
-// A request is any message from the page. The manual says which types have which fields.
-type request struct {
-	Type     string       `json:"type"`
-	ID       int64        `json:"id"`
-	Branch   string       `json:"branch"`
-	Identity string       `json:"identity"`
-	Frame    replay.Frame `json:"frame"`
-
-	Live   bool         `json:"live"`
-	Sound  bool         `json:"sound"`
-	Recall replay.Frame `json:"recall"`
-	Region int          `json:"region"`
-	Offset int          `json:"offset"`
-
-	Job     jobKind  `json:"job"`
-	Buttons []string `json:"buttons"`
-	Speed   float64  `json:"speed"`
-
-	View   view   `json:"view"`
-	When   string `json:"when"`
-	Name   string `json:"name"`
-	Note   string `json:"note"`
-	Whole  bool   `json:"whole"`
-	Pinned bool   `json:"pinned"`
-
-	First  replay.Frame `json:"first"`
-	Last   replay.Frame `json:"last"`
-	Player int          `json:"player"`
-	Button string       `json:"button"`
-	Held   bool         `json:"held"`
-	Joins  bool         `json:"joins"`
-
-	draft replay.EditDraft // the tab's of that identity, when the request came
-}
-
 // A problemMessage says that a request failed, or with Gone that the session has.
 type problemMessage struct {
 	Type string `json:"type"`

@@ -8,6 +8,7 @@
 
 import {connect} from "./connection.js";
 import {Drafts} from "./drafts.js";
+import {followBranch} from "./follow.js";
 import {clamp} from "./format.js";
 import {Tree} from "./tree.js";
 import {View} from "./view.js";
@@ -35,6 +36,7 @@ export class Deck extends EventTarget {
   gone; // why the session is over
   lost = false; // it is over because the server has gone
   jobPaused = false;
+  recorded; // the name of the branch that this tab's last job made
   ram = {region: 0, offset: 0};
   decided = {}; // the decisions last received: {branch, frame, list}
 
@@ -45,7 +47,6 @@ export class Deck extends EventTarget {
   #wanted; // the frame that it asked for
   #buttons = [];
   #details; // the last message of that type
-  #recorded; // the branch that this tab's last job made
   #queued; // the kind of job to start next
   #parent; // the lane of the branch that the job started from
   #resume; // the mode to go back to after a drag or a rewind
@@ -330,7 +331,7 @@ export class Deck extends EventTarget {
     if (own && !info.branches.some(b => b.name === own.name)) info.branches.push(own);
     this.tree.update(info.branches);
     if (this.#opening) this.#arrive(this.#opening);
-    else this.#follow(had);
+    else if (!followBranch(this, had)) this.#setMode("paused");
     this.view.send();
     this.drafts.restore();
     this.emit("tree");
@@ -344,25 +345,6 @@ export class Deck extends EventTarget {
     if (!this.tree.branches.has(branch)) return;
     this.#turnTo(branch);
     this.open({...moment, branch});
-  }
-
-  // follow keeps up with what others have done to the branch that is shown.
-  #follow(had) {
-    const same = this.tree.withIdentity(this.identity), named = this.current;
-    if (same && same !== named) {
-      this.say(`${this.branch} is now named ${same.name}`);
-      this.branch = same.name;
-      this.refresh();
-    } else if (!named) this.#setMode("paused");
-    else if (!same && named.identity && this.#recorded === named.name && !this.identity) this.identity = named.identity;
-    else if (!same && named.identity) {
-      if (this.identity) this.say(`${this.branch} was removed, and this is a new branch of that name`);
-      this.identity = named.identity;
-      this.decided = {};
-      this.pauseAt(this.frame);
-    } else if (had?.live && !named.live && this.#recorded !== named.name) {
-      this.say(`The recorder of ${named.name} has ended, at frame ${named.frames}`);
-    }
   }
 
   #onDetails(details) {
@@ -416,7 +398,7 @@ export class Deck extends EventTarget {
     if (job.state === "running") {
       const lane = {name: job.branch, parent: this.#parent.name, fork: job.frame, frames: job.frame, live: true};
       if (!this.tree.branches.has(job.branch)) this.tree.update([...this.tree.branches.values(), lane]);
-      this.#recorded = job.branch;
+      this.recorded = job.branch;
       this.goLive(job.branch);
     } else if (job.state === "ended" && job.job === "keep") {
       if (job.note) this.#onKept(job.branch);

@@ -100,7 +100,8 @@ function makePlot(series, remove) {
 
 function showReadings({series, outputs, note}, deck, branches) {
   outputs.forEach((output, i) => {
-    const branch = branches[i], value = branch && series.at(branch.name, deck.frame);
+    const branch = branches[i], behind = branch?.live && deck.mode === "live" ? 2 * deck.info.rate : 0; // the store lags behind the picture
+    const value = branch && series.latest(branch.name, deck.frame - Math.round(behind), deck.frame);
     const none = value === null || deck.frame > branch?.frames || series.errors.has(branch?.identity);
     setText(output, !branch ? "" : none ? "–" : value === undefined ? "…" : series.condition ? String(Boolean(value)) : brief(value));
   });

@@ -12,9 +12,9 @@ export function showSearch(deck, timeline, signal) {
   let search;
 
   function begin(where) {
+    if (search?.failed) setText($("mistake"), "");
     search?.stop.abort();
     search = where && deck.current ? {where, identity: deck.identity, starts: [], ends: [], through: -1, stop: new AbortController()} : undefined;
-    setText($("mistake"), "");
     goOn();
     show();
   }

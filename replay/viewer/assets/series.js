@@ -43,10 +43,10 @@ export class Series {
     }
   }
 
-  // at returns the result at a frame, or undefined if that is not known.
-  at(name, frame) {
+  // latest returns the last result that is known within a range, if any is.
+  latest(name, first, last) {
     let result;
-    this.each(name, frame, frame, (_from, _to, value) => result = value);
+    this.each(name, first, last, (_from, _to, value) => result = value);
     return result;
   }
 
