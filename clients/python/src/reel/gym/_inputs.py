@@ -5,7 +5,7 @@ An input is one of:
 - nothing: an idle entry, which stands for the space's zero action;
 - _RAW and the elements of an array that has the space's dtype and shape;
 - any action, encoded;
-- _RESEED and an encoded pair: the state to give np_random, and then an input.
+- RESEED and an encoded pair: the state to give np_random, and then an input.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from gymnasium.wrappers.utils import create_zero_array
 from reel.gym._encoding import decode, encode
 
 _RAW = b"\x00"
-_RESEED = b"\x01"
+RESEED = b"\x01"
 
 _INTEGERS = (int, np.int64, np.int32)
 _MAX_REMEMBERED = 1024
@@ -69,12 +69,10 @@ class Inputs:
 
 def reseeding(generator: Any, data: bytes) -> bytes:
     """Return an input that sets np_random to a state, and then does as data does."""
-    return _RESEED + encode((generator, data))
+    return RESEED + encode((generator, data))
 
 
 def split_reseeding(data: bytes) -> tuple[Any, bytes]:
-    """Undo reseeding(). The state is None for any other input."""
-    if data[:1] != _RESEED:
-        return None, data
+    """Undo reseeding()."""
     generator, data = decode(data[1:])
     return generator, data

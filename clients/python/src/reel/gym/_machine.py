@@ -25,7 +25,7 @@ from reel import DivergedError, UsageError, WrongMachineError
 from reel.gym._description import describe
 from reel.gym._encoding import decode, encode
 from reel.gym._generators import GeneratorWatch, load_generator, save_generator
-from reel.gym._inputs import Inputs, reseeding, split_reseeding
+from reel.gym._inputs import RESEED, Inputs, reseeding, split_reseeding
 from reel.gym._layers import Env, is_passive, layers_of, renewer
 from reel.gym._snapshots import Snapshot, is_builtin, is_exact, snapshots_of
 
@@ -114,7 +114,10 @@ class Machine:
             outcome = _pack_outcome(reward, terminated, truncated)
         except (struct.error, ValueError):  # Such as a reward for each of several goals.
             outcome = encode([reward, terminated, truncated])
-        self._checksum = _add_observation(crc32(data + outcome, self._checksum), observation)
+        if type(observation) is np.ndarray and observation.nbytes < _LARGE and not observation.dtype.hasobject:
+            self._checksum = crc32(data + outcome + observation.tobytes(), self._checksum)
+        else:
+            self._checksum = _add_observation(crc32(data + outcome, self._checksum), observation)
         self.observation = observation
         self._start = None
         self._generator.note()
@@ -123,8 +126,8 @@ class Machine:
     def action(self, data: bytes) -> Any:
         """Return the action of a stored input, and set np_random if that says to."""
         try:
-            generator, data = split_reseeding(data)
-            if generator is not None:
+            if data[:1] == RESEED:
+                generator, data = split_reseeding(data)
                 load_generator(self._base, generator)
             return self._inputs.action(data)
         except _MISFITS as error:
@@ -243,10 +246,9 @@ class Machine:
 
 
 def _add_observation(checksum: int, observation: Any) -> int:
+    """Go on with a checksum over an observation that is not a small array."""
     if type(observation) is not np.ndarray or observation.dtype.hasobject:
         return crc32(encode(observation), checksum)
-    if observation.nbytes < _LARGE:
-        return crc32(observation.tobytes(), checksum)
     # A picture's CRC would be most of what recording costs. So its words are laid out
     # in a grid, of which the sums of the rows and of the columns are taken.
     data = observation.ravel().view(np.uint8)
