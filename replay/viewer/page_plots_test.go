@@ -71,6 +71,7 @@ func plots(f *fixture, b testbrowser.Browser) {
 	p.ClickAt(testbrowser.Point{X: p.onRuler(0.75).X, Y: p.At(".plot canvas", 0, 0.8).Y})
 	p.shows("root", 4500)
 	p.reads(2, fmt.Sprint(target("game", 4500), " –"))
+	p.Wait("/^\\d+ to \\d+$/.test($('.plot:nth-child(2) .range').textContent)") // and no longer that it is replaying
 
 	p.enter("#watch", "'"+oddName+"' + altitude")
 	p.WaitText("#mistake", `nothing is named "altitude"`)

@@ -113,7 +113,9 @@ function draw({series, canvas, range}, span, branches, draftFork, first, last) {
   canvas.style.width = `${span.width}px`;
   const g = surface(canvas, span.width, height), all = branches.map(({name}) => columnsOf(series, name, span, first, last));
   const low = Math.min(...all.map(c => c.least), series.condition ? 0 : Infinity), high = Math.max(...all.map(c => c.most), series.condition ? 1 : -Infinity);
-  if (low > high) return setText(range, "");
+  const lacks = ({name, identity, live}) => !live && !series.errors.has(identity) && series.gap(name, first, last);
+  const pending = series.replays && branches.some(lacks) ? "replaying…" : "";
+  if (low > high) return setText(range, pending);
   const y = value => Math.round(top + (high === low ? 0.5 : (high - value) / (high - low)) * (bottom - top));
   for (const [i, {lows, highs}] of [...all.entries()].reverse()) {
     g.fillStyle = i ? colours.compared : colours.own;
@@ -125,7 +127,7 @@ function draw({series, canvas, range}, span, branches, draftFork, first, last) {
     g.fillStyle = colours.stale;
     g.fillRect(Math.max(0, span.x(draftFork)), 0, span.width, height);
   }
-  setText(range, series.condition || high === low ? "" : `${brief(low)} to ${brief(high)}`);
+  setText(range, [pending, !series.condition && high > low && `${brief(low)} to ${brief(high)}`].filter(Boolean).join(" "));
 }
 
 // columnsOf returns the least and the greatest result in each column of pixels, so that no
