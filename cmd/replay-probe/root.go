@@ -60,8 +60,8 @@ func (a *app) root() *cobra.Command {
 		Long: `Record a game frame by frame, go back to any moment, and play on differently.
 
 A SPEC is RECORDING[/BRANCH][@WHEN]. The branch defaults to root. WHEN is a frame
-(500), a time (1m30s), either one back from the end (-30s), a mark's name, or
-end, the default.`,
+(500), a time (1m30s or 1:30), either one back from the end (-30s), a mark's
+name, or end, the default.`,
 		Example: `  replay-probe record pong --rom efp.nes --bot random --frames 3600
   replay-probe seek pong@30s --png at.png
   replay-probe branch pong@500`,
