@@ -145,7 +145,7 @@ func (c *cursor) showFrame(ctx context.Context, to replay.Frame, withSound bool)
 		s.listen(c.machine)
 	}
 	s.take(c.machine)
-	return nil
+	return emu.Err(c.machine)
 }
 
 // showState shows the imported state at or before a frame, and returns its frame.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -332,6 +333,20 @@ func TestAWorldThatHasBlownUpIsStillShown(t *testing.T) {
 	f.serve(viewer.Options{})
 	got := f.dial("game").seek("root", 3)
 	if len(got.World.Bodies) != 1 || !bytes.Equal(got.pixels, f.arenaAt("game", 3).Picture().Pix) {
+		t.Errorf("the answer is a %s: %q", got.Type, got.Text)
+	}
+}
+
+type blindArena struct{ *arena.Machine }
+
+func (blindArena) Err() error { return errors.New("there is no OpenGL") }
+
+func TestAMachineThatCannotDrawSaysWhy(t *testing.T) {
+	f := newFixture(t)
+	f.record("game", arena.New(), 5, wander)
+	f.newMachine = func(replay.RecordingInfo) (emu.Machine, error) { return blindArena{arena.New()}, nil }
+	f.serve(viewer.Options{})
+	if got := f.dial("game").seek("root", 3); !strings.Contains(got.Text, "no OpenGL") {
 		t.Errorf("the answer is a %s: %q", got.Type, got.Text)
 	}
 }
