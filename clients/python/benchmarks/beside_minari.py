@@ -9,6 +9,7 @@ which the sides take turns, and sizes are the median. It needs Linux, for the CP
 
 import argparse
 import os
+import resource
 import statistics
 import tempfile
 import time
@@ -45,10 +46,12 @@ WORKLOADS = {
 
 
 def cpu_seconds() -> float:
-    """Return the CPU time of this process and of its running children."""
+    """Return the CPU time of this process and of its children, running or ended."""
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
     children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
     # This is the ID of a process's CPU clock, as clock_getcpuclockid makes it.
-    return time.process_time() + sum(time.clock_gettime(~int(pid) << 3 | 2) for pid in children)
+    running = sum(time.clock_gettime(~int(pid) << 3 | 2) for pid in children)
+    return time.process_time() + running + ended.ru_utime + ended.ru_stime
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -71,6 +74,7 @@ def record_with_reel(env: gym.Env[Any, Any], actions: list[Any], store: reel.Sto
     recording = reel.gym.Record(env, store, "train")
     play(recording, actions)
     recording.close()
+    store.close()  # which merges the packs
 
 
 def record_with_minari(env: gym.Env[Any, Any], actions: list[Any]) -> None:
