@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/internal/app/connect"
+	"github.com/reel/reel/internal/app/machines"
 )
 
 func init() { register(groupHidden, connectCommand) }
@@ -39,6 +40,7 @@ func connectCommand(a *app) *cobra.Command {
 
 // runForClient runs a command line on the same store, and returns its JSON.
 func (a *app) runForClient(ctx context.Context, args []string, warn func(string)) ([]byte, error) {
+	defer context.AfterFunc(ctx, machines.Hurry)() // the client has gone
 	var output bytes.Buffer
 	inner := &app{stdout: &output, stderr: warningWriter(warn)}
 	_, err := inner.execute(ctx, append([]string{"--json", "--store=" + a.store}, args...))

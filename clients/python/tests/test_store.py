@@ -254,3 +254,11 @@ def test_the_manuals_example_prints_what_it_says(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(example, {})  # noqa: S102
     assert capsys.readouterr().out.split() == re.findall(r"# (\d+)", example) == ["45", "10"]
+
+
+def test_a_branch_that_is_closed_after_a_flush_is_idle(store):
+    with store.record("ep", Plain(), numbered=True) as recorder:
+        recorder.step(b"")
+        assert store.list()[0].live
+    assert not store.list()[0].live
+    assert store.resume(recorder.name, Plain()).frame == 1

@@ -199,6 +199,7 @@ func (s *session) close(ctx context.Context, id uint32) error {
 		return r.err
 	case r != nil:
 		s.closed.Add(id, r.position())
+		s.unflushed = true // in a batch it is live until the next commit
 		return r.Close(ctx)
 	case p != nil:
 		machines.Close(p.machine)
