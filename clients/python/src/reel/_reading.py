@@ -56,11 +56,6 @@ class Span:
         return description_from(self._keys["machine"])
 
     @property
-    def meta(self) -> dict[str, str]:
-        """The branch's metadata, if the description was asked for."""
-        return dict(self._keys.get("meta", {}))
-
-    @property
     def value_names(self) -> list[str]:
         """Those that the branch has, if the description was asked for."""
         return list(self._keys.get("values", []))
