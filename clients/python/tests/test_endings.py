@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import pickle
+import re
 import signal
 import struct
 import subprocess
@@ -65,7 +66,7 @@ def test_however_python_ends_its_frames_are_kept_and_its_child_goes(tmp_path, nu
             os.killpg(python.pid, sent)  # as a terminal does
         said = python.communicate(timeout=60)[1]
     assert python.returncode == status
-    assert b"reel._errors" not in said
+    assert not re.search(rb"reel\.\w*Error", said)
     await_end(child)
     with reel.open(tmp_path / "s") as store:
         [branch] = store.list("run*")

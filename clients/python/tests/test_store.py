@@ -58,7 +58,7 @@ def test_a_fork_in_place_does_not_move_the_machine(store):
     record(store, "run", machine, 50)
     store.play("run@45", machine).close()
     steps = machine.steps
-    with store.fork("run@45", machine, name="here", in_place=True) as fork:
+    with store._fork("run@45", machine, 30, None, name="here", in_place=True) as fork:
         assert machine.steps == steps
         fork.step(b"x")
     assert store.command("verify", "run/here", served(Full))["ok"]

@@ -148,10 +148,8 @@ class Connection:
                     return json.loads(text), parts
                 except ValueError as error:
                     raise _framing.BrokenError(f"its answer is not JSON: {error}") from None
-            try:
-                reply = _framing.message(b"R", _machine.answer(machine, kind, body))
-            except Exception as error:
-                raised, reply = raised or error, _framing.failure(error)
+            reply, failure = _machine.reply(machine, kind, body)
+            raised = raised or failure
             self._write(reply)
 
     def _notice(self, kind: bytes, body: bytes) -> None:
@@ -214,6 +212,11 @@ class Connection:
         self._child.returncode = 0  # it is not this process's to wait for
         for file in (self._to, self._from, self._said):
             file.close()
+
+
+def branch_name(keys: dict[str, Any]) -> str:
+    """Return the RECORDING/BRANCH that an answer is about."""
+    return f"{keys['recording']}/{keys['branch']}"
 
 
 def _message(kind: bytes, call: dict[str, Any], parts: tuple[bytes, ...]) -> bytes:

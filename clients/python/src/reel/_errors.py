@@ -49,6 +49,10 @@ class Warning(UserWarning):
     """Something to know although the work goes on, such as an eviction or a damaged keyframe."""
 
 
+# Tracebacks and pickles then have the name that a user can import.
+for _exception in (Error, *Error.__subclasses__(), Warning):
+    _exception.__module__ = "reel"
+
 _BY_CODE: dict[int, type[Error]] = {
     2: UsageError,
     3: DivergedError,

@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from reel import _framing
+
 REQUESTS = b"snrkpmwi"
 U64 = (1 << 64) - 1
 
@@ -108,7 +110,15 @@ def as_bytes(data: Any) -> bytes:
     return data if type(data) is bytes else memoryview(data).tobytes()
 
 
-def answer(machine: Any, request: bytes, body: bytes) -> bytes:
+def reply(machine: Any, request: bytes, body: bytes) -> tuple[bytes, Exception | None]:
+    """Return the message that answers a machine request, and what the machine raised if it failed."""
+    try:
+        return _framing.message(b"R", _answer(machine, request, body)), None
+    except Exception as error:
+        return _framing.failure(error), error
+
+
+def _answer(machine: Any, request: bytes, body: bytes) -> bytes:
     """Do what a machine request asks, and return the body of its answer."""
     if request == b"s":
         machine.step(body)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from reel._connection import Answer, Connection
+from reel._connection import Answer, Connection, branch_name
 from reel._machine import Machine
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Player:
         self._machine = machine
         self._closed = False
         position, _ = connection.call(call, machine=machine)
-        self.name = f"{position['recording']}/{position['branch']}"
+        self.name = branch_name(position)
         self.frame, self.frames = position["frame"], position["frames"]
 
     def _call(self, call: str, **keys: object) -> Answer:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from reel._connection import branch_name
 from reel._errors import DivergedError, UsageError
 from reel._machine import Description, description_from
 
@@ -38,10 +39,9 @@ class Span:
     def __init__(self, store: "Store", keys: dict[str, Any], parts: list[bytes], value_names: Sequence[str]) -> None:
         self._store = store
         self._keys = keys
-        self.name = f"{keys['recording']}/{keys['branch']}"
+        self.name = branch_name(keys)
         self.start: int = keys["from"]
         self.stop: int = keys["to"]
-        self.frames: int = keys["frames"]
         self.state, self._sizes, self._inputs, self._checks, *columns = parts
         self.values = {name: np.frombuffer(data, "<f8") for name, data in zip(value_names, columns, strict=True)}
 

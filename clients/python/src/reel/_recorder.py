@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from reel import _framing
-from reel._connection import Connection
+from reel._connection import Connection, branch_name
 from reel._errors import UsageError
 from reel._machine import U64, Machine, as_bytes
 
@@ -43,6 +43,12 @@ def encode_values(values: Mapping[str, float]) -> bytes:
     if len(values) > 255:
         raise UsageError(f"a frame has {len(values)} values, and the limit is 255")
     return encoded
+
+
+def check_spacing(keyframe_every: int | None) -> None:
+    """Refuse a distance between keyframes that cannot be. None stands for a default."""
+    if keyframe_every is not None and keyframe_every < 1:
+        raise UsageError(f"keyframes cannot be {keyframe_every} frames apart")
 
 
 class Recorder:
@@ -82,7 +88,7 @@ class Recorder:
         """RECORDING/BRANCH. A numbered one is asked for at the first use, while the store is open."""
         if "branch" not in self._position:
             self._position, _ = self._connection.call({"call": "position", "id": self._id})
-        return f"{self._position['recording']}/{self._position['branch']}"
+        return branch_name(self._position)
 
     def step(self, input: bytes, values: Mapping[str, float] | None = None) -> Any:
         """Step the machine, record that, and return what the machine's `step` did.

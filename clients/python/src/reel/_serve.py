@@ -43,9 +43,5 @@ def _answer_all(machine: _machine.Machine, send: Callable[[bytes], None]) -> Non
     reader = _framing.Reader(partial(os.read, 0), _framing.MAX_BODY)
     reader.greeting()
     while True:
-        request, body = reader.message(_machine.REQUESTS)
-        try:
-            reply = _framing.message(b"R", _machine.answer(machine, request, body))
-        except Exception as error:
-            reply = _framing.failure(error)
+        reply, _ = _machine.reply(machine, *reader.message(_machine.REQUESTS))
         send(reply)

@@ -18,7 +18,7 @@ from reel._connection import Connection
 from reel._errors import UsageError
 from reel._machine import Machine, as_bytes, describe
 from reel._player import Player
-from reel._recorder import Recorder
+from reel._recorder import Recorder, check_spacing
 
 _Path = str | os.PathLike[str]
 
@@ -131,12 +131,21 @@ class Store:
         name: str | None = None,
         keyframe_every: int = 30,
         meta: Mapping[str, str] | None = None,
+    ) -> Recorder:
+        """Take the machine to a moment, and record on in a new branch, by default like `fork-at-500-1`."""
+        return self._fork(spec, machine, keyframe_every, meta, name=name)
+
+    def _fork(
+        self,
+        spec: str,
+        machine: Machine,
+        keyframe_every: int,
+        meta: Mapping[str, str] | None,
+        *,
+        name: str | None = None,
         in_place: bool = False,
     ) -> Recorder:
-        """Take the machine to a moment, and record on in a new branch, by default like `fork-at-500-1`.
-
-        `in_place` says that a player has just taken the machine there.
-        """
+        """As `fork`. With `in_place` the caller vouches that the machine is at that moment, as reel.gym can."""
         connection, call = self._start("fork", machine, keyframe_every, meta)
         position, _ = connection.call(call | {"spec": spec, "name": name, "in_place": in_place}, machine=machine)
         return Recorder(self, connection, call, machine, position, in_batch=True)
@@ -152,8 +161,7 @@ class Store:
     def _start(
         self, call: str, machine: Machine, keyframe_every: int, meta: Mapping[str, str] | None
     ) -> tuple[Connection, dict[str, Any]]:
-        if keyframe_every < 1:
-            raise UsageError(f"keyframes cannot be {keyframe_every} frames apart")
+        check_spacing(keyframe_every)
         connection = self._connect()
         return connection, {
             "call": call,

@@ -6,7 +6,7 @@ environment or wrapper of your own. `python -m reel.gym` is a command for --mach
 """
 
 try:
-    import gymnasium  # noqa: F401
+    import gymnasium as _gymnasium  # noqa: F401
 except ImportError as error:
     raise ImportError("reel.gym needs Gymnasium: pip install gymnasium") from error
 

@@ -86,7 +86,7 @@ def _make(options: argparse.Namespace) -> Env:
     return env
 
 
-def main() -> None:
+def _main() -> None:
     """Serve the environment that the command line names."""
     options = _parser().parse_args()
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame draws into memory, and needs no display.
@@ -94,4 +94,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    _main()

@@ -35,6 +35,9 @@ class _Steps:
     terminations: Column = field(repr=False)
     truncations: Column = field(repr=False)
 
+    def __len__(self) -> int:
+        return len(self.rewards)
+
 
 @dataclass(frozen=True, eq=False)
 class Episode(_Steps):
@@ -47,9 +50,6 @@ class Episode(_Steps):
     #: The frame of the first observation.
     start: int
 
-    def __len__(self) -> int:
-        return len(self.rewards)
-
 
 @dataclass(frozen=True, eq=False)
 class Batch(_Steps):
@@ -58,9 +58,6 @@ class Batch(_Steps):
     #: For each window, the index of its episode, and the frame at which it starts.
     episodes: Column
     starts: Column
-
-    def __len__(self) -> int:
-        return len(self.rewards)
 
 
 class Dataset:
@@ -73,6 +70,9 @@ class Dataset:
     It can be pickled, used after a fork and shared by threads. Each process has its own
     environment and cache.
     """
+
+    #: The branch of each episode, with its length, metadata and totals.
+    branches: list[Branch]
 
     def __init__(
         self,
@@ -89,8 +89,7 @@ class Dataset:
             raise TypeError("Dataset takes a function that makes the environment")
         if cache_bytes < 0:
             raise UsageError(f"cache_bytes must not be negative, and is {cache_bytes}")
-        #: The branch of each episode, with its length, metadata and totals.
-        self.branches: list[Branch] = store.list(pattern, where=where, sort=sort, top=top)
+        self.branches = store.list(pattern, where=where, sort=sort, top=top)
         self._store = store
         self._make_env = CloudpickleWrapper(make_env)  # So that a lambda will do.
         self._cache_bytes = cache_bytes

@@ -44,12 +44,14 @@ class Moment:
     It is good in any process once it has been pickled or inherited by a fork, or the store flushed.
     """
 
+    __module__ = "reel.gym"  # So that a saved pickle outlasts this file's name.
+
     #: The branch, as RECORDING/BRANCH.
     branch: str
     #: How many steps of the episode came before it.
     frame: int
     #: Of the whole episode up to here, so that no other can pass for it.
-    checksum: int
+    _checksum: int = field(repr=False)
     _unflushed: Unflushed | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -62,7 +64,7 @@ class Moment:
     def __reduce__(self) -> tuple[Any, ...]:
         if self._unflushed is not None:
             self._unflushed.flush()
-        return Moment, (self.branch, self.frame, self.checksum)
+        return Moment, (self.branch, self.frame, self._checksum)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Moment:
         return self

@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from reel._errors import ConflictError, Error, UsageError
 from reel._reading import read
-from reel._recorder import Recorder, value_encoder
+from reel._recorder import Recorder, check_spacing, value_encoder
 from reel._store import Store
 from reel.gym._columns import keep
 from reel.gym._machine import Machine
@@ -48,8 +48,7 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
     ) -> None:
         if not isinstance(store, Store):
             raise TypeError(f"Record takes a store from reel.open, not {store!r}")
-        if keyframe_every is not None and keyframe_every < 1:
-            raise UsageError(f"keyframes cannot be {keyframe_every} steps apart")
+        check_spacing(keyframe_every)
         self._machine = Machine(env)
         super().__init__(self._machine.env)
         self._store = store
@@ -127,7 +126,7 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
             self.env = machine.env
         if isinstance(moment, str):
             moment = Moment(branch, frame, machine.checksum(), Unflushed(self._store))
-        elif machine.checksum() != moment.checksum:
+        elif machine.checksum() != moment._checksum:
             raise ConflictError(f"{branch} is no longer the episode that the moment {moment} was taken in")
         self._restored, self._lost = moment, None
         return keep(machine.observation)  # type: ignore[no-any-return]
@@ -149,8 +148,8 @@ class Record(gym.Wrapper[Observation, Action, Observation, Action]):
         if self._lost:
             raise _NoEpisodeError(f"the environment needs reset() or restore(), since {self._lost}")
         if self._restored is not None:
-            self._recorder = self._store.fork(
-                str(self._restored), self._machine, keyframe_every=self._every, meta=self._meta, in_place=True
+            self._recorder = self._store._fork(
+                str(self._restored), self._machine, self._every, self._meta, in_place=True
             )
             self._restored = None
         else:

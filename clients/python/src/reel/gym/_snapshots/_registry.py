@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from reel._recorder import check_spacing
 from reel.gym._snapshots import _atari, _box2d, _gymnasium, _mujoco, _retro, _snapshot
 from reel.gym._snapshots._snapshot import Snapshot
 
@@ -44,8 +45,7 @@ def register(
     names = [attributes] if isinstance(attributes, str) else list(attributes)
     if (save is None) != (load is None) or (save is not None and names):
         raise TypeError("register takes both save and load, or else attributes")
-    if keyframe_every is not None and keyframe_every < 1:
-        raise ValueError(f"keyframe_every must be at least 1, not {keyframe_every}")
+    check_spacing(keyframe_every)
     if save is None:
         _registered[cls] = _snapshot.attributes(*names, keyframe_every=keyframe_every)
     else:
