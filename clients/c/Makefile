@@ -32,3 +32,8 @@ bench: programs
 
 lint:
 	clang-tidy --quiet --header-filter='reel\.h' $(SOURCES) -- -std=c99 -Wall -Wextra
+	@# What the header exports is promised, so the manual must have it.
+	@mkdir -p $(OUT) && $(CC) $(STRICT) -c -o $(OUT)/implementation.o testdata/implementation.c
+	@set -e; names=$$(nm -gj --defined-only $(OUT)/implementation.o); for name in $$names; do \
+		grep -qF "\`$$name\`" ../../docs/c.md || { echo "reel.h exports $$name, which docs/c.md lacks"; exit 1; }; \
+	done
