@@ -92,7 +92,7 @@ func (h *handle) check(ctx context.Context) ([]Damage, error) {
 	file := backend.Packs + h.name
 	// A reader of its own, so that nothing is answered from the cache.
 	var damage []pack.Damage
-	r, err := pack.Open(ctx, h.contents(ctx), h.size, pack.ReaderOptions{Name: file})
+	r, err := packOps.Open(ctx, h.contents(ctx), h.size, pack.ReaderOptions{Name: file})
 	if err == nil {
 		damage, err = r.Verify(ctx)
 	}

@@ -63,7 +63,7 @@ func (tx *Tx) pastCap(ctx context.Context, limit int64) bool {
 
 // try attempts the swap once. If the last pack could not be written, it
 // returns that pack.
-func (tx *Tx) try(ctx context.Context, edit func(root ID) (ID, error), limit int64) (refused *draft, err error) {
+func (tx *Tx) try(ctx context.Context, edit func(root ID) (ID, error), limit int64) (refused *builtPack, err error) {
 	tx.editing = true
 	defer func() { tx.editing = false }()
 	err = tx.store.swap(ctx, func(v *view, next *manifest) (err error) {

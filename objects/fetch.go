@@ -32,9 +32,9 @@ const (
 	maxGap       = 128 << 10
 )
 
-// A fetcher gets the bytes that the passes of a ReadAhead lack.
+// A fetcher gets the bytes that the passes of a readAhead lack.
 type fetcher struct {
-	*ReadAhead
+	*readAhead
 	gatherer backend.Gatherer // nil if the far side cannot search for itself
 	gone     map[string]bool  // packs that are not there, or are cut short
 	width    int              // of the next pass
@@ -42,8 +42,8 @@ type fetcher struct {
 	full     bool             // whether the last round fetched all that a round may
 }
 
-func newFetcher(a *ReadAhead) *fetcher {
-	f := &fetcher{ReadAhead: a, width: maxWidth, limit: firstRoundBytes, gone: map[string]bool{}}
+func newFetcher(a *readAhead) *fetcher {
+	f := &fetcher{readAhead: a, width: maxWidth, limit: firstRoundBytes, gone: map[string]bool{}}
 	if f.gatherer, _ = a.store.backend.(backend.Gatherer); f.gatherer != nil {
 		f.limit = roundBytes
 	}
@@ -87,7 +87,7 @@ func (f *fetcher) fetch(ctx context.Context, p pass) (err error) {
 }
 
 // keep makes some bytes of a pack readable.
-func (a *ReadAhead) keep(pack string, offset int64, data []byte) {
+func (a *readAhead) keep(pack string, offset int64, data []byte) {
 	added := a.cache.add(pack, offset, data)
 	a.update(func() { a.fetched += added })
 }
@@ -166,7 +166,7 @@ func (tx *Tx) probe(ctx context.Context, v *view, skips func(packInfo) bool, id 
 				return err
 			}
 			if left == 0 {
-				r.LoadIndex(p.heldUntil != 0)
+				packOps.LoadIndex(r, p.heldUntil != 0)
 			}
 			_, _, err = r.Find(id)
 			return err

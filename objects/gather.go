@@ -11,11 +11,12 @@ import (
 	"sort"
 
 	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/pack"
 )
 
-// A gatherRequest is what a ReadAhead asks of a far side. Numbers are varints, and a
+// A gatherRequest is what a readAhead asks of a far side. Numbers are varints, and a
 // name or a list of kinds has its length before it:
 //
 //	request   packs, then for each: name, ranges, and for each: gap since the last, size
@@ -25,7 +26,7 @@ import (
 // The packs are those of the asker's manifest, and the ranges those that it has already.
 type gatherRequest struct {
 	has   map[string][]byteRange // sorted, with an entry for each of the asker's packs
-	wants []Want
+	wants []objectbridge.Want
 }
 
 func (q gatherRequest) encode() []byte {
@@ -65,7 +66,7 @@ func decodeGatherRequest(data []byte) (gatherRequest, error) {
 		for _, kind := range f.Take(f.Number(256)) {
 			follow = append(follow, pack.Kind(kind))
 		}
-		q.wants = append(q.wants, following(Want{ID: id, Follow: follow}))
+		q.wants = append(q.wants, following(objectbridge.Want{ID: id, Follow: follow}))
 	}
 	if err := f.Done(); err != nil {
 		return q, fmt.Errorf("a request for objects is malformed: %w", err)
@@ -80,10 +81,7 @@ func (q gatherRequest) covers(r byteRange) bool {
 	return i < len(ranges) && ranges[i].offset <= r.offset
 }
 
-// Gather is the far side of a [ReadAhead]. It follows the links that a request wants followed,
-// and replies with the parts of packs that reading those objects takes, in the order of reading,
-// up to a few megabytes. It leaves out what the asker has, and what it cannot read itself.
-func (s *Store) Gather(ctx context.Context, request []byte) (reply []byte, err error) {
+func (s storeBridge) Gather(ctx context.Context, request []byte) (reply []byte, err error) {
 	q, err := decodeGatherRequest(request)
 	if err != nil {
 		return nil, err
@@ -118,7 +116,7 @@ func (s *Store) Gather(ctx context.Context, request []byte) (reply []byte, err e
 }
 
 // gather asks the far side for all that some wants take, and keeps each part as it arrives.
-func (f *fetcher) gather(ctx context.Context, wants []Want) error {
+func (f *fetcher) gather(ctx context.Context, wants []objectbridge.Want) error {
 	v := f.store.view()
 	q := gatherRequest{has: map[string][]byteRange{}, wants: wants}
 	for _, p := range v.packs {

@@ -128,9 +128,7 @@ func (s *Store) unaccounted(found *inventory) error {
 	return nil
 }
 
-// Accounted returns nil if the manifest knows every commit whose files are in the
-// store, and otherwise an error that wraps ErrNeedsRecovery. It writes nothing.
-func (s *Store) Accounted(ctx context.Context) error {
+func (s storeBridge) Accounted(ctx context.Context) error {
 	found, err := s.takeInventory(ctx)
 	if err != nil {
 		return err

@@ -178,7 +178,7 @@ func (m *marks) pushLinks(ctx context.Context, stack []place, at place) ([]place
 
 func (m *marks) isDamaged(at place) bool {
 	entry := m.view.entry(at.name)
-	return entry != nil && entry.damaged || at.reader.Damaged()
+	return entry != nil && entry.damaged || packOps.Damaged(at.reader)
 }
 
 // passOver returns nil for an object that is lost if the walk may go on without

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/budget"
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/pack"
 )
 
@@ -45,12 +46,6 @@ const (
 	// LeanMerge is for a writer that runs for days. Packs are built in memory, so
 	// it keeps them to a small share of the store.
 	LeanMerge
-	// PatientMerge is for the end of a transfer, whose packs would take as long to merge as
-	// they took to build. It is a QuickMerge until two dozen packs wait, and then a FullMerge.
-	PatientMerge
-	// BusyMerge is for a writer that commits several times a second. It is a FullMerge
-	// that waits for more packs, so that each object is rewritten fewer times.
-	BusyMerge
 )
 
 // Merge joins small packs until their sizes grow geometrically, so that a store
@@ -109,14 +104,14 @@ func (s *Store) mergeable(ctx context.Context, v *view, effort MergeEffort) []pa
 	if s.local != nil {
 		least = localMergeCount
 	}
-	if effort == BusyMerge {
+	if effort == objectbridge.BusyMerge {
 		least = busyMergeCount
 	}
 	if effort == LeanMerge {
 		limit = min(limit, max(leanMergeBytes, total(v.packs).size/leanMergeShare))
 	}
 	packs := smallest(v.packs, limit)
-	if effort == PatientMerge && len(packs) < remoteMergeCount {
+	if effort == objectbridge.PatientMerge && len(packs) < remoteMergeCount {
 		effort = QuickMerge
 	}
 	if effort == QuickMerge && len(packs) >= overdue*least {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )
@@ -40,7 +41,7 @@ func TestOnlyAFullMergeJoinsLargePacksOfKeyframes(t *testing.T) {
 	}{
 		{objects.FullMerge, true, true},
 		{objects.LeanMerge, true, false},
-		{objects.PatientMerge, true, false},
+		{objectbridge.PatientMerge, true, false},
 		{objects.QuickMerge, true, false},
 		{objects.QuickMerge, false, true}, // since it is overdue
 	} {
@@ -52,7 +53,7 @@ func TestOnlyAFullMergeJoinsLargePacksOfKeyframes(t *testing.T) {
 
 func TestAPatientMergeJoinsLargePacksOnceThereAreMany(t *testing.T) {
 	const commits = 24
-	if left := packsAfterMerge(t, commits, objects.PatientMerge, true); left >= commits/2 {
+	if left := packsAfterMerge(t, commits, objectbridge.PatientMerge, true); left >= commits/2 {
 		t.Errorf("%d packs are left", left)
 	}
 }

@@ -1,14 +1,11 @@
 package objects
 
 import (
-	"errors"
 	"fmt"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/pack"
 )
-
-// ErrPackGone comes with [ErrMissing] where the cause is that a pack's file is not there.
-var ErrPackGone = errors.New("a pack is gone")
 
 // An absence is one thing that could not be read: an object, or a pack's file.
 type absence struct {
@@ -34,7 +31,7 @@ func (e *missingError) Error() string {
 }
 
 func (e *missingError) Is(target error) bool {
-	return target == ErrMissing || target == pack.ErrCorrupt || target == ErrPackGone && e.what.file != ""
+	return target == ErrMissing || target == pack.ErrCorrupt || target == objectbridge.ErrPackGone && e.what.file != ""
 }
 
 func (e *missingError) Unwrap() error { return e.damage }

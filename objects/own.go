@@ -32,14 +32,14 @@ func (tx *Tx) findOwn(ctx context.Context, id ID) (place, bool, error) {
 // ownBytes bounds the packs that a transaction keeps in memory after it has sent them across a network.
 const ownBytes = 32 << 20
 
-func (tx *Tx) keep(p packInfo, d draft) {
+func (tx *Tx) keep(p packInfo, built builtPack) {
 	h := tx.store.newHandle(p)
 	tx.written = append(tx.written, p)
-	tx.own = append(tx.own, ownPack{h, d.keys})
+	tx.own = append(tx.own, ownPack{h, built.keys})
 	if tx.store.local != nil {
 		return
 	}
-	h.sent = d.data
+	h.sent = built.data
 	var size int64
 	for _, own := range slices.Backward(tx.own) {
 		size += own.size
@@ -50,8 +50,7 @@ func (tx *Tx) keep(p packInfo, d draft) {
 	}
 }
 
-// HasLinks reports whether an object that the transaction has put or found links to others.
-func (tx *Tx) HasLinks(ctx context.Context, id ID) (bool, error) {
+func (tx txBridge) HasLinks(ctx context.Context, id ID) (bool, error) {
 	if tx.builder.has(id) {
 		return tx.builder.hasLinks[id], nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/pack"
 )
 
@@ -39,7 +40,7 @@ func TestARangeCacheGivesWhatWasAddedAndStaysWithinItsLimit(t *testing.T) {
 func FuzzGatherRequest(f *testing.F) {
 	seed := gatherRequest{
 		has:   map[string][]byteRange{"a": {{"a", 5, 10}, {"a", 100, 1}}, "b": {}},
-		wants: []Want{{ID: ID{1}, Follow: []pack.Kind{1, 7}}},
+		wants: []objectbridge.Want{{ID: ID{1}, Follow: []pack.Kind{1, 7}}},
 	}
 	got, err := decodeGatherRequest(seed.encode())
 	if err != nil || !reflect.DeepEqual(got.has, seed.has) || got.wants[0].ID != seed.wants[0].ID || !slices.Equal(got.wants[0].Follow, seed.wants[0].Follow) {

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/reel/reel/pack"
+	"github.com/reel/reel/internal/storage/objectbridge"
+	"github.com/reel/reel/internal/storage/packbridge"
 )
 
 const (
@@ -24,30 +25,30 @@ const (
 	straysPerWave = 16
 )
 
-// A ReadAhead fetches objects of a distant store before they are read, so that reading
+// A readAhead fetches objects of a distant store before they are read, so that reading
 // many takes few round trips. It is safe for concurrent use.
 //
 // It works in rounds. Each looks for the wanted objects in the bytes that have come so far,
 // and then fetches all that those searches lacked at once. From a bucket that is a few rounds
 // for each level of links. The far side of SSH does the same search itself, and streams all that
-// it leads to in one: see [Store.Gather].
+// it leads to in one: see [storeBridge.Gather].
 //
 // It only saves time. What arrives is the packs' own bytes, which are checked as they are read,
 // and whatever was not wanted, or was not sent, is fetched when it is read.
 //
 // It keeps a few megabytes ahead of the reader. The objects that one round made readable are a
 // wave, and it pauses until the reader has reached the waves before.
-type ReadAhead struct {
+type readAhead struct {
 	store   *Store
 	cache   *rangeCache
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
 	mu      sync.Mutex
-	changed chan struct{} // closed and replaced whenever something that is waited for happens
-	added   []Want        // that the walk has yet to take
-	working bool          // whether more may come without the reader doing anything
-	err     error         // that ended the work
+	changed chan struct{}       // closed and replaced whenever something that is waited for happens
+	added   []objectbridge.Want // that the walk has yet to take
+	working bool                // whether more may come without the reader doing anything
+	err     error               // that ended the work
 	fetched int64
 	current wave        // that the reader is in
 	waves   []wave      // that the reader has yet to reach
@@ -62,15 +63,13 @@ type wave struct {
 
 type readAheadKey struct{ store *Store }
 
-// ReadAhead returns a ReadAhead, and a context with which the Store's reads use it until it
-// is stopped. In a folder on this machine it does nothing.
-func (s *Store) ReadAhead(ctx context.Context) (context.Context, *ReadAhead) {
-	a := &ReadAhead{store: s, cancel: func() {}, changed: make(chan struct{}), early: map[ID]bool{}}
+func (s storeBridge) ReadAhead(ctx context.Context) (context.Context, objectbridge.ReadAhead) {
+	a := &readAhead{store: s.Store, cancel: func() {}, changed: make(chan struct{}), early: map[ID]bool{}}
 	if s.local != nil {
 		return ctx, a
 	}
 	a.cache = newRangeCache(aheadBytes)
-	ctx = context.WithValue(ctx, readAheadKey{s}, a)
+	ctx = context.WithValue(ctx, readAheadKey{s.Store}, a)
 	var work context.Context
 	work, a.cancel = context.WithCancel(ctx)
 	a.running.Go(func() {
@@ -87,17 +86,17 @@ func (s *Store) ReadAhead(ctx context.Context) (context.Context, *ReadAhead) {
 
 var errStopped = errors.New("reading ahead has stopped")
 
-// readAheadIn returns the ReadAhead that reads with ctx use, or nil.
-func (s *Store) readAheadIn(ctx context.Context) *ReadAhead {
+// readAheadIn returns the readAhead that reads with ctx use, or nil.
+func (s *Store) readAheadIn(ctx context.Context) *readAhead {
 	if s.local != nil {
 		return nil
 	}
-	a, _ := ctx.Value(readAheadKey{s}).(*ReadAhead)
+	a, _ := ctx.Value(readAheadKey{s}).(*readAhead)
 	return a
 }
 
 // Add starts to fetch objects that will be read next, in this order. It does not wait.
-func (a *ReadAhead) Add(wants ...Want) {
+func (a *readAhead) Add(wants ...objectbridge.Want) {
 	if a.cache == nil || len(wants) == 0 {
 		return
 	}
@@ -108,13 +107,13 @@ func (a *ReadAhead) Add(wants ...Want) {
 }
 
 // Stop ends the fetching, and waits for that.
-func (a *ReadAhead) Stop() {
+func (a *readAhead) Stop() {
 	a.cancel()
 	a.running.Wait()
 }
 
 // update makes a change, and wakes all who wait for one.
-func (a *ReadAhead) update(change func()) {
+func (a *readAhead) update(change func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	change()
@@ -122,13 +121,13 @@ func (a *ReadAhead) update(change func()) {
 }
 
 // wake needs a.mu held.
-func (a *ReadAhead) wake() {
+func (a *readAhead) wake() {
 	close(a.changed)
 	a.changed = make(chan struct{})
 }
 
 // scout returns one for the bytes that have come, which has tells of.
-func (a *ReadAhead) scout(has func(byteRange) bool) *scout {
+func (a *readAhead) scout(has func(byteRange) bool) *scout {
 	return &scout{view: a.store.view(), atHand: func(r byteRange) (readable, unsent bool) {
 		readable = has(r)
 		return readable, !readable
@@ -137,7 +136,7 @@ func (a *ReadAhead) scout(has func(byteRange) bool) *scout {
 
 // search offers an object's copies to use as soon as they have come, and reports whether one
 // served. It gives up once nothing more is on its way.
-func (a *ReadAhead) search(ctx context.Context, id ID, use func(place) error) (bool, error) {
+func (a *readAhead) search(ctx context.Context, id ID, use func(place) error) (bool, error) {
 	for {
 		a.mu.Lock()
 		changed, working, failure := a.changed, a.working, a.err
@@ -147,7 +146,7 @@ func (a *ReadAhead) search(ctx context.Context, id ID, use func(place) error) (b
 		case err == nil:
 			a.noteRead(id)
 			return true, nil
-		case !errors.Is(err, pack.ErrNotAtHand):
+		case !errors.Is(err, packbridge.ErrNotAtHand):
 			return false, nil
 		case failure != nil && !errors.Is(failure, errStopped):
 			return false, failure // rather than wait for a silent server once more
@@ -163,7 +162,7 @@ func (a *ReadAhead) search(ctx context.Context, id ID, use func(place) error) (b
 	}
 }
 
-func (a *ReadAhead) noteRead(id ID) {
+func (a *readAhead) noteRead(id ID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.current.objects[id] {
@@ -177,7 +176,7 @@ func (a *ReadAhead) noteRead(id ID) {
 	}
 }
 
-func (a *ReadAhead) noteStray() {
+func (a *readAhead) noteStray() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.strays++
@@ -187,14 +186,14 @@ func (a *ReadAhead) noteStray() {
 }
 
 // reachWave needs a.mu held.
-func (a *ReadAhead) reachWave(i int) {
+func (a *readAhead) reachWave(i int) {
 	a.current = a.waves[i]
 	a.waves, a.strays, a.working = slices.Delete(a.waves, 0, i+1), 0, a.err == nil
 	a.wake()
 }
 
 // addWave notes the objects that a pass found readable.
-func (a *ReadAhead) addWave(objects []ID) {
+func (a *readAhead) addWave(objects []ID) {
 	w := wave{objects: make(map[ID]bool, len(objects))}
 	for _, id := range objects {
 		w.objects[id] = true
@@ -211,13 +210,13 @@ func (a *ReadAhead) addWave(objects []ID) {
 }
 
 // readerIsNear needs a.mu held.
-func (a *ReadAhead) readerIsNear() bool {
+func (a *readAhead) readerIsNear() bool {
 	return len(a.waves) == 0 || len(a.waves) < maxWaves && a.fetched-a.waves[0].fetched < leadBytes
 }
 
 // awaitTurn waits until wants have been added, which it returns, or until the reader
 // is near enough for more to be fetched, if there is more.
-func (a *ReadAhead) awaitTurn(ctx context.Context, more bool) ([]Want, error) {
+func (a *readAhead) awaitTurn(ctx context.Context, more bool) ([]objectbridge.Want, error) {
 	for {
 		a.mu.Lock()
 		added := a.added
@@ -240,7 +239,7 @@ func (a *ReadAhead) awaitTurn(ctx context.Context, more bool) ([]Want, error) {
 }
 
 // run fetches until ctx ends or the network fails.
-func (a *ReadAhead) run(ctx context.Context) error {
+func (a *readAhead) run(ctx context.Context) error {
 	f := newFetcher(a)
 	var w walk
 	var last pass

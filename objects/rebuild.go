@@ -201,7 +201,7 @@ func (r *rebuild) describe(ctx context.Context, name string) (packInfo, error) {
 	if err != nil {
 		return p, err
 	}
-	if size, err := pack.CheckTwin(twin); err == nil {
+	if size, err := packOps.CheckTwin(twin); err == nil {
 		p.size, p.twinSize = size, int64(len(twin)) // the pack itself may be cut short
 	}
 	reader, err := r.store.newHandle(p).open(ctx)

@@ -13,8 +13,7 @@ import (
 // Nothing says what else it holds, so only [CollectOptions.DropKept] deletes it.
 var ErrPackKept = errors.New("it may hold recordings that recover could not read, and is kept")
 
-// HasKeptPacks reports whether the store has packs with [ErrPackKept].
-func (s *Store) HasKeptPacks() bool {
+func (s storeBridge) HasKeptPacks() bool {
 	return slices.ContainsFunc(s.view().packs, func(p packInfo) bool { return p.kept })
 }
 
@@ -93,8 +92,8 @@ func (r *Recovery) HasStrays() bool {
 	return slices.ContainsFunc(r.view.packs, func(p packInfo) bool { return p.stray })
 }
 
-// A Find is an object that a scan came upon. It may well be garbage.
-type Find struct {
+// Scanned is an object that [Recovery.Scan] came upon. It may well be garbage.
+type Scanned struct {
 	ID     ID
 	Object pack.Object
 	// Pack numbers the pack that has it, and Stray says that no manifest listed that.
@@ -104,7 +103,7 @@ type Find struct {
 
 // Scan calls visit with each object of the given kinds that can be read, pack by
 // pack, and within a pack in the order of writing.
-func (r *Recovery) Scan(ctx context.Context, kinds []pack.Kind, visit func(Find)) error {
+func (r *Recovery) Scan(ctx context.Context, kinds []pack.Kind, visit func(Scanned)) error {
 	v := r.view.detached()
 	for i, h := range v.handles {
 		reader, err := h.open(ctx)
@@ -115,7 +114,7 @@ func (r *Recovery) Scan(ctx context.Context, kinds []pack.Kind, visit func(Find)
 				var o pack.Object
 				o, err = reader.Read(ordinal, nil)
 				if err == nil {
-					visit(Find{ID: o.ID(), Object: o, Pack: i, Stray: v.packs[i].stray})
+					visit(Scanned{ID: o.ID(), Object: o, Pack: i, Stray: v.packs[i].stray})
 				}
 			}
 			if err != nil && !errors.Is(err, pack.ErrCorrupt) {

@@ -17,10 +17,7 @@ import (
 // is left to remove or collect anything. Space must then be freed outside the store.
 var ErrNoReserve = errors.New("the store's reserve is used up")
 
-// KeepReserve sets aside the space that removing and collecting need on a full disk,
-// or as much of it as there is room for. That is less under a small cap, which is
-// given in bytes. Ordinary transactions do the same for the store's own cap.
-func (s *Store) KeepReserve(ctx context.Context, capBytes int64) error {
+func (s storeBridge) KeepReserve(ctx context.Context, capBytes int64) error {
 	err := s.keepReserve(ctx, budget.Of(capBytes, s.backend))
 	if errors.Is(err, backend.ErrDiskFull) {
 		return nil

@@ -65,22 +65,22 @@ func (w *session) announce(ctx context.Context) (err error) {
 }
 
 // put durably writes a pack and its twin, if the store then stays within limit.
-func (w *session) put(ctx context.Context, d draft, limit int64) (packInfo, error) {
+func (w *session) put(ctx context.Context, built builtPack, limit int64) (packInfo, error) {
 	w.count++
 	p := packInfo{
 		name: fmt.Sprintf("%s-%d%s", w.name, w.count, packSuffix),
-		size: int64(len(d.data)), twinSize: int64(len(d.twin)), objects: int64(d.objects), best: d.best,
+		size: int64(len(built.data)), twinSize: int64(len(built.twin)), objects: int64(built.objects), best: built.best,
 	}
 	b, twinFile, twinLimit := w.store.backend, backend.Packs+twinOf(p.name), limit
 	if limit > 0 {
 		twinLimit = max(1, limit-p.size)
 	}
 	var err error
-	if d.twin != nil {
-		err = b.Put(ctx, twinFile, d.twin, twinLimit)
+	if built.twin != nil {
+		err = b.Put(ctx, twinFile, built.twin, twinLimit)
 	}
 	if err == nil {
-		err = b.Put(ctx, backend.Packs+p.name, d.data, limit)
+		err = b.Put(ctx, backend.Packs+p.name, built.data, limit)
 		if err != nil {
 			_ = b.Remove(ctx, twinFile) // to leave its room for the next try
 		}
@@ -98,9 +98,9 @@ func (w *session) put(ctx context.Context, d draft, limit int64) (packInfo, erro
 // that is kept for such writes. If mustFit is set it passes the cap when nothing
 // else would help: in a store that has outgrown its cap, or for a pack from the
 // days of a larger one.
-func (w *session) putUrgently(ctx context.Context, d draft, mustFit bool) (p packInfo, err error) {
+func (w *session) putUrgently(ctx context.Context, built builtPack, mustFit bool) (p packInfo, err error) {
 	limit := w.store.budget().Collector()
-	p, err = w.put(ctx, d, limit)
+	p, err = w.put(ctx, built, limit)
 	if !backend.IsOverLimit(err) || !mustFit {
 		return p, err
 	}
@@ -113,8 +113,8 @@ func (w *session) putUrgently(ctx context.Context, d draft, mustFit bool) (p pac
 		return p, listErr
 	}
 	// Past the cap, the packs that are not listed may be those of a write that waits for this one.
-	if settled+d.bytes() > limit || size > w.store.budget().Cap {
-		return w.put(ctx, d, 0)
+	if settled+built.bytes() > limit || size > w.store.budget().Cap {
+		return w.put(ctx, built, 0)
 	}
 	return p, err
 }

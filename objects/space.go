@@ -79,7 +79,7 @@ func (s *Store) SetCap(ctx context.Context, bytes int64) error {
 		})
 	})
 	if err == nil {
-		_ = s.KeepReserve(ctx, bytes) // the next ordinary write insists on it
+		_ = storeBridge{s}.KeepReserve(ctx, bytes) // the next ordinary write insists on it
 	}
 	return err
 }
@@ -94,8 +94,7 @@ func (s *Store) Size(ctx context.Context) (int64, error) {
 	return size, err
 }
 
-// Budget returns how the cap is shared out among writers, as of the last read or write.
-func (s *Store) Budget() budget.Budget { return s.budget() }
+func (s storeBridge) Budget() budget.Budget { return s.budget() }
 
 func (s *Store) budget() budget.Budget {
 	v := s.view()

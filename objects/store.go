@@ -214,17 +214,11 @@ func (s *Store) Stat(ctx context.Context, id ID) (info pack.Info, err error) {
 	return info, err
 }
 
-// LastRoot returns the root as of the last read or write. It may have been replaced since,
-// so it is good for a [ReadAhead], and not for reading.
-func (s *Store) LastRoot() ID { return s.view().root }
+func (s storeBridge) LastRoot() ID { return s.view().root }
 
-// HasUnfinished reports whether the store keeps packs of a Resumable transaction that has
-// not been committed, as of the last read or write.
-func (s *Store) HasUnfinished() bool { return slices.ContainsFunc(s.view().packs, packInfo.held) }
+func (s storeBridge) HasUnfinished() bool { return slices.ContainsFunc(s.view().packs, packInfo.held) }
 
-// Lists reports whether the index of a pack lists an object, as of the last read or
-// write. That is quick either way, and does not say that the object is sound.
-func (s *Store) Lists(ctx context.Context, id ID) bool {
+func (s storeBridge) Lists(ctx context.Context, id ID) bool {
 	return s.view().search(ctx, id, func(place) error { return nil }) == nil
 }
 

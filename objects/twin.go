@@ -40,35 +40,35 @@ func (s *Store) makeTwin(r *pack.Reader) ([]byte, error) {
 	if len(s.vitalKinds()) == 0 {
 		return nil, nil
 	}
-	return r.Twin(s.isVital)
+	return packOps.Twin(r, s.isVital)
 }
 
-// A draft is a finished pack that is still in memory.
-type draft struct {
+// A builtPack is a finished pack that is still in memory.
+type builtPack struct {
 	data, twin []byte
 	objects    int
 	best       bool
 	keys       []uint64 // see ownPack; only a transaction's have them
 }
 
-func (d draft) bytes() int64 { return int64(len(d.data) + len(d.twin)) }
+func (built builtPack) bytes() int64 { return int64(len(built.data) + len(built.twin)) }
 
-func (d draft) open() (*pack.Reader, error) {
-	return pack.NewReader(bytes.NewReader(d.data), int64(len(d.data)), pack.ReaderOptions{Name: "a new pack"})
+func (built builtPack) open() (*pack.Reader, error) {
+	return pack.NewReader(bytes.NewReader(built.data), int64(len(built.data)), pack.ReaderOptions{Name: "a new pack"})
 }
 
-func (s *Store) finish(w *pack.Writer) (d draft, err error) {
-	d.objects = w.Len()
-	d.data, err = w.Finish()
+func (s *Store) finish(w *pack.Writer) (built builtPack, err error) {
+	built.objects = w.Len()
+	built.data, err = w.Finish()
 	if err != nil {
-		return d, err
+		return built, err
 	}
-	r, err := d.open()
+	r, err := built.open()
 	if err != nil {
-		return d, err
+		return built, err
 	}
-	d.twin, err = s.makeTwin(r)
-	return d, err
+	built.twin, err = s.makeTwin(r)
+	return built, err
 }
 
 // readFile returns as much as there is of a file in the folder of packs, up to size bytes.
@@ -81,7 +81,7 @@ func (s *Store) readFile(ctx context.Context, name string, size int64) ([]byte, 
 	return data[:n], err
 }
 
-// Twin is part of [pack.Source].
+// Twin is part of [packbridge.Source].
 func (h *handle) Twin(ctx context.Context) ([]byte, error) {
 	if h.twinSize == 0 {
 		return nil, nil
@@ -99,7 +99,7 @@ func (h *handle) checkTwin(ctx context.Context) error {
 	if len(data) == 0 {
 		return fmt.Errorf("%w: the file %s is missing or empty", pack.ErrCorrupt, file)
 	}
-	packSize, err := pack.CheckTwin(data)
+	packSize, err := packOps.CheckTwin(data)
 	if err == nil && packSize != h.size {
 		err = fmt.Errorf("%w: it is the twin of another pack", pack.ErrCorrupt)
 	}

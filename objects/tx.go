@@ -29,9 +29,6 @@ type TxOptions struct {
 	// Resumable lists each pack as soon as it is finished, and makes packs
 	// small. If the transaction fails, the next one finds their objects stored.
 	Resumable bool
-	// FullPacks keeps a Resumable transaction from making packs small. It is for
-	// work that is about as quick to do again as small packs are to merge.
-	FullPacks bool
 }
 
 const (
@@ -58,6 +55,7 @@ type Tx struct {
 	session   *session
 	builder   *builder // nil between packs
 	batches   bool     // whether the builder works beside the caller
+	fullPacks bool     // whether a resumable transaction does without small packs
 	cutter    cutter
 	written   []packInfo
 	own       []ownPack        // one for each of written
@@ -99,7 +97,7 @@ func (s *Store) transact(ctx context.Context, o TxOptions, write func(*Tx) error
 		tx := &Tx{ctx: ctx, store: s, options: o, session: s.newSession(), found: map[string][]ID{}, searches: map[string]int64{}, reuse: try < 2}
 		tx.options.Resumable = o.Resumable && tx.reuse
 		// A pack is then cut a batch late, which matters only under a small cap.
-		tx.batches = tx.options.Resumable && !o.FullPacks && s.budget().Pack() >= 8*resumablePackBytes
+		tx.batches = tx.options.Resumable && s.budget().Pack() >= 8*resumablePackBytes
 		err := write(tx)
 		tx.session.close(ctx)
 		overtaken := errors.Is(err, errStale) || missed.mayPass(err) && s.view().generation != began
@@ -112,6 +110,8 @@ func (s *Store) transact(ctx context.Context, o TxOptions, write func(*Tx) error
 		}
 	}
 }
+
+func (tx txBridge) UseFullPacks() { tx.fullPacks, tx.batches = true, false }
 
 // Written returns the size of the packs that the transaction has finished.
 func (tx *Tx) Written() (size int64) {
@@ -240,7 +240,7 @@ func (tx *Tx) add(o pack.Object, h pack.Hint) (full bool, err error) {
 
 // isFull reports whether to cut the pack to which o has just been added.
 func (tx *Tx) isFull(o pack.Object, h pack.Hint) bool {
-	if tx.options.Resumable && !tx.options.FullPacks {
+	if tx.options.Resumable && !tx.fullPacks {
 		// Each pack starts with a whole state, so they grow with the transfer.
 		return tx.cutter.isFull(tx.builder.writer, o, tx.store.budget(), max(resumablePackBytes, tx.Written()/8))
 	}
@@ -256,52 +256,52 @@ func (tx *Tx) flush(ctx context.Context) error {
 	if tx.builder == nil {
 		return nil
 	}
-	d, err := tx.finish()
+	built, err := tx.finish()
 	if err != nil {
 		return err
 	}
-	return tx.write(ctx, d)
+	return tx.write(ctx, built)
 }
 
-func (tx *Tx) finish() (d draft, err error) {
+func (tx *Tx) finish() (built builtPack, err error) {
 	b := tx.builder
 	tx.builder = nil
 	if err = b.settle(); err == nil {
-		d, err = tx.store.finish(b.writer)
+		built, err = tx.store.finish(b.writer)
 	}
 	for id := range b.hasLinks {
-		d.keys = append(d.keys, keyOf(id))
+		built.keys = append(built.keys, keyOf(id))
 	}
-	slices.Sort(d.keys)
+	slices.Sort(built.keys)
 	if err != nil {
 		tx.lost = err
 	}
-	return d, err
+	return built, err
 }
 
 // write writes a pack, making room for it if need be.
-func (tx *Tx) write(ctx context.Context, d draft) (err error) {
+func (tx *Tx) write(ctx context.Context, built builtPack) (err error) {
 	defer func() { tx.lost = cmp.Or(tx.lost, err) }()
 	if err := tx.session.claim(ctx); err != nil {
 		return err
 	}
-	p, err := tx.put(ctx, d, tx.store.budget().Packs())
+	p, err := tx.put(ctx, built, tx.store.budget().Packs())
 	for backend.IsOverLimit(err) && tx.options.MakeRoom != nil {
 		var limit int64
-		if limit, err = tx.options.MakeRoom(ctx, d.bytes()); err != nil {
+		if limit, err = tx.options.MakeRoom(ctx, built.bytes()); err != nil {
 			break
 		}
-		p, err = tx.put(ctx, d, limit)
+		p, err = tx.put(ctx, built, limit)
 	}
 	if err == nil {
-		tx.keep(p, d)
+		tx.keep(p, built)
 	}
 	return err
 }
 
-func (tx *Tx) put(ctx context.Context, d draft, limit int64) (packInfo, error) {
+func (tx *Tx) put(ctx context.Context, built builtPack, limit int64) (packInfo, error) {
 	if tx.options.Frees || tx.options.Urgent {
-		return tx.session.putUrgently(ctx, d, true)
+		return tx.session.putUrgently(ctx, built, true)
 	}
-	return tx.session.put(ctx, d, limit)
+	return tx.session.put(ctx, built, limit)
 }

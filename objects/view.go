@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/packbridge"
 	"github.com/reel/reel/pack"
 )
 
@@ -106,7 +107,7 @@ func (h *handle) ReadAt(ctx context.Context, p []byte, offset int64) (int, error
 func (h *handle) open(ctx context.Context) (*pack.Reader, error) {
 	if h.reader.Load() == nil {
 		o := pack.ReaderOptions{Name: backend.Packs + h.name, Cache: cmp.Or(h.cache, h.store.cache)}
-		r, err := pack.Open(ctx, h.contents(ctx), h.size, o)
+		r, err := packOps.Open(ctx, h.contents(ctx), h.size, o)
 		if err != nil {
 			return nil, err
 		}
@@ -115,13 +116,13 @@ func (h *handle) open(ctx context.Context) (*pack.Reader, error) {
 	if h.store.local != nil {
 		return h.reader.Load(), nil
 	}
-	return h.reader.Load().WithContext(ctx), nil
+	return packOps.WithContext(ctx, h.reader.Load()), nil
 }
 
 // wholeBytes bounds the packs that are held in memory at once.
 const wholeBytes = 64 << 20
 
-func (h *handle) contents(ctx context.Context) pack.Source {
+func (h *handle) contents(ctx context.Context) packbridge.Source {
 	if h.sent != nil {
 		return downloaded{h, h.sent}
 	}

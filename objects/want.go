@@ -5,31 +5,19 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
+	"github.com/reel/reel/internal/storage/packbridge"
 	"github.com/reel/reel/pack"
 )
 
-// A Want is an object that is going to be read, and perhaps some of what it links to.
-type Want struct {
-	ID ID
-	// Below, if set, is given the object if that has links, and returns what is wanted
-	// of them, in the order of reading. It is called once for an ID, on another goroutine.
-	Below func(pack.Object) []Want
-	// Follow says that all objects of these kinds are wanted below it, as far as links between
-	// them lead. A far side can then send those without being asked again. Below still has to want them.
-	Follow []pack.Kind
-
-	// followed says that it is wanted only if it is of one of those kinds.
-	followed bool
-}
-
 // following returns w with the Below that its Follow describes.
-func following(w Want) Want {
+func following(w objectbridge.Want) objectbridge.Want {
 	if len(w.Follow) == 0 {
 		return w
 	}
-	w.Below = func(o pack.Object) (below []Want) {
+	w.Below = func(o pack.Object) (below []objectbridge.Want) {
 		for _, link := range o.Links {
-			below = append(below, following(Want{ID: link, Follow: w.Follow, followed: true}))
+			below = append(below, following(objectbridge.Want{ID: link, Follow: w.Follow, Followed: true}))
 		}
 		return below
 	}
@@ -66,9 +54,9 @@ func (s *scout) meet(r byteRange) bool {
 }
 
 func (s *scout) open(ctx context.Context, h *handle) (*scoutedPack, error) {
-	tail := pack.TailSize(h.size)
+	tail := packOps.TailSize(h.size)
 	if !s.meet(byteRange{h.name, h.size - tail, tail}) && h.reader.Load() == nil {
-		return nil, pack.ErrNotAtHand
+		return nil, packbridge.ErrNotAtHand
 	}
 	p := s.packs[h]
 	if p != nil {
@@ -77,7 +65,7 @@ func (s *scout) open(ctx context.Context, h *handle) (*scoutedPack, error) {
 	p = &scoutedPack{reached: map[int]error{}}
 	p.reader, p.err = h.open(ctx)
 	if p.err == nil {
-		p.reader = p.reader.Within(func(offset, size int64) bool { return s.meet(byteRange{h.name, offset, size}) })
+		p.reader = packOps.Within(p.reader, func(offset, size int64) bool { return s.meet(byteRange{h.name, offset, size}) })
 	}
 	if s.packs == nil {
 		s.packs = map[*handle]*scoutedPack{}
@@ -87,7 +75,7 @@ func (s *scout) open(ctx context.Context, h *handle) (*scoutedPack, error) {
 }
 
 // search offers copies of an object to use until one serves. It fails with
-// pack.ErrNotAtHand if one may serve once more has come, and with ErrMissing if none will.
+// packbridge.ErrNotAtHand if one may serve once more has come, and with ErrMissing if none will.
 // Afterwards unsent has what the first copy takes, or else what finding one does.
 func (s *scout) search(ctx context.Context, id ID, use func(place) error) error {
 	s.unsent = s.unsent[:0]
@@ -105,8 +93,8 @@ func (s *scout) search(ctx context.Context, id ID, use func(place) error) error 
 			s.view.promote(order, i)
 			s.unsent = s.unsent[before:]
 			return nil
-		case errors.Is(err, pack.ErrNotAtHand):
-			outcome = pack.ErrNotAtHand
+		case errors.Is(err, packbridge.ErrNotAtHand):
+			outcome = packbridge.ErrNotAtHand
 			if found && ofFirstCopy == nil {
 				s.view.promote(order, i)
 				ofFirstCopy = slices.Clone(s.unsent[before:])
@@ -134,13 +122,13 @@ func (s *scout) searchPack(ctx context.Context, h *handle, id ID, use func(place
 }
 
 // reach goes over all that reading a wanted object takes, and returns what is wanted below it.
-func (s *scout) reach(ctx context.Context, w Want) (below []Want, opened bool, err error) {
+func (s *scout) reach(ctx context.Context, w objectbridge.Want) (below []objectbridge.Want, opened bool, err error) {
 	err = s.search(ctx, w.ID, func(at place) error {
 		info, statErr := at.reader.Stat(at.ordinal)
-		if statErr == nil && w.followed && !slices.Contains(w.Follow, info.Kind) {
+		if statErr == nil && w.Followed && !slices.Contains(w.Follow, info.Kind) {
 			return ErrMissing
 		}
-		err := at.reader.Reach(at.ordinal, s.packs[at.handle].reached)
+		err := packOps.Reach(at.reader, at.ordinal, s.packs[at.handle].reached)
 		if err != nil || w.Below == nil || !info.HasLinks {
 			return err
 		}
@@ -162,7 +150,7 @@ type walk struct {
 }
 
 type attempt struct {
-	Want
+	objectbridge.Want
 	tries int
 }
 
@@ -175,13 +163,13 @@ const (
 )
 
 // add gives the walk more wants. They may want other things below the objects that it has opened.
-func (w *walk) add(wants []Want) {
+func (w *walk) add(wants []objectbridge.Want) {
 	w.push(wants)
 	w.opened, w.most = map[ID]bool{}, len(w.stack)+maxBelow
 }
 
 // push puts wants before all that the walk has left.
-func (w *walk) push(wants []Want) {
+func (w *walk) push(wants []objectbridge.Want) {
 	for _, want := range slices.Backward(wants) {
 		if !want.ID.IsZero() {
 			w.stack = append(w.stack, attempt{Want: want})
@@ -191,10 +179,10 @@ func (w *walk) push(wants []Want) {
 
 // A pass is how far a walk got in one go.
 type pass struct {
-	leaves []ID        // that can be read now, up to the first that is stuck, and have nothing wanted below them
-	stuck  []Want      // that cannot be read yet
-	unsent []byteRange // in the order in which they were met, each once
-	bytes  int64       // of unsent
+	leaves []ID                // that can be read now, up to the first that is stuck, and have nothing wanted below them
+	stuck  []objectbridge.Want // that cannot be read yet
+	unsent []byteRange         // in the order in which they were met, each once
+	bytes  int64               // of unsent
 }
 
 // pass goes on until it is width wants past the first that is stuck, or it has met limit bytes that are still to be
@@ -215,7 +203,7 @@ func (w *walk) pass(ctx context.Context, s *scout, width int, limit int64) (p pa
 		switch {
 		case errors.Is(err, ErrMissing) || slices.ContainsFunc(s.unsent, func(r byteRange) bool { return r.size > roundBytes }):
 			continue
-		case errors.Is(err, pack.ErrNotAtHand):
+		case errors.Is(err, packbridge.ErrNotAtHand):
 			if next.tries++; next.tries <= maxAttempts {
 				again, p.stuck = append(again, next), append(p.stuck, next.Want)
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/pack"
 )
 
@@ -30,7 +31,7 @@ func TestAWalkOfMillionsOfLinksHoldsFew(t *testing.T) {
 		t.Fatal(err)
 	}
 	var w walk
-	w.add([]Want{following(Want{ID: s.LastRoot(), Follow: []pack.Kind{1}})})
+	w.add([]objectbridge.Want{following(objectbridge.Want{ID: s.view().root, Follow: []pack.Kind{1}})})
 	p, err := w.pass(ctx, &scout{view: s.view(), atHand: func(byteRange) (bool, bool) { return true, false }}, 1, roundBytes)
 	if err != nil || len(p.leaves) != maxWidth || len(w.stack) > maxBelow {
 		t.Errorf("a pass gave %d leaves and left %d wants: %v", len(p.leaves), len(w.stack), err)

@@ -83,7 +83,7 @@ func (w *Writer) leads(fresh []byte, ordinal int, spare bool) (leads []lead) {
 
 // An offer is about how many bytes a block could lend.
 type offer struct {
-	block *draft
+	block *writerBlock
 	bytes int
 }
 
@@ -104,7 +104,7 @@ func (w *Writer) offers(leads []lead) (offers []offer) {
 
 // lendersFor returns the blocks that a plan may borrow from: those that its
 // chain reads anyway, and the most rewarding others that its budget allows.
-func (w *Writer) lendersFor(p plan, leads []lead) []*draft {
+func (w *Writer) lendersFor(p plan, leads []lead) []*writerBlock {
 	limit := p.budget
 	if p.series.tier == trunk {
 		limit = trunkBudget(p.budget)
@@ -129,7 +129,7 @@ func (w *Writer) lendersFor(p plan, leads []lead) []*draft {
 }
 
 // borrow takes out of d the bytes that are stored in the given blocks.
-func (w *Writer) borrow(d delta.Delta, leads []lead, lenders []*draft) (delta.Delta, []loan, error) {
+func (w *Writer) borrow(d delta.Delta, leads []lead, lenders []*writerBlock) (delta.Delta, []loan, error) {
 	var own []byte
 	var loans []loan
 	done := 0

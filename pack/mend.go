@@ -15,8 +15,7 @@ type mending struct {
 	idPages sync.Map // of *idPage by number, for those that are damaged
 }
 
-// Damaged reports whether the Reader has met damage so far, even such as cost nothing.
-func (r *Reader) Damaged() bool { return r.mending.twin.Load() != nil }
+func (bridge) Damaged(r *Reader) bool { return r.mending.twin.Load() != nil }
 
 // readPart returns the part at e without its checksum, from the pack or else from its twin.
 func (r *Reader) readPart(e extent) ([]byte, error) {

@@ -7,12 +7,12 @@ import (
 // A lineage is what planning needs to know of an object's ancestry.
 type lineage struct {
 	base    int
-	via     int      // the nearest ancestor in another block, or none
-	family  int      // see series
-	depth   int      // the number of its ancestors
-	content int      // see contentOf; measured at large changes only
-	lenders []*draft // the blocks that it and they borrow from; shared, so never changed
-	steps   [3]int32 // the weights of the latest changes, newest first
+	via     int            // the nearest ancestor in another block, or none
+	family  int            // see series
+	depth   int            // the number of its ancestors
+	content int            // see contentOf; measured at large changes only
+	lenders []*writerBlock // the blocks that it and they borrow from; shared, so never changed
+	steps   [3]int32       // the weights of the latest changes, newest first
 }
 
 // pace is the weight of an ordinary change, as against a scene being loaded.

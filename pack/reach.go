@@ -2,29 +2,20 @@ package pack
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/reel/reel/internal/storage/wire"
 )
 
-// ErrNotAtHand is the error of a Reader from [Reader.Within] that needs a part of
-// its file which is not at hand.
-var ErrNotAtHand = errors.New("that part of the pack is not at hand")
-
-// TailSize returns how many of its last bytes opening a pack of the given size reads.
-func TailSize(size int64) int64 {
+func (bridge) TailSize(size int64) int64 {
 	if size <= smallPack {
 		return size
 	}
 	return min(max(minTail, size>>11), maxTail) // 128 objects take 4.5 KB or more, and 2.5 bytes of the directory
 }
 
-// Within returns a Reader of the same pack that asks atHand before it uses any part
-// of the file but its tail, cached or not, and fails with [ErrNotAtHand] on a no. That
-// shows which bytes a read takes, without waiting for any of them.
-func (r *Reader) Within(atHand func(offset, size int64) bool) *Reader {
-	bound := r.WithContext(r.ctx)
+func (bridge) Within(r *Reader, atHand func(offset, size int64) bool) *Reader {
+	bound := bridge{}.WithContext(r.ctx, r)
 	bound.atHand = atHand
 	return bound
 }
@@ -42,10 +33,7 @@ func (r *Reader) reachEarly(ordinal int) {
 	}
 }
 
-// Reach uses every part of the file that a Read of an ordinal would, and rebuilds no
-// body. Past a part that is not at hand it goes on to all those that it can know of.
-// Reached has the outcomes of earlier calls, so that each delta is followed once.
-func (r *Reader) Reach(ordinal int, reached map[int]error) error {
+func (bridge) Reach(r *Reader, ordinal int, reached map[int]error) error {
 	_, idErr := r.id(ordinal)
 	s, err := r.slot(ordinal)
 	if err != nil {
@@ -114,9 +102,7 @@ func (r *Reader) reachLenders(s slot) (err error) {
 	return err
 }
 
-// LoadIndex brings all the buckets into the cache with one read, for a caller who is going to
-// look for many objects. With ids it brings the pages of IDs too, which a hit takes.
-func (r *Reader) LoadIndex(ids bool) {
+func (bridge) LoadIndex(r *Reader, ids bool) {
 	var parts []extent
 	for page := 0; ids && page < pages(r.dir.count, idsPerPage); page++ {
 		parts = append(parts, r.dir.idPage(page))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/reel/reel/internal/storage/packbridge"
 )
 
 const (
@@ -32,7 +34,7 @@ type ReaderOptions struct {
 // io.ReaderAt returned.
 type Reader struct {
 	ctx     context.Context
-	file    Source
+	file    packbridge.Source
 	size    int
 	name    string
 	tail    []byte
@@ -40,16 +42,7 @@ type Reader struct {
 	shape   bucketShape
 	chains  chains
 	mending *mending
-	atHand  func(offset, size int64) bool // see Within
-}
-
-// A Source is a pack's file, for reads that a context can cancel.
-type Source interface {
-	// ReadAt is as in [io.ReaderAt].
-	ReadAt(ctx context.Context, p []byte, offset int64) (int, error)
-	// Twin returns the bytes that [Reader.Twin] gave for this pack, or what is left
-	// of them, or nil. It is called only once damage has been met.
-	Twin(ctx context.Context) ([]byte, error)
+	atHand  func(offset, size int64) bool // see bridge.Within
 }
 
 type plainSource struct{ file io.ReaderAt }
@@ -62,11 +55,10 @@ func (plainSource) Twin(context.Context) ([]byte, error) { return nil, nil }
 
 // NewReader opens the pack of the given size in r, reading only its end.
 func NewReader(r io.ReaderAt, size int64, o ReaderOptions) (*Reader, error) {
-	return Open(context.Background(), plainSource{r}, size, o)
+	return bridge{}.Open(context.Background(), plainSource{r}, size, o)
 }
 
-// Open is NewReader for a Source. The context bounds Open alone: see [Reader.WithContext].
-func Open(ctx context.Context, file Source, size int64, o ReaderOptions) (*Reader, error) {
+func (bridge) Open(ctx context.Context, file packbridge.Source, size int64, o ReaderOptions) (*Reader, error) {
 	if o.Cache == nil {
 		o.Cache = newPrivateCache(privateCacheSize)
 	}
@@ -82,19 +74,17 @@ func Open(ctx context.Context, file Source, size int64, o ReaderOptions) (*Reade
 	if err != nil {
 		return nil, p.named(err)
 	}
-	return p.WithContext(context.Background()), nil
+	return bridge{}.WithContext(context.Background(), p), nil
 }
 
-// WithContext returns a Reader of the same pack, with the same cache, whose
-// reads of its Source stop when ctx ends.
-func (r *Reader) WithContext(ctx context.Context) *Reader {
+func (bridge) WithContext(ctx context.Context, r *Reader) *Reader {
 	bound := *r
 	bound.ctx, bound.chains.slot = ctx, bound.slot
 	return &bound
 }
 
 func (r *Reader) open() (err error) {
-	n := int(TailSize(int64(r.size)))
+	n := int(bridge{}.TailSize(int64(r.size)))
 	if r.tail, err = r.readAt(extent{r.size - n, n}); err != nil {
 		return err
 	}
@@ -151,7 +141,7 @@ func (r *Reader) readAt(e extent) ([]byte, error) {
 func load[P part](r *Reader, what string, e extent, parse func([]byte) (P, error)) (P, error) {
 	if r.lacks(e) {
 		var none P
-		return none, ErrNotAtHand
+		return none, packbridge.ErrNotAtHand
 	}
 	key := partKey{r.chains.owner, e}
 	p, ok := r.chains.cache.get(key).(P)
@@ -245,7 +235,7 @@ func (r *Reader) id(ordinal int) (ID, error) {
 // one small read. A damaged index never passes for a miss.
 func (r *Reader) Find(id ID) (ordinal int, ok bool, err error) {
 	ordinal, err = r.find(id)
-	if err == ErrNotAtHand { //nolint:errorlint // Not wrapped, since a search may meet it a million times.
+	if err == packbridge.ErrNotAtHand { //nolint:errorlint // Not wrapped, since a search may meet it a million times.
 		return 0, false, err
 	}
 	if err != nil {

@@ -68,7 +68,7 @@ func trunkBudget(budget int) int { return budget / 3 * 2 }
 // chainCost is the most that reading an object will ever weigh: the weight of each
 // block that holds it, one of its bases or one of their lenders. The block except
 // is left out, so that the caller can work out how large that one may grow.
-func (w *Writer) chainCost(ordinal int, except *draft) int {
+func (w *Writer) chainCost(ordinal int, except *writerBlock) int {
 	if ordinal == none {
 		return 0
 	}
@@ -76,25 +76,25 @@ func (w *Writer) chainCost(ordinal int, except *draft) int {
 }
 
 // readCost is chainCost for a chain with other lenders.
-func (w *Writer) readCost(ordinal int, lenders []*draft, except *draft) int {
+func (w *Writer) readCost(ordinal int, lenders []*writerBlock, except *writerBlock) int {
 	cost := 0
-	for _, d := range lenders {
-		if d != except && !w.onChain(ordinal, d) {
-			cost += d.cost() + blockWeight
+	for _, wb := range lenders {
+		if wb != except && !w.onChain(ordinal, wb) {
+			cost += wb.cost() + blockWeight
 		}
 	}
 	cost = max(0, cost-loanAllowance)
 	for ; ordinal != none; ordinal = w.entries[ordinal].via {
-		if d := w.entries[ordinal].block; d != except {
-			cost += d.cost() + blockWeight
+		if wb := w.entries[ordinal].block; wb != except {
+			cost += wb.cost() + blockWeight
 		}
 	}
 	return cost
 }
 
 // onChain reports whether a block holds an object or any of its ancestors.
-func (w *Writer) onChain(ordinal int, d *draft) bool {
-	for ordinal != none && w.entries[ordinal].block != d {
+func (w *Writer) onChain(ordinal int, wb *writerBlock) bool {
+	for ordinal != none && w.entries[ordinal].block != wb {
 		ordinal = w.entries[ordinal].via
 	}
 	return ordinal != none
@@ -124,15 +124,15 @@ func (w *Writer) blockAllowance(l series, base, weight, budget int) (allowance i
 		}
 		return 0
 	}
-	d := w.openIn(l)
-	others := w.chainCost(base, d)
-	if d != nil {
-		allowance = min(within(others), d.limit)
-		if d.weight+weight <= allowance {
+	wb := w.openIn(l)
+	others := w.chainCost(base, wb)
+	if wb != nil {
+		allowance = min(within(others), wb.limit)
+		if wb.weight+weight <= allowance {
 			return allowance, true
 		}
 		if others != w.chainCost(base, nil) {
-			others += d.weight + blockWeight
+			others += wb.weight + blockWeight
 		}
 	}
 	return within(others), false

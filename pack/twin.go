@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reel/reel/internal/storage/packbridge"
 	"github.com/reel/reel/internal/storage/wire"
 )
 
@@ -31,12 +32,7 @@ type twin struct {
 	ids map[int]ID
 }
 
-// Twin returns the bytes of the pack's twin, from which the objects that vital
-// picks can be read without the pack: see [Source].
-//
-// A mere list of objects that are not vital, all in this pack, is useless without
-// the pack. The twin guards it against damage and not against the file's loss.
-func (r *Reader) Twin(vital func(Info) bool) ([]byte, error) {
+func (bridge) Twin(r *Reader, vital func(Info) bool) ([]byte, error) {
 	t := &twin{packSize: r.size, parts: map[extent][]byte{}, ids: map[int]ID{}}
 	if err := t.fill(r, vital); err != nil {
 		return nil, r.named(err)
@@ -183,8 +179,7 @@ func parseTwin(data []byte) (*twin, error) {
 	return t, nil
 }
 
-// CheckTwin checks every byte of a twin, and returns the size of its pack.
-func CheckTwin(data []byte) (packSize int64, err error) {
+func (bridge) CheckTwin(data []byte) (packSize int64, err error) {
 	t, err := parseTwin(data)
 	if err != nil {
 		return 0, err
@@ -223,6 +218,6 @@ func (r *Reader) twin() (*twin, error) {
 }
 
 // withoutTwin is a Source for checking what the pack itself holds.
-type withoutTwin struct{ Source }
+type withoutTwin struct{ packbridge.Source }
 
 func (withoutTwin) Twin(context.Context) ([]byte, error) { return nil, nil }

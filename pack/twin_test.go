@@ -23,7 +23,7 @@ func withTwin(t testing.TB) (file, twin []byte, start, list, head ID) {
 	list = s.add(node(0, s.play(g, start, 200)...), Hint{Vital: true})
 	head = s.add(node(1, list), Hint{Vital: true})
 	file = s.finish()
-	twin, err := open(t, file).Twin(func(info Info) bool { return !info.Spare })
+	twin, err := bridge{}.Twin(open(t, file), func(info Info) bool { return !info.Spare })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +34,7 @@ func TestATwinKeepsVitalObjectsThroughAnyOneFault(t *testing.T) {
 	file, twin, start, list, head := withTwin(t)
 	require := func(left []byte, ids ...ID) {
 		t.Helper()
-		r, err := Open(t.Context(), twinned{plainSource{bytes.NewReader(left)}, twin}, int64(len(file)), ReaderOptions{})
+		r, err := bridge{}.Open(t.Context(), twinned{plainSource{bytes.NewReader(left)}, twin}, int64(len(file)), ReaderOptions{})
 		for i := 0; err == nil && i < len(ids); i++ {
 			_, err = r.Get(ids[i])
 		}
@@ -60,7 +60,7 @@ func TestEveryFlippedByteOfATwinIsFound(t *testing.T) {
 	_, twin, _, _, _ := withTwin(t)
 	for at := range twin {
 		twin[at]++
-		if _, err := CheckTwin(twin); !errors.Is(err, ErrCorrupt) {
+		if _, err := (bridge{}).CheckTwin(twin); !errors.Is(err, ErrCorrupt) {
 			t.Fatalf("byte %d gave %v", at, err)
 		}
 		twin[at]--
@@ -72,7 +72,7 @@ func FuzzTwin(f *testing.F) {
 	f.Add(twin[:len(twin)-checksumSize])
 	f.Fuzz(func(t *testing.T, b []byte) {
 		source := twinned{plainSource{bytes.NewReader(nil)}, appendChecksum(b, 0)}
-		r, err := Open(t.Context(), source, int64(len(file)), ReaderOptions{})
+		r, err := bridge{}.Open(t.Context(), source, int64(len(file)), ReaderOptions{})
 		if err != nil {
 			wantRefusal(t, err)
 			return

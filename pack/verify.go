@@ -22,12 +22,12 @@ func (r *Reader) Verify(ctx context.Context) ([]Damage, error) {
 	const cacheSize = 12 << 20
 	v := verifier{blocks: map[extent]bool{}}
 	var err error
-	v.Reader, err = Open(ctx, withoutTwin{r.file}, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})
+	v.Reader, err = bridge{}.Open(ctx, withoutTwin{r.file}, int64(r.size), ReaderOptions{r.name, newPrivateCache(cacheSize)})
 	if err != nil {
 		err = v.note(none, ID{}, err)
 		return v.found, err
 	}
-	v.Reader = v.WithContext(ctx)
+	v.Reader = bridge{}.WithContext(ctx, v.Reader)
 	if err := v.index(ctx); err != nil {
 		return v.found, err
 	}

@@ -25,7 +25,7 @@ type Hint struct {
 	// Spare marks an object that can be rebuilt, such as a keyframe. Spare
 	// objects have blocks of their own, and no other object is a delta from one.
 	Spare bool
-	// Vital marks an object that will go into the pack's twin: see [Reader.Twin].
+	// Vital marks an object of which a store keeps a second copy, in the pack's twin.
 	// Such objects have blocks of their own, so that the twin holds little else.
 	Vital bool
 	// Piece marks one of the many parts, without links, into which a large body was cut.
@@ -40,7 +40,7 @@ type Writer struct {
 	sealedWeight int
 	entries      []entry
 	ordinals     map[ID]int
-	open         []*draft // least recently used first
+	open         []*writerBlock // least recently used first
 	chains       chains
 	likeness     likeness
 	lendable     lendable
@@ -56,7 +56,7 @@ type Writer struct {
 type entry struct {
 	id ID
 	traits
-	block  *draft
+	block  *writerBlock
 	stored int // its share of its block, once that is sealed
 	lineage
 }
@@ -116,7 +116,7 @@ func (w *Writer) add(o Object, h Hint) error {
 		}
 	}
 	weight := weigh(p.delta) + weighLoans(p.loans) + len(w.links) + memberWeight
-	d, err := w.draftFor(p, weight)
+	d, err := w.blockFor(p, weight)
 	if err != nil {
 		return err
 	}

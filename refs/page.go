@@ -7,29 +7,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reel/reel/internal/storage/refpage"
 	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )
 
 const (
-	kindPage pack.Kind = 1
 	// pageRefs is the most that a page is written with. Every commit writes one
 	// page a level, with 32 bytes for each link, so pages are kept small.
 	pageRefs = 32
-	maxLevel = 16
 	anyLevel = -1
 )
 
-// A page at level 0 holds refs. One above holds the pages of the level below,
-// each under its first name. A stored page is never empty.
+// A page is a node of the tree of names, as package refpage describes it.
 type page struct {
 	level int
 	refs  []Ref
 }
 
 func (p page) encode() pack.Object {
-	o := pack.Object{Kind: kindPage, Body: wire.AppendInt(nil, p.level)}
+	o := pack.Object{Kind: refpage.Kind, Body: wire.AppendInt(nil, p.level)}
 	before := ""
 	for _, r := range p.refs {
 		shared := 0
@@ -42,22 +40,9 @@ func (p page) encode() pack.Object {
 	return o
 }
 
-func decodePage(o pack.Object) (page, error) {
-	if o.Kind != kindPage || len(o.Links) == 0 {
-		return page{}, errors.New("it is not a ref page")
-	}
-	r := wire.NewReader(o.Body)
-	p := page{level: int(r.Int(maxLevel))}
-	before := ""
-	for _, id := range o.Links {
-		name := before[:r.Int(int64(len(before)))] + r.Text()
-		if name <= before || len(name) > MaxName || id.IsZero() {
-			r.Fail(errors.New("a ref is out of order, too long or without a target"))
-			break
-		}
-		p.refs, before = append(p.refs, Ref{name, id}), name
-	}
-	return p, r.Done()
+func decodePage(o pack.Object) (p page, err error) {
+	p.level, p.refs, err = refpage.Decode[Ref](o)
+	return p, err
 }
 
 func readPage(ctx context.Context, g Getter, id objects.ID, level int) (page, error) {
@@ -160,43 +145,4 @@ func (p page) write(ctx context.Context, tx *objects.Tx) ([]Ref, error) {
 		written = append(written, Ref{part.refs[0].Name, id})
 	}
 	return written, nil
-}
-
-// OnPage returns the refs that an object holds, if it is a page of the lowest
-// level. It is for finding names again when the pages above are lost.
-func OnPage(o pack.Object) []Ref {
-	p, err := decodePage(o)
-	if err != nil || p.level > 0 {
-		return nil
-	}
-	return p.refs
-}
-
-// A Way is a link of a page, with those of some prefixes that lead to it.
-type Way struct {
-	Ref
-	Prefixes []string
-}
-
-// Toward returns the links of a page that finding or listing the names with any of some
-// prefixes follows, in order. They are to pages, unless this one is a leaf. It is for
-// fetching a level of pages at once, and returns nothing for an object that is no page.
-func Toward(o pack.Object, prefixes []string) (ways []Way, leaf bool) {
-	p, err := decodePage(o)
-	if err != nil {
-		return nil, false
-	}
-	ways = make([]Way, len(p.refs))
-	for _, prefix := range prefixes {
-		first := p.locate(prefix)
-		for i := first; i < len(p.refs); i++ {
-			matches := strings.HasPrefix(p.refs[i].Name, prefix)
-			if matches || i == first && p.level > 0 {
-				ways[i] = Way{p.refs[i], append(ways[i].Prefixes, prefix)}
-			} else if i > first {
-				break
-			}
-		}
-	}
-	return slices.DeleteFunc(ways, func(w Way) bool { return w.Prefixes == nil }), p.level == 0
 }

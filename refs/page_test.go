@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reel/reel/internal/storage/refpage"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )
@@ -13,7 +14,7 @@ import (
 func FuzzPage(f *testing.F) {
 	f.Add(page{1, []Ref{{"a/", objects.ID{1}}, {"a/root", objects.ID{1}}}}.encode().Body, uint8(2))
 	f.Fuzz(func(t *testing.T, body []byte, links uint8) {
-		p, err := decodePage(pack.Object{Kind: kindPage, Body: body, Links: slices.Repeat([]objects.ID{{1}}, int(links))})
+		p, err := decodePage(pack.Object{Kind: refpage.Kind, Body: body, Links: slices.Repeat([]objects.ID{{1}}, int(links))})
 		if err != nil {
 			return
 		}
@@ -39,7 +40,7 @@ func (p *pages) Get(_ context.Context, id objects.ID) (pack.Object, error) {
 func TestPagesThatAreLinkedManyTimesOverAreRefused(t *testing.T) {
 	g := &pages{objects: map[objects.ID]pack.Object{}}
 	var root objects.ID
-	for p := (page{0, []Ref{{"a", objects.ID{1}}}}); p.level <= maxLevel; p = (page{p.level + 1, []Ref{{"b1", root}, {"b2", root}}}) {
+	for p := (page{0, []Ref{{"a", objects.ID{1}}}}); p.level <= refpage.MaxLevel; p = (page{p.level + 1, []Ref{{"b1", root}, {"b2", root}}}) {
 		root = p.encode().ID()
 		g.objects[root] = p.encode()
 	}
@@ -65,7 +66,7 @@ func TestALostPageCostsOnlyItsOwnNames(t *testing.T) {
 	g.objects[root] = top.encode()
 	var got []string
 	var lost *PageError
-	for ref, err := range ListAll(t.Context(), g, root, "") {
+	for ref, err := range ListPastDamage(t.Context(), g, root, "") {
 		if errors.As(err, &lost) {
 			ref.Name = lost.From + " to " + lost.Before
 		}

@@ -13,12 +13,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reel/reel/internal/storage/refpage"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 )
 
 // MaxName is the length of the longest name, in bytes.
-const MaxName = 512
+const MaxName = refpage.MaxName
 
 // ErrConflict means that a ref did not have the value that an Update expected.
 var ErrConflict = errors.New("changed by another writer")
@@ -115,9 +116,9 @@ func (e *PageError) MayHold(prefix string) bool {
 	return (e.From <= prefix || strings.HasPrefix(e.From, prefix)) && (e.Before == "" || prefix < e.Before)
 }
 
-// ListAll is [List] for a store that may be damaged. For a page that cannot be
+// ListPastDamage is [List] for a store that may be damaged. For a page that cannot be
 // read it yields a [*PageError], and goes on with the next. Any other error ends it.
-func ListAll(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
+func ListPastDamage(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
 	return listAll(ctx, g, root, prefix, prefix)
 }
 

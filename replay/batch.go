@@ -53,10 +53,10 @@ type Batch struct {
 	warnInexact sync.Once
 
 	mu sync.Mutex
-	// drafts are the branches that are open or have parts that are not durable yet.
-	drafts  map[Name]*draft
-	open    map[*draft]bool
-	writing map[string]int // how many of the drafts each recording has
+	// pending are the branches that are open or have parts that are not durable yet.
+	pending map[Name]*pendingBranch
+	open    map[*pendingBranch]bool
+	writing map[string]int // how many of the pending branches each recording has
 	waiting []*part        // for the next commit, in order
 	oldest  time.Time      // of the parts in the commit that is under way
 	bytes   int64          // of all the parts that are not durable
@@ -82,7 +82,7 @@ func (s *Store) Batch(ctx context.Context, o BatchOptions) (*Batch, error) {
 	b := &Batch{
 		store: s, memory: cmp.Or(o.Memory, defaultBatchBytes), get: newObjectCache(s.objects),
 		wake: make(chan struct{}, 1), done: make(chan struct{}), progress: make(chan struct{}),
-		drafts: map[Name]*draft{}, open: map[*draft]bool{}, writing: map[string]int{},
+		pending: map[Name]*pendingBranch{}, open: map[*pendingBranch]bool{}, writing: map[string]int{},
 	}
 	if limit := s.Cap(); limit != NoCap {
 		b.memory = min(b.memory, max(limit/16, minBatchBytes)) // since what waits cannot be evicted
@@ -116,8 +116,8 @@ func (b *Batch) Flush(ctx context.Context) error {
 func (b *Batch) Close(ctx context.Context) error {
 	b.mu.Lock()
 	b.closed = true
-	for d := range b.open {
-		b.handIn(d, true)
+	for pb := range b.open {
+		b.handIn(pb, true)
 	}
 	b.signal()
 	b.mu.Unlock()
@@ -194,9 +194,9 @@ func (s *Store) settleBatches(ctx context.Context, recording string) error {
 	for _, b := range s.openBatches() {
 		b.mu.Lock()
 		holds := b.writing[recording] > 0 && b.err == nil
-		for _, d := range slices.Collect(maps.Keys(b.open)) {
-			if d.name.Recording == recording && !d.stored {
-				b.handIn(d, false)
+		for _, pb := range slices.Collect(maps.Keys(b.open)) {
+			if pb.name.Recording == recording && !pb.stored {
+				b.handIn(pb, false)
 			}
 		}
 		b.mu.Unlock()

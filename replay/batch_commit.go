@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/journal"
@@ -25,7 +26,7 @@ func (b *Batch) run(tidying context.Context) {
 		for recordings := range untidy {
 			committed = true
 			for _, name := range recordings {
-				b.store.capPolicy.tidy(tidying, name, objects.BusyMerge)
+				b.store.capPolicy.tidy(tidying, name, objectbridge.BusyMerge)
 			}
 		}
 		if committed {
@@ -63,9 +64,9 @@ func (b *Batch) gather() []*part {
 		if len(b.waiting) > 0 {
 			wait = min(wait, gatherFor-time.Since(b.waiting[0].handed))
 		}
-		for d := range b.open {
-			if d.overdue() {
-				b.handIn(d, false)
+		for pb := range b.open {
+			if pb.overdue() {
+				b.handIn(pb, false)
 				wait = 0
 			}
 		}
@@ -95,9 +96,9 @@ func (b *Batch) gather() []*part {
 // finish takes the parts of a commit out of the Batch, and wakes all who wait for that.
 func (b *Batch) finish(c *batchCommit, err error) {
 	for _, p := range c.parts {
-		if p.last && p.draft.endLiveness != nil {
-			p.draft.endLiveness()
-			p.draft.endLiveness = nil
+		if p.last && p.branch.endLiveness != nil {
+			p.branch.endLiveness()
+			p.branch.endLiveness = nil
 		}
 	}
 	for _, message := range c.renamed {
@@ -109,19 +110,19 @@ func (b *Batch) finish(c *batchCommit, err error) {
 		b.err = fmt.Errorf("commit a batch to %s: %w", b.store.at, err)
 	}
 	for _, p := range c.parts {
-		d := p.draft
+		pb := p.branch
 		b.bytes -= p.bytes
 		b.durable++
 		if b.err != nil {
 			continue
 		}
-		d.stored, d.start, d.parentDraft, d.parts = true, nil, nil, slices.Delete(d.parts, 0, 1)
-		b.forget(d)
-		d.name = c.branches[d].name
+		pb.stored, pb.start, pb.pendingParent, pb.parts = true, nil, nil, slices.Delete(pb.parts, 0, 1)
+		b.forget(pb)
+		pb.name = c.branches[pb].name
 		if !p.last {
-			// A draft that has this one's new name, and is not stored yet, gives way in its turn.
-			b.drafts[d.name] = cmp.Or(b.drafts[d.name], d)
-			b.writing[d.name.Recording]++
+			// A pending branch that has this one's new name, and is not stored yet, gives way in its turn.
+			b.pending[pb.name] = cmp.Or(b.pending[pb.name], pb)
+			b.writing[pb.name.Recording]++
 		}
 	}
 	b.oldest = time.Time{}
@@ -132,15 +133,15 @@ func (b *Batch) finish(c *batchCommit, err error) {
 // abandon lets go of the branches that a failure has left open.
 func (b *Batch) abandon() {
 	b.mu.Lock()
-	for d := range b.open {
-		b.handIn(d, true)
+	for pb := range b.open {
+		b.handIn(pb, true)
 	}
-	drafts := slices.Collect(maps.Values(b.drafts))
+	pending := slices.Collect(maps.Values(b.pending))
 	clear(b.writing)
 	b.mu.Unlock()
-	for _, d := range drafts {
-		if d.endLiveness != nil {
-			d.endLiveness()
+	for _, pb := range pending {
+		if pb.endLiveness != nil {
+			pb.endLiveness()
 		}
 	}
 }
@@ -155,8 +156,8 @@ type batchCommit struct {
 	get        refs.Getter
 	root       objects.ID
 	journals   journals
-	branches   map[*draft]*branch
-	recordings map[string]*batchRecording // by the name that the drafts know
+	branches   map[*pendingBranch]*branch
+	recordings map[string]*batchRecording // by the name that the pending branches know
 	names      map[string]bool            // refs that this commit gives out
 	relied     []*branch                  // stored branches whose links the new ones use
 	renamed    []string                   // messages for the user
@@ -172,8 +173,8 @@ type batchRecording struct {
 func (c *batchCommit) run(ctx context.Context) (err error) {
 	s := c.batch.store
 	for _, p := range c.parts {
-		if !p.last && p.draft.endLiveness == nil {
-			p.draft.endLiveness, err = s.showLive(ctx, p.draft.name, p.draft.identity, p.base)
+		if !p.last && p.branch.endLiveness == nil {
+			p.branch.endLiveness, err = s.showLive(ctx, p.branch.name, p.branch.identity, p.base)
 		}
 		if err != nil {
 			return err
@@ -187,7 +188,7 @@ func (c *batchCommit) run(ctx context.Context) (err error) {
 		err = s.update(ctx, s.capPolicy.writeOptions(""), func(tx *objects.Tx, root objects.ID, change *change) error {
 			*c = batchCommit{
 				batch: c.batch, parts: c.parts, journals: c.journals, tx: tx, get: c.batch.get.before(tx), root: root,
-				branches: map[*draft]*branch{}, recordings: map[string]*batchRecording{}, names: map[string]bool{},
+				branches: map[*pendingBranch]*branch{}, recordings: map[string]*batchRecording{}, names: map[string]bool{},
 			}
 			return c.edit(ctx, change)
 		})
@@ -198,15 +199,15 @@ func (c *batchCommit) run(ctx context.Context) (err error) {
 func (c *batchCommit) edit(ctx context.Context, change *change) error {
 	var order []*branch
 	for _, p := range c.parts {
-		known := c.branches[p.draft] != nil
+		known := c.branches[p.branch] != nil
 		err := c.add(ctx, p)
 		switch {
 		case errors.Is(err, ErrNotFound):
-			c.lost = cmp.Or(c.lost, fmt.Errorf("%s is lost, since what it goes on from was removed or renamed: %w", p.draft.name, err))
+			c.lost = cmp.Or(c.lost, fmt.Errorf("%s is lost, since what it goes on from was removed or renamed: %w", p.branch.name, err))
 		case err != nil:
 			return err
 		case !known:
-			order = append(order, c.branches[p.draft])
+			order = append(order, c.branches[p.branch])
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.recordings)) {
@@ -239,27 +240,27 @@ func (c *batchCommit) edit(ctx context.Context, change *change) error {
 
 // add grafts a part onto its branch, which it makes if the part is the first.
 func (c *batchCommit) add(ctx context.Context, p *part) (err error) {
-	s, d := c.batch.store, p.draft
-	b := c.branches[d]
+	s, pb := c.batch.store, p.branch
+	b := c.branches[pb]
 	switch {
 	case b != nil:
-	case d.stored:
-		b, err = c.storedBranch(ctx, d.name, d.identity)
-	case d.start != nil:
-		b, err = c.create(ctx, d)
+	case pb.stored:
+		b, err = c.storedBranch(ctx, pb.name, pb.identity)
+	case pb.start != nil:
+		b, err = c.create(ctx, pb)
 	default:
-		b, err = c.fork(ctx, d)
+		b, err = c.fork(ctx, pb)
 	}
 	if err != nil {
 		return err
 	}
-	r, err := c.recording(ctx, d.name.Recording)
+	r, err := c.recording(ctx, pb.name.Recording)
 	if err != nil {
 		return err
 	}
-	if !d.stored && c.branches[d] == nil {
-		r.changed = d.options.applyToRecording(&r.recording) || r.changed
-		if err := d.options.applyToBranch(ctx, c.tx, b, d.fork); err != nil {
+	if !pb.stored && c.branches[pb] == nil {
+		r.changed = pb.options.applyToRecording(&r.recording) || r.changed
+		if err := pb.options.applyToBranch(ctx, c.tx, b, pb.fork); err != nil {
 			return err
 		}
 	}
@@ -276,7 +277,7 @@ func (c *batchCommit) add(ctx context.Context, p *part) (err error) {
 	if err := (graft{store: s, tx: c.tx, get: c.get, source: source, cut: p.base, end: p.end}).onto(ctx, b); err != nil {
 		return err
 	}
-	c.branches[d] = b
+	c.branches[pb] = b
 	return nil
 }
 
@@ -304,41 +305,41 @@ func (c *batchCommit) storedBranch(ctx context.Context, name Name, id schema.Ide
 	return b, err
 }
 
-func (c *batchCommit) create(ctx context.Context, d *draft) (*branch, error) {
-	name, err := c.freeName(ctx, d.name.Recording, schema.RecordingRef)
+func (c *batchCommit) create(ctx context.Context, pb *pendingBranch) (*branch, error) {
+	name, err := c.freeName(ctx, pb.name.Recording, schema.RecordingRef)
 	if err != nil {
 		return nil, err
 	}
-	start := statetree.Split(d.start, nil)
-	head := &header{d.header.Header, start.ID}
+	start := statetree.Split(pb.start, nil)
+	head := &header{pb.header.Header, start.ID}
 	r, b, err := c.batch.store.putNewRecording(ctx, c.tx, name, head, start)
 	if err != nil {
 		return nil, err
 	}
-	b.Identity = d.identity
-	c.recordings[d.name.Recording] = &batchRecording{r, head, true}
+	b.Identity = pb.identity
+	c.recordings[pb.name.Recording] = &batchRecording{r, head, true}
 	return b, nil
 }
 
-// fork returns a copy of the draft's parent that has a place of its own, and has yet to be cut.
-func (c *batchCommit) fork(ctx context.Context, d *draft) (*branch, error) {
+// fork returns a copy of the pending branch's parent that has a place of its own, and has yet to be cut.
+func (c *batchCommit) fork(ctx context.Context, pb *pendingBranch) (*branch, error) {
 	s := c.batch.store
-	parent, from := c.branches[d.parentDraft], d.from
-	if d.parentDraft != nil {
-		from = d.parentDraft.name
+	parent, from := c.branches[pb.pendingParent], pb.from
+	if pb.pendingParent != nil {
+		from = pb.pendingParent.name
 	}
 	if parent == nil {
 		var err error
-		parent, err = c.storedBranch(ctx, from, d.parent)
+		parent, err = c.storedBranch(ctx, from, pb.parent)
 		if err != nil {
 			return nil, err
 		}
 		c.relied = append(c.relied, parent)
 	}
-	if from.Recording != d.name.Recording {
-		return nil, fmt.Errorf("recording %q: %w", d.name.Recording, ErrNotFound)
+	if from.Recording != pb.name.Recording {
+		return nil, fmt.Errorf("recording %q: %w", pb.name.Recording, ErrNotFound)
 	}
-	r, err := c.recording(ctx, d.name.Recording)
+	r, err := c.recording(ctx, pb.name.Recording)
 	if err != nil {
 		return nil, err
 	}
@@ -346,26 +347,26 @@ func (c *batchCommit) fork(ctx context.Context, d *draft) (*branch, error) {
 	if err := h.overlay(ctx, c.journals, nil); err != nil {
 		return nil, err
 	}
-	if err := h.requireForkable(d.fork); err != nil {
+	if err := h.requireForkable(pb.fork); err != nil {
 		return nil, err
 	}
 	name := Name{Recording: r.name}
-	name.Branch, err = c.freeName(ctx, d.name.Branch, func(branch string) string { return Name{r.name, branch}.ref() })
+	name.Branch, err = c.freeName(ctx, pb.name.Branch, func(branch string) string { return Name{r.name, branch}.ref() })
 	if err != nil {
 		return nil, err
 	}
-	b, err := s.forkOf(ctx, h, d.fork, name)
+	b, err := s.forkOf(ctx, h, pb.fork, name)
 	if err != nil {
 		return nil, err
 	}
-	b.Identity = d.identity
-	if d.fork > b.End { // the parent's last frames are still in its journal
-		err = graft{store: s, tx: c.tx, get: c.get, source: h, cut: b.End, end: d.fork}.onto(ctx, b)
+	b.Identity = pb.identity
+	if pb.fork > b.End { // the parent's last frames are still in its journal
+		err = graft{store: s, tx: c.tx, get: c.get, source: h, cut: b.End, end: pb.fork}.onto(ctx, b)
 	}
 	return b, err
 }
 
-// freeName returns the name that a draft was given, unless another process has taken it since.
+// freeName returns the name that a pending branch was given, unless another process has taken it since.
 func (c *batchCommit) freeName(ctx context.Context, asked string, refOf func(string) string) (string, error) {
 	name, err := freeName(asked, func(name string) (bool, error) {
 		id, err := refs.Get(ctx, c.get, c.root, refOf(name))

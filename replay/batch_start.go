@@ -23,7 +23,7 @@ func (b *Batch) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err != nil {
 		return nil, err
 	}
-	d, err := b.newDraft(ctx, o)
+	pb, err := b.newPending(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -31,15 +31,15 @@ func (b *Batch) Create(ctx context.Context, recordingName string, m emu.Machine,
 	if err != nil {
 		return nil, err
 	}
-	d.header, d.every = &header{Header: headerOf(m, info)}, cmp.Or(o.KeyframeEvery, DefaultKeyframeEvery)
-	d.start, err = snapshot(m, []byte{}, 0)
+	pb.header, pb.every = &header{Header: headerOf(m, info)}, cmp.Or(o.KeyframeEvery, DefaultKeyframeEvery)
+	pb.start, err = snapshot(m, []byte{}, 0)
 	if err != nil {
 		return nil, err
 	}
-	if err := b.reserve(ctx, d, name, schema.RecordingRef(recordingName), fmt.Sprintf("recording %q", recordingName)); err != nil {
+	if err := b.reserve(ctx, pb, name, schema.RecordingRef(recordingName), fmt.Sprintf("recording %q", recordingName)); err != nil {
 		return nil, err
 	}
-	return b.begin(d, m)
+	return b.begin(pb, m)
 }
 
 // Fork puts m at a frame of from, and records on in a new branch, as [Store.Fork] and
@@ -58,33 +58,33 @@ func (b *Batch) Fork(ctx context.Context, from Name, at Frame, branchName string
 	if err != nil {
 		return nil, err
 	}
-	d, err := b.newDraft(ctx, o)
+	pb, err := b.newPending(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	d.from, d.fork = from, at
+	pb.from, pb.fork = from, at
 	defer b.protect(from.Recording)() // from the cap, while the machine is put in place
-	if err := b.placeFork(ctx, d, m); err != nil {
+	if err := b.placeFork(ctx, pb, m); err != nil {
 		return nil, err
 	}
 	if branchName == "" {
-		err = b.reserveMadeUp(ctx, d)
+		err = b.reserveMadeUp(ctx, pb)
 	} else {
 		name := Name{from.Recording, branchName}
-		err = b.reserve(ctx, d, name, name.ref(), fmt.Sprintf("branch %q", name))
+		err = b.reserve(ctx, pb, name, name.ref(), fmt.Sprintf("branch %q", name))
 	}
 	if err != nil {
 		return nil, err
 	}
-	r, err := b.begin(d, m)
-	if err == nil && d.header.Machine.Inexact {
+	r, err := b.begin(pb, m)
+	if err == nil && pb.header.Machine.Inexact {
 		r.KeyframeNext() // m may not be quite where the log left off
 	}
 	return r, err
 }
 
-// newDraft waits until the Batch can take more, and returns a draft with its own copy of the options.
-func (b *Batch) newDraft(ctx context.Context, o RecordOptions) (*draft, error) {
+// newPending waits until the Batch can take more, and returns a pending branch with its own copy of the options.
+func (b *Batch) newPending(ctx context.Context, o RecordOptions) (*pendingBranch, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
@@ -103,16 +103,16 @@ func (b *Batch) newDraft(ctx context.Context, o RecordOptions) (*draft, error) {
 	if b.closed {
 		return nil, cmp.Or(b.err, errBatchClosed)
 	}
-	return &draft{batch: b, identity: schema.NewIdentity(), options: o}, b.await(ctx, b.keepsUp)
+	return &pendingBranch{batch: b, identity: schema.NewIdentity(), options: o}, b.await(ctx, b.keepsUp)
 }
 
-// reserve gives a draft a name, unless another draft has it or ref is in use. In
-// that order, a draft that is committed meanwhile is seen in one place or the other.
-func (b *Batch) reserve(ctx context.Context, d *draft, name Name, ref, what string) error {
+// reserve gives a pending branch a name, unless another pending branch has it or ref is in use. In
+// that order, a pending branch that is committed meanwhile is seen in one place or the other.
+func (b *Batch) reserve(ctx context.Context, pb *pendingBranch, name Name, ref, what string) error {
 	b.mu.Lock()
-	taken := b.drafts[name] != nil
+	taken := b.pending[name] != nil
 	if !taken {
-		d.name, d.end, b.drafts[name] = name, d.fork, d
+		pb.name, pb.end, b.pending[name] = name, pb.fork, pb
 		b.writing[name.Recording]++
 	}
 	b.mu.Unlock()
@@ -123,15 +123,15 @@ func (b *Batch) reserve(ctx context.Context, d *draft, name Name, ref, what stri
 	if err != nil {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.forget(d)
+		b.forget(pb)
 	}
 	return err
 }
 
-func (b *Batch) reserveMadeUp(ctx context.Context, d *draft) error {
+func (b *Batch) reserveMadeUp(ctx context.Context, pb *pendingBranch) error {
 	var name Name
 	err := b.store.objects.Read(ctx, func(root objects.ID) (err error) {
-		name, err = nameFork(ctx, b.get, root, d.from, d.fork, "")
+		name, err = nameFork(ctx, b.get, root, pb.from, pb.fork, "")
 		return err
 	})
 	if err != nil {
@@ -141,23 +141,23 @@ func (b *Batch) reserveMadeUp(ctx context.Context, d *draft) error {
 	for count, _ := strconv.Atoi(name.Branch[len(stem):]); ; count++ {
 		name.Branch = stem + strconv.Itoa(count)
 		b.mu.Lock()
-		taken := b.drafts[name] != nil
+		taken := b.pending[name] != nil
 		b.mu.Unlock()
 		if taken {
 			continue
 		}
-		if err := b.reserve(ctx, d, name, name.ref(), "the name"); !errors.Is(err, ErrExists) {
+		if err := b.reserve(ctx, pb, name, name.ref(), "the name"); !errors.Is(err, ErrExists) {
 			return err
 		}
 	}
 }
 
-// forget takes a draft out of the Batch, with b.mu held.
-func (b *Batch) forget(d *draft) {
-	if b.drafts[d.name] == d {
-		delete(b.drafts, d.name)
+// forget takes a pending branch out of the Batch, with b.mu held.
+func (b *Batch) forget(pb *pendingBranch) {
+	if b.pending[pb.name] == pb {
+		delete(b.pending, pb.name)
 	}
-	b.doneWriting(d.name.Recording)
+	b.doneWriting(pb.name.Recording)
 }
 
 // protect counts a recording as one that is being written, until release is called.
@@ -179,40 +179,40 @@ func (b *Batch) doneWriting(recording string) {
 	}
 }
 
-// begin opens a draft that has its name, and returns its Recorder.
-func (b *Batch) begin(d *draft, m emu.Machine) (*Recorder, error) {
-	first := &part{draft: d, base: d.fork, end: d.fork, bytes: partOverhead + int64(len(d.start))}
-	for _, data := range d.options.Attachments {
+// begin opens a pending branch that has its name, and returns its Recorder.
+func (b *Batch) begin(pb *pendingBranch, m emu.Machine) (*Recorder, error) {
+	first := &part{branch: pb, base: pb.fork, end: pb.fork, bytes: partOverhead + int64(len(pb.start))}
+	for _, data := range pb.options.Attachments {
 		first.bytes += int64(len(data))
 	}
-	if d.header.Machine.Inexact {
-		b.warnInexact.Do(func() { b.store.warnOfInexact(d.header.Machine) })
+	if pb.header.Machine.Inexact {
+		b.warnInexact.Do(func() { b.store.warnOfInexact(pb.header.Machine) })
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed || b.err != nil {
-		b.forget(d)
+		b.forget(pb)
 		return nil, cmp.Or(b.err, errBatchClosed)
 	}
-	d.filling, d.begun, b.open[d] = first, true, true
+	pb.filling, pb.begun, b.open[pb] = first, true, true
 	if len(b.open) == 1 && b.idle {
 		b.signal()
 	}
-	r := &Recorder{store: b.store, name: d.name, frame: d.fork, queue: d}
-	r.attach(m, &d.header.Header, d.every)
+	r := &Recorder{store: b.store, name: pb.name, frame: pb.fork, queue: pb}
+	r.attach(m, &pb.header.Header, pb.every)
 	return r, nil
 }
 
-// placeFork gives a draft what it inherits from its parent, and puts m at its fork frame.
-func (b *Batch) placeFork(ctx context.Context, d *draft, m emu.Machine) error {
+// placeFork gives a pending branch what it inherits from its parent, and puts m at its fork frame.
+func (b *Batch) placeFork(ctx context.Context, pb *pendingBranch, m emu.Machine) error {
 	b.mu.Lock()
-	parent := b.drafts[d.from]
+	parent := b.pending[pb.from]
 	if parent != nil && !parent.begun {
 		parent = nil
 	}
 	var end Frame
 	if parent != nil {
-		if d.fork > parent.end || !parent.stored && len(parent.parts) == 0 {
+		if pb.fork > parent.end || !parent.stored && len(parent.parts) == 0 {
 			b.handIn(parent, false) // it is still being recorded
 		}
 		end = parent.end
@@ -220,24 +220,24 @@ func (b *Batch) placeFork(ctx context.Context, d *draft, m emu.Machine) error {
 	b.mu.Unlock()
 
 	if parent == nil {
-		h, err := b.history(ctx, d.from, d.fork)
+		h, err := b.history(ctx, pb.from, pb.fork)
 		if err != nil {
 			return err
 		}
-		d.parent, d.header, d.every = h.branch.Identity, h.header, cmp.Or(d.options.KeyframeEvery, h.branch.KeyframeEvery, DefaultKeyframeEvery)
-		if d.options.InPlace {
-			return b.store.checkMachine(d.from.Recording, &d.header.Header, m)
+		pb.parent, pb.header, pb.every = h.branch.Identity, h.header, cmp.Or(pb.options.KeyframeEvery, h.branch.KeyframeEvery, DefaultKeyframeEvery)
+		if pb.options.InPlace {
+			return b.store.checkMachine(pb.from.Recording, &pb.header.Header, m)
 		}
-		return h.reach(ctx, m, d.fork, false)
+		return h.reach(ctx, m, pb.fork, false)
 	}
-	if d.fork < 0 || d.fork > end {
-		return (&History{branch: &branch{name: d.from}, end: end}).outside(d.fork)
+	if pb.fork < 0 || pb.fork > end {
+		return (&History{branch: &branch{name: pb.from}, end: end}).outside(pb.fork)
 	}
-	d.parentDraft, d.parent, d.header, d.every = parent, parent.identity, parent.header, cmp.Or(d.options.KeyframeEvery, parent.every)
-	if err := b.store.checkMachine(d.from.Recording, &d.header.Header, m); err != nil || d.options.InPlace {
+	pb.pendingParent, pb.parent, pb.header, pb.every = parent, parent.identity, parent.header, cmp.Or(pb.options.KeyframeEvery, parent.every)
+	if err := b.store.checkMachine(pb.from.Recording, &pb.header.Header, m); err != nil || pb.options.InPlace {
 		return err
 	}
-	return b.reachIn(ctx, parent, d.fork, m)
+	return b.reachIn(ctx, parent, pb.fork, m)
 }
 
 // history reads a stored branch that is to be forked at a frame.
@@ -255,12 +255,12 @@ func (b *Batch) history(ctx context.Context, name Name, at Frame) (h *History, e
 	return h, h.requireForkable(at)
 }
 
-// reachIn puts m at a frame of a draft: from the last keyframe among its parts, or
+// reachIn puts m at a frame of a pending branch: from the last keyframe among its parts, or
 // else by way of the store or of its parent.
-func (b *Batch) reachIn(ctx context.Context, d *draft, at Frame, m emu.Machine) error {
+func (b *Batch) reachIn(ctx context.Context, pb *pendingBranch, at Frame, m emu.Machine) error {
 	b.mu.Lock()
-	name, stored, parent, start := d.name, d.stored, d.parentDraft, d.start
-	parts := slices.DeleteFunc(slices.Clone(d.parts), func(p *part) bool { return p.base >= at })
+	name, stored, parent, start := pb.name, pb.stored, pb.pendingParent, pb.start
+	parts := slices.DeleteFunc(slices.Clone(pb.parts), func(p *part) bool { return p.base >= at })
 	b.mu.Unlock()
 
 	from := cachedState{frame: at}
@@ -274,7 +274,7 @@ func (b *Batch) reachIn(ctx context.Context, d *draft, at Frame, m emu.Machine) 
 			}
 		}
 	}
-	h := b.store.historyOf(b.get, &recording{name: name.Recording}, d.header, &branch{name: name})
+	h := b.store.historyOf(b.get, &recording{name: name.Recording}, pb.header, &branch{name: name})
 	player := &Player{history: h, machine: m, cache: newSnapshotCache(PlayOptions{CacheBytes: NoCache})}
 	var err error
 	switch {
@@ -287,7 +287,7 @@ func (b *Batch) reachIn(ctx context.Context, d *draft, at Frame, m emu.Machine) 
 	case stored:
 		err = b.reachStored(ctx, name, from.frame, m)
 	default:
-		err = b.reachStored(ctx, d.from, from.frame, m)
+		err = b.reachStored(ctx, pb.from, from.frame, m)
 	}
 	if err != nil || from.frame == at {
 		return err

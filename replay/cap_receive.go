@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/reel/reel/objects"
+	"github.com/reel/reel/internal/storage/objectbridge"
 )
 
 // Receive makes a store ready for need more bytes from a transfer: it seals
@@ -25,7 +25,7 @@ func (cp *capPolicy) prepareToReceive(ctx context.Context, need int64, untouched
 		if err := cp.store.sealAbandonedJournals(ctx); err != nil {
 			return err
 		}
-		cp.warnIfTidyFailed(ctx, cp.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objects.PatientMerge))
+		cp.warnIfTidyFailed(ctx, cp.mergeAndEnforce(ctx, sizeGoal{}, noTrigger, objectbridge.PatientMerge))
 		return nil
 	}
 	release, _, err := cp.awaitCollectorLease(ctx, func() bool { return false })

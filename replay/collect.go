@@ -10,6 +10,7 @@ import (
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/budget"
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay/internal/schema"
 )
@@ -63,7 +64,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 	if err != nil {
 		return report, err
 	}
-	if err := s.objects.Accounted(ctx); err != nil {
+	if err := objectbridge.OfStore(s.objects).Accounted(ctx); err != nil {
 		return report, err
 	}
 	if !o.DryRun {
@@ -91,7 +92,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 		return report, err
 	}
 	// The reserve comes back after a full disk, and counts toward the cap.
-	if err := s.objects.KeepReserve(ctx, b.Cap); err != nil {
+	if err := objectbridge.OfStore(s.objects).KeepReserve(ctx, b.Cap); err != nil {
 		return report, err
 	}
 	if g.cap > 0 {
@@ -111,7 +112,7 @@ func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectRe
 }
 
 func (s *Store) budget() budget.Budget {
-	b := s.objects.Budget()
+	b := objectbridge.OfStore(s.objects).Budget()
 	b.Outgrown = b.Outgrown || b.Cap > 0 && s.capPolicy.overrunLimit(b) > b.Cap+b.Cap/16
 	return b
 }

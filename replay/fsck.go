@@ -138,7 +138,7 @@ func (f *inspection) checkAll(ctx context.Context, root objects.ID, j journals) 
 			return err
 		}
 	}
-	for ref, err := range refs.ListAll(ctx, f.store.objects, root, ".") {
+	for ref, err := range refs.ListPastDamage(ctx, f.store.objects, root, ".") {
 		if errors.As(err, new(*refs.PageError)) {
 			continue // noted above
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay/internal/journal"
 )
@@ -208,8 +209,8 @@ func (s *Store) requireDebris(ctx context.Context, segments []*segment) error {
 // requireAccounted fails with errJournalKept if the manifest may be an old copy, or a
 // damaged pack may hide branches. What says which journal that matters to.
 func (s *Store) requireAccounted(ctx context.Context, what string) error {
-	err := s.objects.Accounted(ctx)
-	if err == nil && s.objects.HasKeptPacks() {
+	err := objectbridge.OfStore(s.objects).Accounted(ctx)
+	if err == nil && objectbridge.OfStore(s.objects).HasKeptPacks() {
 		return fmt.Errorf("%s; %w as long as a damaged pack is", what, errJournalKept)
 	}
 	if errors.Is(err, objects.ErrNeedsRecovery) {

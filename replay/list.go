@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/schema"
@@ -70,7 +71,7 @@ func (s *Store) ListSound(ctx context.Context, recording string) (listings []Lis
 	}
 	ctx, ahead := s.forecast(ctx, nil)
 	defer ahead.Stop()
-	ahead.expectSurvey(s.objects.LastRoot(), surveyPrefixes(recording)...)
+	ahead.expectSurvey(objectbridge.OfStore(s.objects).LastRoot(), surveyPrefixes(recording)...)
 	err = s.readWithJournals(ctx, func(root objects.ID, j journals) error {
 		ahead.expectSurvey(root, surveyPrefixes(recording)...)
 		v, err := s.survey(ctx, s.objects, root, recording)

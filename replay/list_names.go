@@ -15,7 +15,7 @@ func (s *Store) RecordingNames(ctx context.Context, prefix string) (names []stri
 	err = s.objects.Read(ctx, func(root objects.ID) error {
 		names = nil
 		var first error // which has the read made again if the store has changed
-		for ref, err := range refs.ListAll(ctx, s.objects, root, prefix) {
+		for ref, err := range refs.ListPastDamage(ctx, s.objects, root, prefix) {
 			if unlessDamage(err) != nil {
 				return err
 			}

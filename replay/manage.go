@@ -221,7 +221,7 @@ func (s *Store) removeDamaged(ctx context.Context, tx *objects.Tx, root objects.
 		}
 	}
 	var unread error // a page that may hold the recording's second ref
-	for ref, err := range refs.ListAll(ctx, tx, root, schema.IdentityRefs) {
+	for ref, err := range refs.ListPastDamage(ctx, tx, root, schema.IdentityRefs) {
 		if err != nil {
 			unread = err
 		} else if ref.ID == own {

@@ -4,17 +4,18 @@ import (
 	"context"
 	"slices"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
+	"github.com/reel/reel/internal/storage/refpage"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
-	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
-// A forecast tells a distant store's [objects.ReadAhead] what is going to be read. A wrong
+// A forecast tells a distant store's [objectbridge.ReadAhead] what is going to be read. A wrong
 // forecast costs only time. For a store on this machine it does nothing.
 type forecast struct {
-	*objects.ReadAhead
+	objectbridge.ReadAhead
 	ctx     context.Context
 	distant bool
 	// near, if set, is a store on this machine whose objects are read in place of the distant ones.
@@ -28,14 +29,14 @@ type forecast struct {
 // syncs with, or nil. The caller stops it.
 func (s *Store) forecast(ctx context.Context, other *Store) (context.Context, *forecast) {
 	f := &forecast{distant: s.local == nil}
-	f.ctx, f.ReadAhead = s.objects.ReadAhead(ctx)
+	f.ctx, f.ReadAhead = objectbridge.OfStore(s.objects).ReadAhead(ctx)
 	if other != nil && other.local != nil {
 		f.near = other
 	}
 	return f.ctx, f
 }
 
-// Kinds for [objects.Want.Follow]. The pieces of large states are not followed, since most
+// Kinds for [objectbridge.Want.Follow]. The pieces of large states are not followed, since most
 // of them are those of the state before, which a far side cannot know to have arrived.
 var (
 	descriptionKinds = []pack.Kind{schema.KindRefPage, schema.KindRecording, schema.KindBranch, schema.KindHeader}
@@ -43,8 +44,8 @@ var (
 )
 
 // add appends a want, unless the near store has the object, and so most likely all below it.
-func (f *forecast) add(wants []objects.Want, w objects.Want) []objects.Want {
-	if w.ID.IsZero() || f.near != nil && f.near.objects.Lists(f.ctx, w.ID) {
+func (f *forecast) add(wants []objectbridge.Want, w objectbridge.Want) []objectbridge.Want {
+	if w.ID.IsZero() || f.near != nil && objectbridge.OfStore(f.near.objects).Lists(f.ctx, w.ID) {
 		return wants
 	}
 	return append(wants, w)
@@ -83,14 +84,14 @@ func (f *forecast) nearHasLittle() bool {
 	return err == nil && count < little
 }
 
-func (f *forecast) addNames(wants []objects.Want, page objects.ID, prefixes []string, follow []pack.Kind) []objects.Want {
-	w := objects.Want{ID: page, Follow: follow, Below: func(o pack.Object) (below []objects.Want) {
-		ways, leaf := refs.Toward(o, prefixes)
+func (f *forecast) addNames(wants []objectbridge.Want, page objects.ID, prefixes []string, follow []pack.Kind) []objectbridge.Want {
+	w := objectbridge.Want{ID: page, Follow: follow, Below: func(o pack.Object) (below []objectbridge.Want) {
+		ways, leaf := refpage.Toward(o, prefixes)
 		for _, way := range ways {
 			if !leaf {
 				below = f.addNames(below, way.ID, way.Prefixes, follow)
 			} else if !schema.IsStoreRef(way.Name) || slices.Max(way.Prefixes) != "" {
-				below = f.add(below, objects.Want{ID: way.ID, Below: f.headerOf, Follow: follow})
+				below = f.add(below, objectbridge.Want{ID: way.ID, Below: f.headerOf, Follow: follow})
 			}
 		}
 		return below
@@ -101,11 +102,11 @@ func (f *forecast) addNames(wants []objects.Want, page objects.ID, prefixes []st
 	return f.add(wants, w)
 }
 
-func (f *forecast) headerOf(o pack.Object) []objects.Want {
+func (f *forecast) headerOf(o pack.Object) []objectbridge.Want {
 	if o.Kind != schema.KindRecording {
 		return nil
 	}
-	return f.add(nil, objects.Want{ID: o.Links[0]})
+	return f.add(nil, objectbridge.Want{ID: o.Links[0]})
 }
 
 // surveyPrefixes returns those of the refs that a survey of some recordings reads. An
@@ -133,8 +134,8 @@ type tableSpan struct {
 // noItems is [tableSpan.items] for the pages alone.
 const noItems = schema.LastFrame + 1
 
-func (f *forecast) addTable(wants []objects.Want, page objects.ID, span tableSpan) []objects.Want {
-	return f.add(wants, objects.Want{ID: page, Follow: span.follow, Below: func(o pack.Object) (below []objects.Want) {
+func (f *forecast) addTable(wants []objectbridge.Want, page objects.ID, span tableSpan) []objectbridge.Want {
+	return f.add(wants, objectbridge.Want{ID: page, Follow: span.follow, Below: func(o pack.Object) (below []objectbridge.Want) {
 		slots, leaf := frametable.Between(o, span.first, span.last)
 		for _, s := range slots {
 			switch {
@@ -144,7 +145,7 @@ func (f *forecast) addTable(wants []objects.Want, page objects.ID, span tableSpa
 			case span.kind == schema.KindState:
 				below = f.addState(below, s.ID)
 			default:
-				below = f.add(below, objects.Want{ID: s.ID})
+				below = f.add(below, objectbridge.Want{ID: s.ID})
 			}
 		}
 		return below
@@ -152,8 +153,8 @@ func (f *forecast) addTable(wants []objects.Want, page objects.ID, span tableSpa
 }
 
 // addState appends a state, and if it is large its nodes and pieces.
-func (f *forecast) addState(wants []objects.Want, id objects.ID) []objects.Want {
-	return f.add(wants, objects.Want{ID: id, Below: func(node pack.Object) (below []objects.Want) {
+func (f *forecast) addState(wants []objectbridge.Want, id objects.ID) []objectbridge.Want {
+	return f.add(wants, objectbridge.Want{ID: id, Below: func(node pack.Object) (below []objectbridge.Want) {
 		for _, link := range node.Links {
 			below = f.addState(below, link)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/reel/reel/internal/storage/backend"
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/internal/storage/wire"
 	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/internal/testkit/needs"
@@ -112,7 +113,7 @@ func (l *link) Gather(ctx context.Context, request []byte, w io.Writer) error {
 		return err
 	}
 	defer far.Close()
-	reply, err := far.Gather(ctx, request)
+	reply, err := objectbridge.OfStore(far).Gather(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type RecordingInfo struct {
 // may have changed since. It reads no branch, and passes over what is damaged.
 func (s *Store) ROMPaths(ctx context.Context, hash string) (paths []string, err error) {
 	err = s.objects.Read(ctx, func(root objects.ID) error {
-		for ref, err := range refs.ListAll(ctx, s.objects, root, schema.IdentityRefs) {
+		for ref, err := range refs.ListPastDamage(ctx, s.objects, root, schema.IdentityRefs) {
 			var r *recording
 			if err == nil {
 				r, err = readRecording(ctx, s.objects, ref.Name, ref.ID)

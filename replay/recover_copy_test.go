@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/reel/reel/internal/storage/refpage"
 	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
@@ -54,7 +55,7 @@ func copiedWhole(t *testing.T, original *faultfs.FS, files map[string][]byte) (n
 		for ordinal := range r.Len() {
 			o := must(r.Read(ordinal, nil))(t)
 			has[o.ID()] = true
-			for _, ref := range refs.OnPage(o) {
+			for _, ref := range refpage.Leaves[refs.Ref](o) {
 				named[ref.ID] = true
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reel/reel/internal/storage/refpage"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
@@ -27,7 +28,7 @@ type nameList struct {
 
 func (v *salvage) listRoot(ctx context.Context, root objects.ID) (*nameList, error) {
 	l := &nameList{trusted: true}
-	for ref, err := range refs.ListAll(ctx, v.store.objects, root, "") {
+	for ref, err := range refs.ListPastDamage(ctx, v.store.objects, root, "") {
 		var gap *refs.PageError
 		switch {
 		case errors.As(err, &gap):
@@ -51,10 +52,10 @@ type leftovers struct {
 func (v *salvage) scan(ctx context.Context) (found leftovers, err error) {
 	packOf, written := map[*nameList]int{}, map[int]int64{}
 	kinds := []pack.Kind{schema.KindRefPage, schema.KindRecording, schema.KindBranch}
-	err = v.recovery.Scan(ctx, kinds, func(f objects.Find) {
+	err = v.recovery.Scan(ctx, kinds, func(f objects.Scanned) {
 		switch f.Object.Kind {
 		case schema.KindRefPage:
-			page := &nameList{refs: refs.OnPage(f.Object), trusted: f.Stray}
+			page := &nameList{refs: refpage.Leaves[refs.Ref](f.Object), trusted: f.Stray}
 			found.pages, packOf[page] = append(found.pages, page), f.Pack
 		case schema.KindRecording:
 			if r, err := schema.DecodeRecording[Frame](f.Object); err == nil {

@@ -45,7 +45,7 @@ func (r storedRemoval) unset(c *change) { c.set(r.Ref(), r.target, objects.ID{})
 // readRemovals returns a recording's removals, the oldest first. If pages of them are
 // lost, it returns the rest with ErrCorrupt.
 func readRemovals(ctx context.Context, g refs.Getter, root objects.ID, recording schema.Identity) (found []storedRemoval, failure error) {
-	for ref, err := range refs.ListAll(ctx, g, root, schema.RemovalsOf(recording)) {
+	for ref, err := range refs.ListPastDamage(ctx, g, root, schema.RemovalsOf(recording)) {
 		if err != nil {
 			failure = err
 		}

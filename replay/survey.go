@@ -51,7 +51,7 @@ func surveyOf(ctx context.Context, g refs.Getter, root objects.ID, name string) 
 	v := &survey{get: g, root: root, headers: map[objects.ID]*header{}}
 	var lostPages []*refs.PageError
 	removals := map[schema.Identity][]storedRemoval{}
-	for ref, err := range refs.ListAll(ctx, g, root, prefix) {
+	for ref, err := range refs.ListPastDamage(ctx, g, root, prefix) {
 		var lost *refs.PageError
 		if errors.As(err, &lost) {
 			lostPages = append(lostPages, lost)
@@ -167,7 +167,7 @@ func (v *survey) addRecording(ctx context.Context, name string, id objects.ID) e
 func (v *survey) addByIdentity(ctx context.Context, name string) error {
 	if v.byIdentity == nil {
 		v.byIdentity = map[string]objects.ID{}
-		for ref, err := range refs.ListAll(ctx, v.get, v.root, schema.IdentityRefs) {
+		for ref, err := range refs.ListPastDamage(ctx, v.get, v.root, schema.IdentityRefs) {
 			if err != nil && !errors.Is(err, ErrCorrupt) {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay/internal/schema"
@@ -116,9 +117,11 @@ func Sync(ctx context.Context, dst, src *Store, o SyncOptions) (SyncReport, erro
 	var t *transfer
 	var current *objects.Tx
 	options := objects.TxOptions{Resumable: true, MakeRoom: dst.capPolicy.makeRoomWithoutEvicting("", "the transfer", func() int64 { return current.Written() })}
-	options.FullPacks = dst.local != nil && src.local != nil
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) (err error) {
 		current = tx
+		if dst.local != nil && src.local != nil {
+			objectbridge.OfTx(tx).UseFullPacks()
+		}
 		defer func() { report.Bytes += tx.Written() }()
 		t, err = commitTransfer(ctx, dst, src, tx, o, func(ctx context.Context, t *transfer, chosen []*selection, unreadable LeftOut) error {
 			t.leaveOutUnreadable(unreadable)
@@ -157,7 +160,7 @@ func commitTransfer(ctx context.Context, dst, src *Store, tx *objects.Tx, o Sync
 	if o.Prune {
 		prefixes = append(prefixes, schema.TombstoneRefs, schema.IdentityRefs)
 	}
-	srcAhead.expectSurvey(src.objects.LastRoot(), prefixes...)
+	srcAhead.expectSurvey(objectbridge.OfStore(src.objects).LastRoot(), prefixes...)
 	for try := 0; ; try++ {
 		var t *transfer
 		err := src.readWithJournals(ctx, func(srcRoot objects.ID, srcJournals journals) error {

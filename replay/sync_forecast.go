@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/reel/reel/objects"
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/replay/internal/inputlog"
 	"github.com/reel/reel/replay/internal/schema"
 )
@@ -43,7 +43,7 @@ func (t *transfer) expectCopies(ctx context.Context, selections []*selection, co
 	for _, sel := range selections {
 		branches = append(branches, changedBranches(sel, counterparts[sel.Identity])...)
 	}
-	var ofSource, ofDestination []objects.Want
+	var ofSource, ofDestination []objectbridge.Want
 	for _, b := range branches {
 		for _, d := range b.relatives {
 			end := b.mostSharedWith(d)
@@ -56,8 +56,8 @@ func (t *transfer) expectCopies(ctx context.Context, selections []*selection, co
 		return
 	}
 	// What a cut transfer left is in no table yet, so only this side knows to leave it out.
-	resumed := t.dst.objects.HasUnfinished()
-	var wants []objects.Want
+	resumed := objectbridge.OfStore(t.dst.objects).HasUnfinished()
+	var wants []objectbridge.Want
 	for i, b := range branches {
 		if b.to == nil && (i == 0 || branches[i-1].from != b.from) {
 			wants = t.srcAhead.addState(wants, b.from.header.start)
@@ -101,7 +101,7 @@ func (b branchForecast) mostSharedWith(d *branch) Frame {
 }
 
 // addEnds appends what comparing a branch with another, and cutting it, reads near a frame.
-func (f *forecast) addEnds(wants []objects.Want, b *branch, end Frame) []objects.Want {
+func (f *forecast) addEnds(wants []objectbridge.Want, b *branch, end Frame) []objectbridge.Want {
 	if !f.distant {
 		return wants
 	}
@@ -133,7 +133,7 @@ func (t *transfer) likelyCut(ctx context.Context, b branchForecast) (cut Frame) 
 
 // addCopy appends what copying a branch after a cut reads. Whole says that the
 // destination has nothing of it.
-func (t *transfer) addCopy(wants []objects.Want, b branchForecast, cut Frame, whole bool) []objects.Want {
+func (t *transfer) addCopy(wants []objectbridge.Want, b branchForecast, cut Frame, whole bool) []objectbridge.Want {
 	for _, r := range roles {
 		if r.leafBits == 0 {
 			continue
@@ -156,7 +156,7 @@ func (t *transfer) addCopy(wants []objects.Want, b branchForecast, cut Frame, wh
 	}
 	attachments := b.Attachments()
 	for _, name := range slices.Sorted(maps.Keys(attachments)) {
-		wants = t.srcAhead.add(wants, objects.Want{ID: attachments[name]})
+		wants = t.srcAhead.add(wants, objectbridge.Want{ID: attachments[name]})
 	}
 	return wants
 }

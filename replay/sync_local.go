@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
@@ -25,7 +26,7 @@ func (s *Store) preferLocal(other *Store, own refs.Getter) refs.Getter {
 }
 
 func (l localFirst) Get(ctx context.Context, id objects.ID) (pack.Object, error) {
-	if l.local.Lists(ctx, id) {
+	if objectbridge.OfStore(l.local).Lists(ctx, id) {
 		if o, err := l.local.Get(ctx, id); err == nil {
 			return o, nil
 		}

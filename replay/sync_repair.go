@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
@@ -44,7 +45,7 @@ type repairReport struct {
 // repairFrom mends dst from src in one commit, and then collects the damaged copies.
 func repairFrom(ctx context.Context, dst, src *Store, o SyncOptions) (report repairReport, err error) {
 	// What an old manifest lacks is not damage, and is still on the disk.
-	if err := dst.objects.Accounted(ctx); err != nil {
+	if err := objectbridge.OfStore(dst.objects).Accounted(ctx); err != nil {
 		return report, dst.blame("", err)
 	}
 	found, err := dst.objects.Check(ctx, nil)
@@ -57,7 +58,9 @@ func repairFrom(ctx context.Context, dst, src *Store, o SyncOptions) (report rep
 	options := objects.TxOptions{MakeRoom: func(context.Context, int64) (int64, error) { return 0, nil }}
 	err = dst.objects.Update(ctx, options, func(tx *objects.Tx) error {
 		defer func() { report.bytes += tx.Written() }()
-		tx.NoteDamage(found)
+		for _, damage := range found {
+			objectbridge.OfTx(tx).NoteDamage(damage.File)
+		}
 		_, err := commitTransfer(ctx, dst, src, tx, o, func(ctx context.Context, t *transfer, chosen []*selection, _ LeftOut) error {
 			m = &mender{transfer: t, sources: map[schema.Identity]*selection{}, restored: restored, replaced: map[objects.ID]pack.Object{}, whole: map[objects.ID]bool{}}
 			for _, sel := range chosen {
@@ -234,7 +237,7 @@ func (m *mender) mendAll(ctx context.Context) error {
 // insistOnCommit guards some ref if the change is empty, which it is when only names
 // or settings were mended, or nothing was. There are still packs to list or to mark.
 func (m *mender) insistOnCommit(ctx context.Context) {
-	for ref, err := range refs.ListAll(ctx, m.tx, m.root, "") {
+	for ref, err := range refs.ListPastDamage(ctx, m.tx, m.root, "") {
 		if len(m.change.updates) > 0 {
 			return
 		}
@@ -245,7 +248,7 @@ func (m *mender) insistOnCommit(ctx context.Context) {
 }
 
 func (m *mender) mendSettings(ctx context.Context) error {
-	for ref, err := range refs.ListAll(ctx, m, m.root, schema.SettingRefs) {
+	for ref, err := range refs.ListPastDamage(ctx, m, m.root, schema.SettingRefs) {
 		if errors.Is(err, ErrCorrupt) {
 			continue // the survey has met that page
 		} else if err != nil {

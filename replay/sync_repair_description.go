@@ -22,7 +22,7 @@ func (m *mender) surveyAndReplace(ctx context.Context) (*survey, error) {
 	}
 	// A recording's second ref has its identity, which tells whose the lost object was.
 	identities := map[objects.ID]string{}
-	for ref, err := range refs.ListAll(ctx, m, m.root, schema.IdentityRefs) {
+	for ref, err := range refs.ListPastDamage(ctx, m, m.root, schema.IdentityRefs) {
 		if err != nil && !errors.Is(err, ErrCorrupt) {
 			return nil, err
 		}

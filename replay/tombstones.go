@@ -101,7 +101,7 @@ func (s *Store) addTombstones(ctx context.Context, tx *objects.Tx, root objects.
 // eachTombstoneBlob visits the blobs of tombstones, the oldest first. For one that is
 // damaged it gives the damage, and for a lost page of their names a zero ref too.
 func eachTombstoneBlob(ctx context.Context, g refs.Getter, root objects.ID, visit func(ref refs.Ref, list []tombstone, damage error) error) error {
-	for ref, err := range refs.ListAll(ctx, g, root, schema.TombstoneRefs) {
+	for ref, err := range refs.ListPastDamage(ctx, g, root, schema.TombstoneRefs) {
 		var list []tombstone
 		if err == nil {
 			list, err = readTombstoneBlob(ctx, g, ref.ID)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/backend/ssh"
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )
@@ -33,7 +34,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, folder string) (err
 				return nil, err
 			}
 			defer s.Close()
-			return s.Gather(ctx, request)
+			return objectbridge.OfStore(s).Gather(ctx, request)
 		},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
 	"github.com/reel/reel/replay"
@@ -35,7 +36,7 @@ func WayOut(address string, damage error) string {
 		return "run recover" + store + ", which rebuilds the manifest and the names from the packs"
 	case errors.As(damage, &known) && known.Rebuildable:
 		return "run verify --repair " + quote(known.Name.String()) + store + ", which rebuilds keyframes"
-	case errors.Is(damage, objects.ErrPackGone):
+	case errors.Is(damage, objectbridge.ErrPackGone):
 		return "put that file back or run recover" + store + ", and then pull REMOTE --repair" + store + " from a sound copy for what stays lost"
 	}
 	return "pull REMOTE --repair" + store + " mends it from a sound copy, rm" + store + " gives it up, and fsck" + store + " says what it costs"
@@ -73,7 +74,7 @@ func WayOutOfAll(address string, problems []replay.Problem) string {
 	}
 	for _, isWorst := range []func(replay.Problem) bool{
 		func(p replay.Problem) bool { return needsRecovery(p.Err) },
-		func(p replay.Problem) bool { return errors.Is(p.Err, objects.ErrPackGone) },
+		func(p replay.Problem) bool { return errors.Is(p.Err, objectbridge.ErrPackGone) },
 		func(p replay.Problem) bool { return !inJournal(p) && costsMoreThanTime(p) },
 	} {
 		if i := slices.IndexFunc(problems, isWorst); i >= 0 {

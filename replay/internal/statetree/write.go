@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reel/reel/internal/storage/objectbridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
@@ -38,7 +39,7 @@ func (w Writer) Copy(ctx context.Context, from refs.Getter, id, like objects.ID)
 		return err
 	}
 	if has {
-		isTree, err := w.Tx.HasLinks(ctx, id)
+		isTree, err := objectbridge.OfTx(w.Tx).HasLinks(ctx, id)
 		if err != nil || !isTree {
 			return err
 		}

@@ -37,7 +37,7 @@
 //	10    leased   name                                a: 1 if held
 //	11    tail     name      offset                    body: the bytes
 //	12    keep               need
-//	13    gather                             wants     body: parts of packs; see objects.Store.Gather
+//	13    gather                             wants     body: parts of packs; see objectbridge.Store.Gather
 //
 // Begin creates the store's folder if need be. Swap replaces the manifest if
 // its SHA-256 is the one given in hex, or if there is none and the text is

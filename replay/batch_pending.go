@@ -11,8 +11,8 @@ import (
 	"github.com/reel/reel/replay/internal/schema"
 )
 
-// A draft is a branch that a Batch is making. It is also its Recorder's queue.
-type draft struct {
+// A pendingBranch is a branch that a Batch is making. It is also its Recorder's queue.
+type pendingBranch struct {
 	batch    *Batch
 	identity schema.Identity
 	header   *header
@@ -26,14 +26,14 @@ type draft struct {
 
 	// The Batch's lock guards these.
 	name Name
-	// start is the start state of a new recording, and parentDraft the parent if that
-	// was a draft too. Both are let go of once the branch is stored.
-	start       []byte
-	parentDraft *draft
-	begun       bool    // its Recorder has been returned
-	stored      bool    // the store has the branch, up to the first of parts
-	parts       []*part // handed in, and not durable yet
-	end         Frame   // of the parts that have been handed in
+	// start is the start state of a new recording, and pendingParent the parent if that
+	// was a pending branch too. Both are let go of once the branch is stored.
+	start         []byte
+	pendingParent *pendingBranch
+	begun         bool    // its Recorder has been returned
+	stored        bool    // the store has the branch, up to the first of parts
+	parts         []*part // handed in, and not durable yet
+	end           Frame   // of the parts that have been handed in
 
 	// endLiveness is the committer's. It is set while others are to see the branch as live.
 	endLiveness func()
@@ -42,10 +42,10 @@ type draft struct {
 	filling *part // nil once the Recorder is closed
 }
 
-// A part is frames of a draft that go into one commit: all of them, for a short
+// A part is frames of a pending branch that go into one commit: all of them, for a short
 // branch. It never changes once it has been handed in.
 type part struct {
-	draft     *draft
+	branch    *pendingBranch
 	base, end Frame
 	fields    wire.Fields // entries, saves and metadata, as a journal has them
 	keyframes []cachedState
@@ -55,7 +55,7 @@ type part struct {
 	last      bool
 }
 
-// partOverhead is about the memory of a part and its draft, beside their frames.
+// partOverhead is about the memory of a part and its pending branch, beside their frames.
 const partOverhead = 1024
 
 // segment returns the part as a History reads it.
@@ -67,21 +67,21 @@ func (p *part) segment() (*segment, error) {
 	return g, g.Add(p.fields)
 }
 
-// handIn passes what a draft has taken so far to the committer, with b.mu held.
-func (b *Batch) handIn(d *draft, last bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	p := d.filling
+// handIn passes what a pending branch has taken so far to the committer, with b.mu held.
+func (b *Batch) handIn(pb *pendingBranch, last bool) {
+	pb.mu.Lock()
+	defer pb.mu.Unlock()
+	p := pb.filling
 	if p == nil {
 		return
 	}
 	p.handed, p.last = time.Now(), last
-	d.filling = &part{draft: d, base: p.end, end: p.end, bytes: partOverhead}
+	pb.filling = &part{branch: pb, base: p.end, end: p.end, bytes: partOverhead}
 	if last {
-		d.filling = nil
-		delete(b.open, d)
+		pb.filling = nil
+		delete(b.open, pb)
 	}
-	d.parts, d.end = append(d.parts, p), p.end
+	pb.parts, pb.end = append(pb.parts, p), p.end
 	b.waiting = append(b.waiting, p)
 	b.bytes += p.bytes
 	b.handed++
@@ -91,15 +91,15 @@ func (b *Batch) handIn(d *draft, last bool) {
 }
 
 // Buffer returns memory for a snapshot.
-func (d *draft) Buffer() []byte { return []byte{} }
+func (pb *pendingBranch) Buffer() []byte { return []byte{} }
 
 // Push adds a field and, unless it is nil, takes over a keyframe.
-func (d *draft) Push(tag wire.Tag, value, keyframe []byte) error {
-	b := d.batch
-	d.mu.Lock()
-	p := d.filling
+func (pb *pendingBranch) Push(tag wire.Tag, value, keyframe []byte) error {
+	b := pb.batch
+	pb.mu.Lock()
+	p := pb.filling
 	if p == nil {
-		d.mu.Unlock()
+		pb.mu.Unlock()
 		return cmp.Or(b.failure(), errBatchClosed)
 	}
 	first := p.fields == nil
@@ -114,8 +114,8 @@ func (d *draft) Push(tag wire.Tag, value, keyframe []byte) error {
 	if keyframe != nil {
 		p.keyframes = append(p.keyframes, cachedState{p.end, keyframe})
 	}
-	full, continues := p.bytes >= b.memory/4, first && p.base != d.fork
-	d.mu.Unlock()
+	full, continues := p.bytes >= b.memory/4, first && p.base != pb.fork
+	pb.mu.Unlock()
 	if !full && !continues {
 		return nil
 	}
@@ -123,32 +123,32 @@ func (d *draft) Push(tag wire.Tag, value, keyframe []byte) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if full {
-		b.handIn(d, false)
+		b.handIn(pb, false)
 	}
 	return b.await(context.Background(), b.keepsUp)
 }
 
-// Flush makes all that the draft has taken durable.
-func (d *draft) Flush() error {
-	d.batch.mu.Lock()
-	d.batch.handIn(d, false)
-	d.batch.mu.Unlock()
-	return d.batch.Flush(context.Background())
+// Flush makes all that the pending branch has taken durable.
+func (pb *pendingBranch) Flush() error {
+	pb.batch.mu.Lock()
+	pb.batch.handIn(pb, false)
+	pb.batch.mu.Unlock()
+	return pb.batch.Flush(context.Background())
 }
 
-// Close hands in the rest of the draft, and waits for nothing.
-func (d *draft) Close() {
-	d.batch.mu.Lock()
-	defer d.batch.mu.Unlock()
-	d.batch.handIn(d, true)
+// Close hands in the rest of the pending branch, and waits for nothing.
+func (pb *pendingBranch) Close() {
+	pb.batch.mu.Lock()
+	defer pb.batch.mu.Unlock()
+	pb.batch.handIn(pb, true)
 }
 
 // Failure returns the error that has stopped the Batch, if one has.
-func (d *draft) Failure() error { return d.batch.failure() }
+func (pb *pendingBranch) Failure() error { return pb.batch.failure() }
 
-// overdue reports whether the draft has held frames back for as long as it may.
-func (d *draft) overdue() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.filling.fields != nil && time.Since(d.filling.began) > gatherFor
+// overdue reports whether the pending branch has held frames back for as long as it may.
+func (pb *pendingBranch) overdue() bool {
+	pb.mu.Lock()
+	defer pb.mu.Unlock()
+	return pb.filling.fields != nil && time.Since(pb.filling.began) > gatherFor
 }
