@@ -145,6 +145,13 @@ func (s bucketShape) appendEntry(bucket []byte, id ID, ordinal int) []byte {
 	return binary.LittleEndian.AppendUint64(bucket, s.fingerprint(id)<<s.ordinalBits|uint64(ordinal))[:end]
 }
 
+// entry returns the entry at the start of b.
+func (s bucketShape) entry(b []byte) uint64 {
+	var padded [8]byte
+	copy(padded[:], b[:s.entrySize])
+	return binary.LittleEndian.Uint64(padded[:])
+}
+
 // matches appends the ordinals in a bucket that may be id's.
 func (s bucketShape) matches(dst []int, bucket []byte, id ID) []int {
 	want := s.fingerprint(id)
@@ -160,9 +167,7 @@ func (s bucketShape) matches(dst []int, bucket []byte, id ID) []int {
 		if at%s.entrySize != 0 {
 			continue
 		}
-		var padded [8]byte
-		copy(padded[:], bucket[at:at+s.entrySize])
-		if entry := binary.LittleEndian.Uint64(padded[:]); entry>>s.ordinalBits == want {
+		if entry := s.entry(bucket[at:]); entry>>s.ordinalBits == want {
 			dst = append(dst, int(entry&(1<<s.ordinalBits-1)))
 		}
 	}

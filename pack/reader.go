@@ -40,6 +40,7 @@ type Reader struct {
 	tail    []byte
 	dir     directory
 	shape   bucketShape
+	filter  *filter
 	chains  chains
 	mending *mending
 	atHand  func(offset, size int64) bool // see bridge.Within
@@ -62,7 +63,7 @@ func (bridge) Open(ctx context.Context, file packbridge.Source, size int64, o Re
 	if o.Cache == nil {
 		o.Cache = newPrivateCache(privateCacheSize)
 	}
-	p := &Reader{ctx: ctx, file: file, size: int(size), name: o.Name, mending: new(mending)}
+	p := &Reader{ctx: ctx, file: file, size: int(size), name: o.Name, filter: new(filter), mending: new(mending)}
 	p.chains = chains{o.Cache, newOwner(), p.slot}
 	if size < 0 || size > maxFile {
 		return nil, p.named(corrupt("a size of %d bytes", size))
@@ -248,6 +249,9 @@ func (r *Reader) find(id ID) (int, error) {
 	if r.shape.buckets == 0 {
 		return r.scan(id)
 	}
+	if r.filter.rulesOut(r.shape, id) {
+		return none, nil
+	}
 	bucket, err := r.bucket(r.shape.bucket(id))
 	if errors.Is(err, ErrCorrupt) {
 		return r.scan(id) // buckets say nothing that the IDs do not
@@ -255,6 +259,7 @@ func (r *Reader) find(id ID) (int, error) {
 	if err != nil {
 		return none, err
 	}
+	r.filter.learn(r.shape, r.shape.bucket(id), bucket)
 	var few [4]int
 	var failed error
 	for _, ordinal := range r.shape.matches(few[:0], bucket, id) {
