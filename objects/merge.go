@@ -32,6 +32,8 @@ const (
 	// the merge: when it is tiny, or not many times what is merged.
 	cheapMarkObjects = 1000
 	cheapMarkRatio   = 16
+	// A busy writer's objects are mostly small and have links, so they are slow to mark.
+	busyMarkRatio = 2
 )
 
 // A MergeEffort says how much a merge may cost.
@@ -68,7 +70,7 @@ func (s *Store) Merge(ctx context.Context, effort MergeEffort) error {
 			var m *marks
 			var err error
 			if !keepAll {
-				m, err = s.markIfCheap(ctx, v, packs)
+				m, err = s.markIfCheap(ctx, v, packs, effort)
 			}
 			if err != nil {
 				return err
@@ -193,9 +195,12 @@ func smallest(packs []packInfo, limit int64) []packInfo {
 }
 
 // markIfCheap returns nil if the merge should keep every object.
-func (s *Store) markIfCheap(ctx context.Context, v *view, merging []packInfo) (*marks, error) {
-	all, merged := total(v.packs), total(merging)
-	cheap := all.objects <= cheapMarkObjects || all.size <= cheapMarkRatio*merged.size
+func (s *Store) markIfCheap(ctx context.Context, v *view, merging []packInfo, effort MergeEffort) (*marks, error) {
+	all, merged, ratio := total(v.packs), total(merging), int64(cheapMarkRatio)
+	if effort == objectbridge.BusyMerge {
+		ratio = busyMarkRatio
+	}
+	cheap := all.objects <= cheapMarkObjects || all.size <= ratio*merged.size
 	if s.local == nil || !cheap {
 		return nil, nil
 	}
