@@ -224,8 +224,14 @@ func appendLinks(dst []byte, ordinal int, links []ID, ordinals map[ID]int) []byt
 	return dst
 }
 
+// usualLinks is room for the links of most objects.
+const usualLinks = 16
+
 func parseLinks(encoded []byte, ordinal int) ([]Link, error) {
 	var links []Link
+	if len(encoded) > 0 {
+		links = make([]Link, 0, min(len(encoded), usualLinks))
+	}
 	f := wire.NewReader(encoded)
 	for target := ordinal; f.More() && len(links) < MaxLinks; {
 		link := Link{Ordinal: none}

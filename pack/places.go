@@ -82,7 +82,8 @@ func (p placePage) appendTo(b []byte) []byte {
 
 // parsePlaces decodes a page of count objects whose blocks lie before blocksEnd.
 func parsePlaces(b []byte, count, blocksEnd int) (placePage, error) {
-	var p placePage
+	const leastRunBytes = 4
+	p := make(placePage, 0, min(count, len(b)/leastRunBytes))
 	var blocks []extent
 	f := wire.NewReader(b)
 	for end := 0; end < count && f.Err() == nil; {

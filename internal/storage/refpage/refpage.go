@@ -36,6 +36,7 @@ func Decode[Ref ~ref](o pack.Object) (level int, refs []Ref, err error) {
 	}
 	r := wire.NewReader(o.Body)
 	level = int(r.Int(MaxLevel))
+	refs = make([]Ref, 0, len(o.Links))
 	before := ""
 	for _, id := range o.Links {
 		name := before[:r.Int(int64(len(before)))] + r.Text()
