@@ -224,6 +224,7 @@ func (k *mapKeeper) finish(context.Context) (bytes int64, err error) {
 	for _, state := range k.states {
 		bytes += int64(len(state))
 	}
+	k.states = nil // or the pool would keep them, and they would count as the store's memory
 	return bytes, k.encoder.Close()
 }
 
