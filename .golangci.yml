@@ -31,6 +31,9 @@ linters:
             - github.com/reel/reel/emu
             - github.com/reel/reel/internal/programs/
             - github.com/reel/reel/internal/testkit/
+            - github.com/reel/reel/internal/playback$
+            - github.com/reel/reel/internal/replaybridge$
+            - github.com/reel/reel/internal/libretrobridge$
         replay:
           files: ["${base-path}/replay/**", "!${base-path}/replay/internal/**", "!${base-path}/replay/viewer/*_test.go"]
           list-mode: lax
@@ -44,6 +47,9 @@ linters:
             - github.com/reel/reel/emu
             - github.com/reel/reel/internal/programs/
             - github.com/reel/reel/internal/testkit/
+            - github.com/reel/reel/internal/playback$
+            - github.com/reel/reel/internal/replaybridge$
+            - github.com/reel/reel/internal/ram$
         viewer-tests:
           files: ["${base-path}/replay/viewer/*_test.go"]
           list-mode: lax
@@ -180,6 +186,7 @@ linters:
             - github.com/reel/reel/emu
             - github.com/reel/reel/internal/programs/
             - github.com/reel/reel/internal/testkit/
+            - github.com/reel/reel/internal/libretrobridge$
         programs:
           files: ["${base-path}/internal/programs/**"]
           list-mode: lax
@@ -188,6 +195,23 @@ linters:
             - github.com/reel/reel/internal/programs/
             - github.com/reel/reel/emu$
             - github.com/reel/reel/internal/testkit/
+        playback:
+          files: ["${base-path}/internal/playback/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/reel/reel/, desc: "playback stands on replay, below queries and the viewer"}]
+          allow:
+            - github.com/reel/reel/internal/playback$
+            - github.com/reel/reel/replay$
+            - github.com/reel/reel/objects$
+            - github.com/reel/reel/emu
+            - github.com/reel/reel/internal/ram$
+            - github.com/reel/reel/internal/testkit/
+        leaves:
+          files: ["${base-path}/internal/ram/**", "${base-path}/internal/replaybridge/**", "${base-path}/internal/libretrobridge/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/reel/reel/, desc: "replay and libretro import these, so they know only emu"}]
+          allow:
+            - github.com/reel/reel/emu$
         cmd:
           files: ["!${base-path}/cmd/**"]
           deny:

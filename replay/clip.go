@@ -47,7 +47,7 @@ func (h *History) Clip(ctx context.Context, from, to Frame, newMachine func() (e
 	}
 	c := &Clip{history: h, future: h.future, end: to}
 	var err error
-	c.start, c.state, err = h.LastState(ctx, from)
+	c.start, c.state, err = h.StateBefore(ctx, from)
 	if err == nil && from-c.start > clipLeadIn && newMachine != nil && h.header.rebuildable() && !h.header.Machine.StartOnly {
 		err = c.startByReplaying(ctx, from, newMachine)
 	}
@@ -216,7 +216,7 @@ func (c *Clip) metaInOrder(ctx context.Context) ([]pastNote, error) {
 func (c *Clip) copyFrames(ctx context.Context, frames *staging, o ClipOptions) error {
 	h := c.history
 	var field []byte
-	for span, err := range h.ValueSpans(ctx, c.start+1, c.end) {
+	for span, err := range h.valueSpans(ctx, c.start+1, c.end) {
 		if err != nil {
 			return err
 		}
@@ -224,7 +224,7 @@ func (c *Clip) copyFrames(ctx context.Context, frames *staging, o ClipOptions) e
 		if err != nil {
 			return err
 		}
-		for frame := span.From; frame <= span.To; frame++ {
+		for frame := span.from; frame <= span.to; frame++ {
 			row, err := h.row(ctx, frame)
 			var keyframe []byte
 			if err == nil && row.Has(inputlog.FlagKeyframe) {
@@ -233,7 +233,7 @@ func (c *Clip) copyFrames(ctx context.Context, frames *staging, o ClipOptions) e
 			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
-			field = append(row.AppendTo(field[:0]), values[frame-span.From]...)
+			field = append(row.AppendTo(field[:0]), values[frame-span.from]...)
 			if err := frames.Push(journal.FieldEntry, field, keyframe); err != nil {
 				return err
 			}
@@ -246,8 +246,8 @@ func (c *Clip) copyFrames(ctx context.Context, frames *staging, o ClipOptions) e
 }
 
 // valuesIn returns the values of each frame of a span, as a journal has them.
-func (c *Clip) valuesIn(ctx context.Context, span *ValueSpan) ([][]byte, error) {
-	rows := make([][]byte, span.To-span.From+1)
+func (c *Clip) valuesIn(ctx context.Context, span *valueSpan) ([][]byte, error) {
+	rows := make([][]byte, span.to-span.from+1)
 	if span.page == nil {
 		return rows, nil
 	}

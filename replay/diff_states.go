@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/replay/internal/inputlog"
 )
 
@@ -187,21 +188,13 @@ func (d playerPair) differAt(ctx context.Context, frame Frame) (bool, error) {
 		differ = pa.Rect != pb.Rect || !bytes.Equal(pa.Pix, pb.Pix)
 	case CheckRAM, CheckSnapshot:
 	}
-	differ = differ || !slices.EqualFunc(ramOf(a), ramOf(b), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) })
+	differ = differ || !slices.EqualFunc(ram.Of(a), ram.Of(b), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) })
 	return differ, errors.Join(emu.Err(a), emu.Err(b))
-}
-
-func ramOf(m emu.Machine) []emu.Region {
-	memory, ok := m.(emu.Memory)
-	if ok {
-		return memory.RAM()
-	}
-	return nil
 }
 
 // ram lists the runs of bytes that differ now, and are not ignored.
 func (d playerPair) ram() (runs []RAMDiff) {
-	ramA, ramB := ramOf(d.players[0].machine), ramOf(d.players[1].machine)
+	ramA, ramB := ram.Of(d.players[0].machine), ram.Of(d.players[1].machine)
 	for i := range min(len(ramA), len(ramB)) {
 		region, a, b := ramA[i], ramA[i].Data, d.masked(ramB[i], ramA[i].Data)
 		if bytes.Equal(a, b) {

@@ -31,7 +31,7 @@ func TestADraftPlaysAndRecordsAsItsEntriesWouldStraight(t *testing.T) {
 		f, random, ctx := newFixture(t), rand.New(rand.NewPCG(uint64(seed), 1)), t.Context()
 		sums := f.record("run", 1, 500, replay.RecordOptions{})
 		h, m := f.opened("run"), f.machine()
-		player := must(f.Play(ctx, named("run"), m, replay.PlayOptions{CacheBytes: budget}))(t).Drafts()
+		player := must(f.Play(ctx, named("run"), m, replay.PlayOptions{CacheBytes: budget}))(t).DraftPlayer()
 		drafts, logs := []replay.EditDraft{{}}, [][]replay.Entry{f.entriesOf("run")}
 		for range 25 {
 			from := max(0, len(drafts)-1-random.IntN(3)) // as after an undo
@@ -67,7 +67,7 @@ func TestAnEditOfADraftReplaysOnlyFromTheSnapshotBeforeIt(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	f.record("run", 1, 3000, replay.RecordOptions{})
 	h, m := f.opened("run"), f.machine()
-	player := must(f.Play(ctx, named("run"), m, replay.PlayOptions{}))(t).Drafts()
+	player := must(f.Play(ctx, named("run"), m, replay.PlayOptions{}))(t).DraftPlayer()
 	var draft replay.EditDraft
 	for _, c := range []struct {
 		edited, shown replay.Frame

@@ -20,9 +20,9 @@ type DraftPlayer struct {
 	state []byte
 }
 
-// Drafts returns a DraftPlayer, at first of the branch without edits. From then on
+// DraftPlayer returns a DraftPlayer, at first of the branch without edits. From then on
 // p must be moved only through that.
-func (p *Player) Drafts() *DraftPlayer {
+func (p *Player) DraftPlayer() *DraftPlayer {
 	return &DraftPlayer{player: p, past: nowhere, cache: newSnapshotCache(PlayOptions{CacheBytes: p.cache.budget, CacheSpacing: p.cache.finest})}
 }
 

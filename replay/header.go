@@ -10,6 +10,13 @@ import (
 	"github.com/reel/reel/replay/internal/schema"
 )
 
+// A Region describes a piece of the machine's RAM.
+type Region struct {
+	Name    string
+	Address uint64
+	Size    int
+}
+
 // A Header says what a recording was made on. It never changes.
 type Header struct {
 	Machine emu.Info

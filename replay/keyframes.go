@@ -65,9 +65,9 @@ func (h *History) SaveBefore(ctx context.Context, frame Frame) (Save, error) {
 	})
 }
 
-// LastState returns the last keyframe at or before a frame, and the frame that it is of.
+// StateBefore returns the last keyframe at or before a frame, and the frame that it is of.
 // It passes over damaged ones, back to the start state.
-func (h *History) LastState(ctx context.Context, frame Frame) (at Frame, state []byte, err error) {
+func (h *History) StateBefore(ctx context.Context, frame Frame) (at Frame, state []byte, err error) {
 	if frame < 0 || frame > h.end {
 		return 0, nil, h.outside(frame)
 	}

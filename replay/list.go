@@ -44,7 +44,7 @@ type Listing struct {
 // sorted by name. From a list of all, one with a damaged description is left out
 // with a warning.
 func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
-	listings, damage, err := s.ListSound(ctx, recording)
+	listings, damage, err := s.ListPastDamage(ctx, recording)
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +59,11 @@ func (s *Store) List(ctx context.Context, recording string) ([]Listing, error) {
 	return slices.DeleteFunc(listings, func(l Listing) bool { return damaged[l.Name] }), nil
 }
 
-// ListSound is [Store.List] for a caller that wants to know what is left out: the
-// recordings and branches whose descriptions are damaged, and lost pages of names.
+// ListPastDamage is [Store.List] for a caller that wants to know what is left out:
+// the recordings and branches whose descriptions are damaged, and lost pages of names.
 // A damaged branch hides no other. It reads no log, so only [Store.Fsck] can tell
 // that the rest is whole.
-func (s *Store) ListSound(ctx context.Context, recording string) (listings []Listing, damage LeftOut, err error) {
+func (s *Store) ListPastDamage(ctx context.Context, recording string) (listings []Listing, damage LeftOut, err error) {
 	if recording != "" {
 		if err := schema.CheckName("recording", recording); err != nil {
 			return nil, nil, err
@@ -96,9 +96,7 @@ func (s *Store) ListSound(ctx context.Context, recording string) (listings []Lis
 	return listings, damage, nil
 }
 
-// CountBranches returns how many branches the store has, or limit if that is less.
-// It reads only their names, and no more of them than it counts.
-func (s *Store) CountBranches(ctx context.Context, limit int) (count int, err error) {
+func (s storeBridge) CountBranches(ctx context.Context, limit int) (count int, err error) {
 	err = s.objects.Read(ctx, func(root objects.ID) error {
 		count, err = countBranches(ctx, s.objects, root, "", limit)
 		return err

@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
-// A Lister lists one recording again and again, for a view that follows it. Until something
-// is committed to the store it reads only the branches that have journals, however many
-// others there are. It is not safe for concurrent use.
-type Lister struct {
+// A lister is a [replaybridge.Lister].
+type lister struct {
 	store     *Store
 	recording string
 
@@ -22,12 +21,11 @@ type Lister struct {
 	index  map[string]int
 }
 
-// Lister returns a Lister of a recording. It reads nothing yet.
-func (s *Store) Lister(recording string) *Lister { return &Lister{store: s, recording: recording} }
+func (s storeBridge) Lister(recording string) replaybridge.Lister[Listing] {
+	return &lister{store: s.Store, recording: recording}
+}
 
-// List is [Store.List] for the recording. The result must not be changed. It is the same
-// pointer as before if nothing has been committed since, and no branch has a journal.
-func (l *Lister) List(ctx context.Context) (listing *Listing, err error) {
+func (l *lister) List(ctx context.Context) (listing *Listing, err error) {
 	if err := schema.CheckName("recording", l.recording); err != nil {
 		return nil, err
 	}
@@ -62,7 +60,7 @@ func (l *Lister) List(ctx context.Context) (listing *Listing, err error) {
 	return listing, nil
 }
 
-func (l *Lister) read(ctx context.Context, root objects.ID) error {
+func (l *lister) read(ctx context.Context, root objects.ID) error {
 	s := l.store
 	ctx, ahead := s.forecast(ctx, nil)
 	defer ahead.Stop()

@@ -5,13 +5,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 )
 
 func TestAListerAgreesWithListAndRereadsOnlyAfterACommit(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	f.record("run", 1, 100, replay.RecordOptions{})
-	lister := f.Lister("run")
+	lister := replaybridge.NewLister[replay.Listing](f.Store, "run")
 	list := func() *replay.Listing {
 		t.Helper()
 		got := must(lister.List(ctx))(t)

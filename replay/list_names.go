@@ -9,9 +9,7 @@ import (
 	"github.com/reel/reel/refs"
 )
 
-// RecordingNames returns the names of the recordings that start with prefix. It reads nothing
-// but names, and passes over those that are lost to damage.
-func (s *Store) RecordingNames(ctx context.Context, prefix string) (names []string, err error) {
+func (s storeBridge) RecordingNames(ctx context.Context, prefix string) (names []string, err error) {
 	err = s.objects.Read(ctx, func(root objects.ID) error {
 		names = nil
 		var first error // which has the read made again if the store has changed

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/objects"
@@ -64,7 +65,7 @@ func TestRecordingNamesAreThoseWithAPrefix(t *testing.T) {
 		must(f.Fork(t.Context(), r.Name(), 0, "run-3"))(t)
 	}
 	for prefix, want := range map[string][]string{"run-": {"run-10", "run-2"}, "": {"run", "run-10", "run-2", "walk"}, "x": nil} {
-		got := must(f.RecordingNames(t.Context(), prefix))(t)
+		got := must(replaybridge.OfStore(f.Store).RecordingNames(t.Context(), prefix))(t)
 		if slices.Sort(got); !slices.Equal(got, want) {
 			t.Errorf("with %q got %q, want %q", prefix, got, want)
 		}

@@ -23,14 +23,12 @@ const (
 // A Mark names a frame of a branch. A fork starts with those of its parent's marks that
 // are at or before its frame, and a [Sync] merges marks by name: the later change wins.
 type Mark struct {
+	// Name follows the rules given at [Name], and could not be taken for a
+	// frame ("500"), a time ("1m30s") or "end".
 	Name  string
 	Frame Frame
 	Note  string
 }
-
-// CheckMarkName fails with ErrBadName unless name follows the rules given at [Name], and
-// could not be taken for a frame ("500"), a time ("1m30s") or "end".
-func CheckMarkName(name string) error { return schema.CheckMarkName(name) }
 
 // Marks returns the branch's marks, in the order of their frames and then of their names.
 func (h *History) Marks() []Mark {
@@ -61,7 +59,7 @@ func markKey(name string) schema.Key { return schema.Key{Space: schema.SpaceMark
 // SetMark durably gives a branch a mark, in place of any of the same name. The branch may be
 // being recorded. It can have 1,000 marks, each with a note of 1,000 bytes.
 func (s *Store) SetMark(ctx context.Context, name Name, m Mark) error {
-	switch err := CheckMarkName(m.Name); {
+	switch err := schema.CheckMarkName(m.Name); {
 	case err != nil:
 		return err
 	case len(m.Note) > maxMarkNote:

@@ -80,7 +80,7 @@ func (f *forecast) nearHasLittle() bool {
 	if f.near == nil {
 		return true
 	}
-	count, err := f.near.CountBranches(f.ctx, little)
+	count, err := storeBridge{f.near}.CountBranches(f.ctx, little)
 	return err == nil && count < little
 }
 

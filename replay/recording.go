@@ -26,10 +26,7 @@ type RecordingInfo struct {
 	ROMPath string
 }
 
-// ROMPaths returns each place where a recording of the store has found the game with a
-// hash. That helps one which came by a sync, and so has no ROMPath of its own. The files
-// may have changed since. It reads no branch, and passes over what is damaged.
-func (s *Store) ROMPaths(ctx context.Context, hash string) (paths []string, err error) {
+func (s storeBridge) ROMPaths(ctx context.Context, hash string) (paths []string, err error) {
 	err = s.objects.Read(ctx, func(root objects.ID) error {
 		for ref, err := range refs.ListPastDamage(ctx, s.objects, root, schema.IdentityRefs) {
 			var r *recording

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 )
 
@@ -17,7 +18,7 @@ func TestROMPathsAreThoseOfTheRecordingsOfOneGame(t *testing.T) {
 		info.ROMHash = game[0]
 		f.record(fmt.Sprint("run", i), 1, 0, replay.RecordOptions{Machine: &info, ROMPath: game[1]})
 	}
-	paths := must(f.ROMPaths(t.Context(), "a"))(t)
+	paths := must(replaybridge.OfStore(f.Store).ROMPaths(t.Context(), "a"))(t)
 	if slices.Sort(paths); !slices.Equal(paths, []string{"/new/a", "/old/a"}) {
 		t.Errorf("got %q", paths)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
@@ -112,7 +113,7 @@ func TestAForkGetsTheNextCountAmongAnyNumberOfOthers(t *testing.T) {
 		if name := must(f.Fork(ctx, named("run"), 5, ""))(t); name.Branch != fmt.Sprint("root-at-5-", n+1) {
 			t.Errorf("after %d forks comes %s", n, name)
 		}
-		if count := must(f.CountBranches(ctx, 2))(t); count != 2 {
+		if count := must(replaybridge.OfStore(f.Store).CountBranches(ctx, 2))(t); count != 2 {
 			t.Errorf("counting up to 2 gave %d", count)
 		}
 	}
@@ -126,7 +127,7 @@ func TestAForkARemovalAndASeekReadLittleMoreAmongManyBranches(t *testing.T) {
 		"a seek": func(f *fixture) {
 			check(t, must(f.Play(ctx, named("run/root-at-5-77"), f.machine(), replay.PlayOptions{}))(t).Seek(ctx, 4))
 		},
-		"a count": func(f *fixture) { must(f.CountBranches(ctx, 100))(t) },
+		"a count": func(f *fixture) { must(replaybridge.OfStore(f.Store).CountBranches(ctx, 100))(t) },
 	}
 	reads := map[string][]int64{}
 	for _, n := range []int{500, 20_000} {

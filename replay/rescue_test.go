@@ -386,7 +386,7 @@ func TestListingGoesOnBesideADamagedBranch(t *testing.T) {
 	fsys, _ := family(t)
 	g := graphOf(t, fsys)
 	f := g.without(g.ref("game/side"))
-	listings, damage, err := f.ListSound(ctx, "")
+	listings, damage, err := f.ListPastDamage(ctx, "")
 	if check(t, err); len(damage) != 1 || damage[0].Name != named("game/side") || len(listings) != 2 || len(listings[0].Branches) != 1 {
 		t.Fatalf("%v are listed, without %v", listings, damage)
 	}

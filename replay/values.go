@@ -53,7 +53,7 @@ func (h *History) Values(ctx context.Context, name string, from, to Frame) ([]fl
 		}
 	}
 	values := make([]float64, 0, max(0, to-from+1))
-	for span, err := range h.ValueSpans(ctx, from, to) {
+	for span, err := range h.valueSpans(ctx, from, to) {
 		var more []float64
 		if err == nil {
 			more, err = span.Values(ctx, name)
@@ -66,19 +66,18 @@ func (h *History) Values(ctx context.Context, name string, from, to Frame) ([]fl
 	return values, nil
 }
 
-// A ValueSpan is some frames whose values are stored together, or that have none. It
-// tells their bounds without decoding them, so that a search can pass it over.
-type ValueSpan struct {
-	From, To Frame // both included
+// A valueSpan is a [replaybridge.ValueSpan].
+type valueSpan struct {
+	from, to Frame // both included
 
 	history *History
 	page    *valuePage // nil where there are no values
 	bulk    []byte     // once it has been read
 }
 
-// Bounds returns numbers that no value of a name in the span lies outside of, or NaN
-// if it has none. Gaps says that some frames may lack it.
-func (s *ValueSpan) Bounds(name string) (least, most float64, gaps bool) {
+func (s *valueSpan) Frames() (from, to int64) { return int64(s.from), int64(s.to) }
+
+func (s *valueSpan) Bounds(name string) (least, most float64, gaps bool) {
 	c := s.column(name)
 	if c == nil {
 		return math.NaN(), math.NaN(), true
@@ -86,46 +85,45 @@ func (s *ValueSpan) Bounds(name string) (least, most float64, gaps bool) {
 	return c.Min, c.Max, c.Gaps
 }
 
-func (s *ValueSpan) column(name string) *valuepage.Column {
+func (s *valueSpan) column(name string) *valuepage.Column {
 	if s.page == nil {
 		return nil
 	}
 	return s.page.Column(name)
 }
 
-// Values is [History.Values] for the frames of the span.
-func (s *ValueSpan) Values(ctx context.Context, name string) (values []float64, err error) {
+func (s *valueSpan) Values(ctx context.Context, name string) (values []float64, err error) {
 	c, h := s.column(name), s.history
 	if c == nil {
-		return slices.Repeat([]float64{math.NaN()}, int(s.To-s.From+1)), nil
+		return slices.Repeat([]float64{math.NaN()}, int(s.to-s.from+1)), nil
 	}
 	if c.InBulk() && s.bulk == nil {
 		was := h.branch.object
 		s.bulk, err = schema.ReadBlob(ctx, h.get, s.page.Bulk)
 		// A branch that has grown leaves its last page behind for collection.
 		if errors.Is(err, objects.ErrMissing) && !h.frozen && h.Refresh(ctx) == nil && h.branch.object != was {
-			return h.Values(ctx, name, s.From, s.To)
+			return h.Values(ctx, name, s.from, s.to)
 		}
 	}
 	if err == nil {
 		values, err = s.page.Read(c, s.bulk)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the values of %s at frame %d: %w", h.branch.name, s.From, err)
+		return nil, fmt.Errorf("read the values of %s at frame %d: %w", h.branch.name, s.from, err)
 	}
-	return values[s.From-s.page.First : s.To-s.page.First+1], nil
+	return values[s.from-s.page.First : s.to-s.page.First+1], nil
 }
 
-// ValueSpans yields spans of up to 4,096 frames, which together are the frames from one to another.
-func (h *History) ValueSpans(ctx context.Context, from, to Frame) iter.Seq2[*ValueSpan, error] {
-	return func(yield func(*ValueSpan, error) bool) {
+// valueSpans yields spans of up to 4,096 frames, which together are the frames from one to another.
+func (h *History) valueSpans(ctx context.Context, from, to Frame) iter.Seq2[*valueSpan, error] {
+	return func(yield func(*valueSpan, error) bool) {
 		to = min(to, h.end)
 		next, future, stopped := max(from, 0), h.future, false
 		// yieldUpTo yields the frames from next to last, as those of a page or of none.
 		yieldUpTo := func(last Frame, p *valuePage, bulk []byte) {
 			for last = min(last, to); next <= last && !stopped; {
-				span := &ValueSpan{From: next, To: min(last, next+valuepage.Frames-1), history: h, page: p, bulk: bulk}
-				next, stopped = span.To+1, !yield(span, nil)
+				span := &valueSpan{from: next, to: min(last, next+valuepage.Frames-1), history: h, page: p, bulk: bulk}
+				next, stopped = span.to+1, !yield(span, nil)
 			}
 		}
 		_, err := retryIfCollected(ctx, h, func() (struct{}, error) {

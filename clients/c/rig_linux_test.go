@@ -1,3 +1,4 @@
+// These are the tests of reel.h, the flight recorder for C and C++ engines: see docs/c.md.
 package c_test
 
 import (

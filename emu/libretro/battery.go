@@ -15,9 +15,7 @@ import (
 // the save's size. The save itself is in the machine's first snapshot.
 const batteryOption = "reel_battery"
 
-// BatterySize returns the size of the battery save that a recording's machine
-// was started with, or 0. [Machine.Battery] gives the save, once frame 0 is restored.
-func BatterySize(info emu.Info) int {
+func batterySize(info emu.Info) int {
 	size, _ := strconv.Atoi(info.Options[batteryOption]) // 0 if there is none
 	return max(size, 0)
 }
@@ -27,7 +25,7 @@ func (m *Machine) Battery() []byte {
 	if m.core == nil {
 		return nil
 	}
-	size := BatterySize(m.Info())
+	size := batterySize(m.Info())
 	if size == 0 {
 		size = len(m.core.memory().save)
 	}

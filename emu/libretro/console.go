@@ -100,6 +100,10 @@ var spellings = []spelling{
 	{Console{RAM: Stripes}, ramOption, string(Stripes)},
 }
 
+func choosesConsole(key, value string) bool {
+	return slices.ContainsFunc(spellings, func(s spelling) bool { return s.key == key && s.value == value })
+}
+
 // with returns c with the fields that other sets.
 func (c Console) with(other Console) Console {
 	return Console{cmp.Or(other.Region, c.Region), cmp.Or(other.Model, c.Model), other.FourPads || c.FourPads, cmp.Or(other.RAM, c.RAM)}

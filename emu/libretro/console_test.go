@@ -9,6 +9,7 @@ import (
 
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/libretrobridge"
 	"github.com/reel/reel/internal/testkit/testrom"
 )
 
@@ -106,7 +107,7 @@ func TestAGameStartsWithItsBatterySaveAndSoDoesAReplay(t *testing.T) {
 		m := testrom.Open(t, libretro.Options{ROM: rom, Battery: save})
 		again := testrom.Open(t, libretro.Options{ROM: rom, CoreOptions: m.Info().Options})
 		must(t, again.Restore(snapshot(t, m)))
-		if !bytes.Equal(again.Battery(), save) || libretro.BatterySize(again.Info()) != len(save) {
+		if !bytes.Equal(again.Battery(), save) || libretrobridge.BatterySize(again.Info()) != len(save) {
 			t.Errorf("frame 0 gives back another save, of %d bytes", len(again.Battery()))
 		}
 		hold(t, m, pad.Input{}, 10)

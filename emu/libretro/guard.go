@@ -24,9 +24,7 @@ const (
 
 var hurried atomic.Bool
 
-// Hurry shortens [Options.Patience] to two seconds, for every machine and for
-// good. Call it when the process is asked to end, so that no core holds it up.
-func Hurry() { hurried.Store(true) }
+func hurry() { hurried.Store(true) }
 
 // A watched is a core, as seen from another goroutine than the one that calls it.
 type watched interface {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/replay"
 )
 
@@ -99,13 +100,13 @@ func excerpt(line []byte) string {
 // find returns the index of the region that holds size bytes at a place, and their offset.
 func (p place) find(regions []replay.Region, size int) (region, offset int, err error) {
 	if p.Address == nil {
-		region, err = replay.FindOffset(regions, p.Region, p.Offset, size)
+		region, err = ram.FindOffset(regions, p.Region, p.Offset, size)
 		return region, p.Offset, err
 	}
 	if p.Region != "" || p.Offset != 0 {
 		return 0, 0, errors.New("given both by address and by region")
 	}
-	return replay.FindAddress(regions, *p.Address, size)
+	return ram.FindAddress(regions, *p.Address, size)
 }
 
 // action checks an act message against the machine.

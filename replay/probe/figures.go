@@ -149,7 +149,7 @@ func (p *prober) timeSeeks(store *replay.Store, s *subject) error {
 		p.report.Unstable.Harmless = false
 	}
 	for frame := replay.Frame(0); frame <= player.Len(); frame += spacing {
-		_, state, err := player.History().LastState(p.ctx, frame)
+		_, state, err := player.History().StateBefore(p.ctx, frame)
 		if err != nil {
 			return err
 		}

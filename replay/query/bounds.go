@@ -6,6 +6,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 )
 
@@ -59,7 +60,7 @@ func boundsOf(node ast.Node, s span) bounds {
 	return anything
 }
 
-func boundsOfVariable(variable string, from, to replay.Frame, values *replay.ValueSpan) bounds {
+func boundsOfVariable(variable string, from, to replay.Frame, values replaybridge.ValueSpan) bounds {
 	if name, isValue := strings.CutPrefix(variable, valuePrefix); isValue {
 		least, most, gaps := values.Bounds(name)
 		return bounds{least, most, gaps}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/replay"
 )
 
@@ -177,10 +178,10 @@ func locate(regions []replay.Region, w width, args []any) (region, offset int, e
 		return 0, 0, fmt.Errorf("an address is a whole number, and not %v", args[len(args)-1])
 	}
 	if name, byRegion := args[0].(string); byRegion {
-		region, err = replay.FindOffset(regions, name, at, w.bytes)
+		region, err = ram.FindOffset(regions, name, at, w.bytes)
 		return region, at, err
 	}
-	return replay.FindAddress(regions, uint64(at), w.bytes)
+	return ram.FindAddress(regions, uint64(at), w.bytes)
 }
 
 func (s *frameScope) readRAM(w width, args []any) (any, error) {

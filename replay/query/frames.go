@@ -39,7 +39,8 @@ func OwnFrames(l replay.Listing) []Range {
 	return ranges
 }
 
-// Options say how to replay, for expressions that need a machine.
+// Options say how to replay, for expressions that need a machine. The functions may be
+// called from any goroutine, and NewMachine from several at once.
 type Options struct {
 	// NewMachine is called once for each worker, or twice for lag. A machine that is an [io.Closer] is closed.
 	NewMachine func() (emu.Machine, error)
@@ -80,6 +81,7 @@ func newScan(ctx context.Context, store *replay.Store, ranges []Range, sources [
 }
 
 // A Trace is expressions that have been checked, and are ready to be evaluated at each of some frames.
+// It is not safe for concurrent use.
 type Trace struct {
 	// IsCondition says of each expression whether its results are 0 for false and 1 for true.
 	IsCondition []bool

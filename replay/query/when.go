@@ -10,6 +10,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/internal/schema"
 )
 
 // ErrNoMoment is in the error for a [When] that is no frame, no time and none of a branch's marks.
@@ -18,6 +19,7 @@ var ErrNoMoment = errors.New("is not a moment")
 const whenAdvice = "give a frame (500), a time (1m30s or 1:30), either one back from the end (-30s), end, or a mark"
 
 // A When is a moment in a branch. The zero When was not given, and is the end.
+// It never changes, so it is safe for concurrent use.
 type When struct {
 	text      string
 	isMark    bool // text can only be the name of one
@@ -52,7 +54,7 @@ func ParseWhen(s string) (When, error) {
 			return w, nil
 		}
 	}
-	if replay.CheckMarkName(s) == nil {
+	if schema.CheckMarkName(s) == nil {
 		return When{text: s, isMark: true}, nil
 	}
 	return When{}, fmt.Errorf("%.40q %w: %s", s, ErrNoMoment, whenAdvice)

@@ -11,6 +11,9 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/playback"
+	"github.com/reel/reel/internal/ram"
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 )
 
@@ -24,7 +27,7 @@ type sample struct {
 // A span is frames whose values are read together. Values is nil if none are wanted.
 type span struct {
 	from, to replay.Frame
-	values   *replay.ValueSpan
+	values   replaybridge.ValueSpan
 }
 
 // A worker evaluates parts, on a machine of its own if they need one.
@@ -34,13 +37,13 @@ type worker struct {
 	history *replay.History
 	machine emu.Machine
 	player  *replay.Player // of history's branch, once it is needed
-	lag     LagFinder
+	lag     playback.LagFinder
 	samples []sample
 	results []float64
 }
 
 func (s *scan) work(ctx context.Context, parts <-chan part) (err error) {
-	w := &worker{scan: s, lag: LagFinder{Store: s.store, NewMachine: s.options.NewMachine}}
+	w := &worker{scan: s, lag: playback.LagFinder{Store: s.store, NewMachine: s.options.NewMachine}}
 	w.scope, err = newFrameScope(s.subject, s.sources)
 	if err != nil {
 		return err
@@ -53,7 +56,7 @@ func (s *scan) work(ctx context.Context, parts <-chan part) (err error) {
 		}
 		p.samples <- w.samples
 	}
-	for _, m := range []emu.Machine{w.machine, w.lag.contrary} {
+	for _, m := range []emu.Machine{w.machine, w.lag.SecondMachine()} {
 		if c, ok := m.(io.Closer); ok {
 			err = errors.Join(err, c.Close())
 		}
@@ -75,9 +78,10 @@ func (w *worker) evaluatePart(ctx context.Context, p part) (err error) {
 	if len(w.scope.valueNames) == 0 {
 		return w.evaluateSpan(ctx, span{from: p.from, to: p.to})
 	}
-	for values, err := range w.history.ValueSpans(ctx, p.from, p.to) {
+	for values, err := range replaybridge.ValueSpans(ctx, w.history, int64(p.from), int64(p.to)) {
 		if err == nil {
-			err = w.evaluateSpan(ctx, span{values.From, values.To, values})
+			from, to := values.Frames()
+			err = w.evaluateSpan(ctx, span{replay.Frame(from), replay.Frame(to), values})
 		}
 		if err != nil {
 			return err
@@ -145,7 +149,7 @@ func (w *worker) show(ctx context.Context, frame replay.Frame) (err error) {
 	}
 	scope.input = pad.Input{}
 	if scope.usesInput && frame > 0 {
-		_, scope.input, err = padEntry(ctx, w.history.Name(), w, frame)
+		_, scope.input, err = playback.PadEntry(ctx, w.history.Name(), w, frame)
 	}
 	if err == nil && scope.needsMachine() {
 		err = w.openMachine()
@@ -158,7 +162,7 @@ func (w *worker) show(ctx context.Context, frame replay.Frame) (err error) {
 		err = w.Seek(ctx, frame)
 	}
 	if err == nil && scope.usesRAM {
-		scope.showRAM(ramOf(w.machine))
+		scope.showRAM(ram.Of(w.machine))
 	}
 	return err
 }
@@ -177,7 +181,7 @@ func (w *worker) openMachine() error {
 	return err
 }
 
-// Entry, State and Seek make a worker the [Course] of its branch.
+// Entry, State and Seek make a worker the [playback.Course] of its branch.
 func (w *worker) Entry(ctx context.Context, frame replay.Frame) (replay.Entry, error) {
 	l, err := w.history.Entry(ctx, frame)
 	return l.Entry, err

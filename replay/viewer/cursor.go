@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/replay"
-	"github.com/reel/reel/replay/query"
 )
 
 // maxHeard is the longest move forward, in frames, whose sound is gathered.
@@ -32,7 +32,7 @@ type cursor struct {
 	still      still
 	current    bool // the still is of the player's frame
 
-	lag      *query.LagFinder
+	lag      *playback.LagFinder
 	contrary emu.Machine // which lag may have asked for
 }
 
@@ -117,7 +117,7 @@ func (c *cursor) load(ctx context.Context, name replay.Name, to replay.Frame) er
 	}
 	c.history = h
 	if c.player != nil {
-		c.history, c.drafts = c.player.History(), c.player.Drafts()
+		c.history, c.drafts = c.player.History(), c.player.DraftPlayer()
 	}
 	return ctx.Err()
 }
@@ -164,7 +164,7 @@ func (c *cursor) showState(ctx context.Context, to replay.Frame) (replay.Frame, 
 		return 0, err
 	}
 	s.take(c.machine)
-	picture, _, err := c.history.Picture(ctx, c.machine, to)
+	picture, _, err := playback.Picture(ctx, c.history, c.machine, to)
 	if picture == nil {
 		return to, err
 	}

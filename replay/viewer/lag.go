@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/reel/reel/emu"
-	"github.com/reel/reel/replay/query"
+	"github.com/reel/reel/internal/playback"
 )
 
 // answerLag tells which of some frames lag. It uses the tab's machine between seeks,
@@ -41,7 +41,7 @@ func (c *cursor) findLag(ctx context.Context, r request) ([]bool, error) {
 		return lagged, errors.New("only a frame that has an entry can lag")
 	}
 	if c.lag == nil {
-		c.lag = &query.LagFinder{Store: c.store}
+		c.lag = &playback.LagFinder{Store: c.store}
 	}
 	c.lag.NewMachine = func() (m emu.Machine, err error) {
 		c.contrary, err = c.pool.open(ctx, c.recording)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 )
 
@@ -16,7 +17,7 @@ type sharedLister struct {
 	users int // guarded by the Handler's mu
 
 	mu     sync.Mutex
-	lister *replay.Lister
+	lister replaybridge.Lister[replay.Listing]
 }
 
 // follow returns a function that lists a recording, and one to call when that is no longer needed.
@@ -25,7 +26,7 @@ func (h *Handler) follow(recording string) (list func(context.Context) (*replay.
 	defer h.mu.Unlock()
 	shared := h.listers[recording]
 	if shared == nil {
-		shared = &sharedLister{lister: h.store.Lister(recording)}
+		shared = &sharedLister{lister: replaybridge.NewLister[replay.Listing](h.store, recording)}
 		h.listers[recording] = shared
 	}
 	shared.users++

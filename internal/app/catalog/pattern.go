@@ -26,7 +26,7 @@ func IsPattern(ctx context.Context, s *replay.Store, name replay.Name) bool {
 	}
 	var err error
 	if name.Branch == "" {
-		_, _, err = s.ListSound(ctx, name.Recording)
+		_, _, err = s.ListPastDamage(ctx, name.Recording)
 	} else {
 		_, err = s.History(ctx, name)
 	}
@@ -40,11 +40,11 @@ func matches(pattern, name string) bool {
 
 // listRecordings lists the recordings that a name or a pattern stands for, or for "" all of them.
 func listRecordings(ctx context.Context, s *replay.Store, pattern string) ([]replay.Listing, replay.LeftOut, error) {
-	listings, damage, err := s.ListSound(ctx, pattern)
+	listings, damage, err := s.ListPastDamage(ctx, pattern)
 	if !errors.Is(err, replay.ErrNotFound) || !mayBePattern(pattern) {
 		return listings, damage, err
 	}
-	listings, damage, err = s.ListSound(ctx, "")
+	listings, damage, err = s.ListPastDamage(ctx, "")
 	listings = slices.DeleteFunc(listings, func(l replay.Listing) bool { return !matches(pattern, l.Name) })
 	damage = slices.DeleteFunc(damage, func(d *replay.DamageError) bool { return d.Name.Recording != "" && !matches(pattern, d.Name.Recording) })
 	return listings, damage, err

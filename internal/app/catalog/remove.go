@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/query"
 )
@@ -94,7 +95,7 @@ func RemoveMatching(ctx context.Context, s *replay.Store, patterns []replay.Name
 func reclaim(ctx context.Context, s *replay.Store) *int64 {
 	ctx, cancel := context.WithTimeout(ctx, reclaimPatience)
 	defer cancel()
-	branches, err := s.CountBranches(ctx, manyBranches)
+	branches, err := replaybridge.OfStore(s).CountBranches(ctx, manyBranches)
 	if err != nil || branches == manyBranches {
 		return nil
 	}

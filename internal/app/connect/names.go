@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/reel/reel/internal/app/stores"
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/replay"
 )
@@ -97,7 +98,7 @@ func greatestNumber(ctx context.Context, store *replay.Store, name string) (grea
 	if name == forkSeries {
 		return 0, nil
 	}
-	recordings, err := store.RecordingNames(ctx, name+"-")
+	recordings, err := replaybridge.OfStore(store).RecordingNames(ctx, name+"-")
 	for _, recording := range recordings {
 		number, err := strconv.ParseUint(strings.TrimPrefix(recording, name+"-"), 10, 40)
 		if err == nil {

@@ -62,7 +62,7 @@ func (s *session) read(ctx context.Context, q *request) (*answer, error) {
 	}
 	var state []byte
 	if q.State {
-		result.From, state, err = h.LastState(ctx, result.From)
+		result.From, state, err = h.StateBefore(ctx, result.From)
 		if err != nil {
 			return nil, err
 		}

@@ -205,7 +205,7 @@ func (e *exporter) folder(ctx context.Context) error {
 // noteOtherFutures points to the branches that a pull has kept beside one of imported
 // states. They hold what was saved elsewhere, which the user may be waiting for.
 func (e *exporter) noteOtherFutures(ctx context.Context, written replay.Name) {
-	listings, _, _ := e.store.ListSound(ctx, written.Recording) // the export is done, and this is only advice
+	listings, _, _ := e.store.ListPastDamage(ctx, written.Recording) // the export is done, and this is only advice
 	for _, l := range listings {
 		for _, b := range l.Branches {
 			if b.Name != written {
@@ -230,7 +230,7 @@ func (e *exporter) bundle(ctx context.Context) error {
 			return fault.Usagef("a bundle holds whole branches: fork with 'branch %s', and export the fork, or cut a clip with --from", e.Spec)
 		}
 	}
-	listings, _, err := e.store.ListSound(ctx, name.Recording)
+	listings, _, err := e.store.ListPastDamage(ctx, name.Recording)
 	if err != nil {
 		return err
 	}

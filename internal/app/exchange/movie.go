@@ -17,6 +17,7 @@ import (
 	"github.com/reel/reel/emu/pad"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/movie"
+	"github.com/reel/reel/internal/libretrobridge"
 	"github.com/reel/reel/replay"
 )
 
@@ -192,9 +193,9 @@ func (e *movieExport) optionsLeftOut(info emu.Info) (lost []string) {
 	core, _ := libretro.CoreName(info) // "" for another machine
 	for _, key := range slices.Sorted(maps.Keys(info.Options)) {
 		alone := emu.Info{Name: info.Name, Options: map[string]string{key: info.Options[key]}}
-		held := holdsConsole && libretro.ChoosesConsole(key, info.Options[key]) ||
+		held := holdsConsole && libretrobridge.ChoosesConsole(key, info.Options[key]) ||
 			e.Format == movie.StableRetro && movie.RetroOptions(core)[key] == info.Options[key]
-		if !held && libretro.BatterySize(alone) == 0 { // the battery save is settled with the start
+		if !held && libretrobridge.BatterySize(alone) == 0 { // the battery save is settled with the start
 			lost = append(lost, key+"="+info.Options[key])
 		}
 	}

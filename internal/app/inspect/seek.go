@@ -14,6 +14,7 @@ import (
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/replay"
 )
 
@@ -164,7 +165,7 @@ func CopyRAM(m emu.Machine) (regions []RAMRegion, ram []byte, err error) {
 
 // Picture is [replay.History.Picture] for a user who has asked for one.
 func Picture(ctx context.Context, h *replay.History, m emu.Machine, frame replay.Frame, l notify.Listener) (*image.RGBA, error) {
-	picture, standIn, err := h.Picture(ctx, m, frame)
+	picture, standIn, err := playback.Picture(ctx, h, m, frame)
 	switch {
 	case err != nil:
 		return nil, err

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/internal/app/statefile"
+	"github.com/reel/reel/internal/libretrobridge"
 	"github.com/reel/reel/replay"
 )
 
@@ -40,7 +40,7 @@ func ReadBattery(path string) ([]byte, error) {
 // BatteryOf returns the battery save that a recording was started with, from
 // its state at frame 0. If there was none it returns nil, and opens no machine.
 func (c Choice) BatteryOf(r replay.RecordingInfo, start []byte) ([]byte, error) {
-	if libretro.BatterySize(r.Header.Machine) == 0 {
+	if libretrobridge.BatterySize(r.Header.Machine) == 0 {
 		return nil, nil
 	}
 	c, err := c.For(r)

@@ -16,6 +16,7 @@ import (
 	"github.com/reel/reel/emu/external"
 	"github.com/reel/reel/emu/libretro"
 	"github.com/reel/reel/internal/app/fault"
+	"github.com/reel/reel/internal/libretrobridge"
 	"github.com/reel/reel/replay"
 )
 
@@ -166,6 +167,6 @@ var patience, endPatience = context.WithCancel(context.Background())
 
 // Hurry tells every machine that the process has been asked to end, so that one which hangs is soon given up.
 func Hurry() {
-	libretro.Hurry()
+	libretrobridge.Hurry()
 	time.AfterFunc(2*time.Second, endPatience)
 }

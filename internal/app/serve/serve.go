@@ -19,6 +19,7 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/machines"
 	"github.com/reel/reel/internal/app/stores"
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/bot"
 	"github.com/reel/reel/replay/viewer"
@@ -111,7 +112,7 @@ func openStore(ctx context.Context, opener stores.Opener, readOnly bool) (*repla
 	if err != nil {
 		return nil, err
 	}
-	if branches, err := store.CountBranches(ctx, 1); err == nil && branches == 0 {
+	if branches, err := replaybridge.OfStore(store).CountBranches(ctx, 1); err == nil && branches == 0 {
 		opener.Listener.Notef("the store at %s is empty; what you record, import or pull into it shows up in the page, as after 'replay-probe record demo --bot arena --frames 3600'", opener.Address())
 	}
 	return store, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/remote"
@@ -118,7 +119,7 @@ func (o Opener) ROMPaths(ctx context.Context, hash string) []string {
 		return nil
 	}
 	defer s.Close()
-	paths, _ := s.ROMPaths(ctx, hash)
+	paths, _ := replaybridge.OfStore(s).ROMPaths(ctx, hash)
 	return paths
 }
 

@@ -1,4 +1,4 @@
-package query
+package playback
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/replay"
 )
 
@@ -33,6 +34,9 @@ type LagFinder struct {
 	contrary emu.Machine
 	ready    bool // contrary has been fitted to the recording
 }
+
+// SecondMachine returns what NewMachine made, or nil.
+func (f *LagFinder) SecondMachine() emu.Machine { return f.contrary }
 
 // Lagged has c take m to a frame of h, or of a draft of h, and reports whether that frame lagged.
 func (f *LagFinder) Lagged(ctx context.Context, h *replay.History, c Course, m emu.Machine, frame replay.Frame) (bool, error) {
@@ -66,7 +70,7 @@ func (f *LagFinder) Lagged(ctx context.Context, h *replay.History, c Course, m e
 		if err := f.playContrary(ctx, h, c, frame, spared); err != nil {
 			return false, err
 		}
-		if !slices.EqualFunc(ramOf(m), ramOf(f.contrary), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }) {
+		if !slices.EqualFunc(ram.Of(m), ram.Of(f.contrary), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }) {
 			return false, nil
 		}
 	}
@@ -93,7 +97,7 @@ func (f *LagFinder) prepare(ctx context.Context, h *replay.History, frame replay
 
 // playContrary plays an entry on the second machine, with the opposite of all its buttons but the spared.
 func (f *LagFinder) playContrary(ctx context.Context, h *replay.History, c Course, frame replay.Frame, spared pad.Buttons) error {
-	entry, input, err := padEntry(ctx, h.Name(), c, frame)
+	entry, input, err := PadEntry(ctx, h.Name(), c, frame)
 	if err != nil {
 		return err
 	}
@@ -109,8 +113,8 @@ func (f *LagFinder) playContrary(ctx context.Context, h *replay.History, c Cours
 	return entry.Apply(f.contrary)
 }
 
-// padEntry returns the entry that leads to a frame, and its input decoded.
-func padEntry(ctx context.Context, branch replay.Name, c Course, frame replay.Frame) (replay.Entry, pad.Input, error) {
+// PadEntry returns the entry that leads to a frame, and its input decoded.
+func PadEntry(ctx context.Context, branch replay.Name, c Course, frame replay.Frame) (replay.Entry, pad.Input, error) {
 	entry, err := c.Entry(ctx, frame)
 	if err != nil {
 		return entry, pad.Input{}, err
@@ -120,11 +124,4 @@ func padEntry(ctx context.Context, branch replay.Name, c Course, frame replay.Fr
 		err = fmt.Errorf("entry %d of %s: %w", frame, branch, err)
 	}
 	return entry, input, err
-}
-
-func ramOf(m emu.Machine) []emu.Region {
-	if memory, ok := m.(emu.Memory); ok {
-		return memory.RAM()
-	}
-	return nil
 }

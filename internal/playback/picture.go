@@ -1,4 +1,4 @@
-package replay
+package playback
 
 import (
 	"context"
@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/replay"
 )
 
-// Picture returns the picture for a frame of h, given a machine that a [Player]
+// Picture returns the picture for a frame of h, given a machine that a [replay.Player]
 // has taken there. It is nil if the machine has no display, and good until the
 // machine next moves.
 //
@@ -16,7 +17,7 @@ import (
 // no log to replay up to it, shows black. The picture of the frame after it, with
 // no button held, then stands in, and standIn is true. The machine is put back at
 // the state. If it cannot take that step, the black picture comes with the error.
-func (h *History) Picture(ctx context.Context, m emu.Machine, frame Frame) (picture *image.RGBA, standIn bool, err error) {
+func Picture(ctx context.Context, h *replay.History, m emu.Machine, frame replay.Frame) (picture *image.RGBA, standIn bool, err error) {
 	display, ok := m.(emu.Display)
 	if !ok {
 		return nil, false, nil

@@ -1,10 +1,11 @@
-package replay_test
+package playback_test
 
 import (
 	"errors"
 	"image"
 	"testing"
 
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/replay"
 )
@@ -33,11 +34,21 @@ func (l *lamp) Restore(state []byte) error {
 	return nil
 }
 
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestOnlyABlackImportedStateBorrowsTheNextPicture(t *testing.T) {
 	ctx := t.Context()
-	s := must(replay.Open(ctx, objects.Dir(t.TempDir()), replay.Options{Create: true}))(t)
+	s, err := replay.Open(ctx, objects.Dir(t.TempDir()), replay.Options{Create: true})
+	check(t, err)
 	defer s.Close()
-	check(t, must(s.Create(ctx, "logged", &lamp{steps: 7, picture: newLamp().picture}, replay.RecordOptions{}))(t).Close(ctx))
+	r, err := s.Create(ctx, "logged", &lamp{steps: 7, picture: newLamp().picture}, replay.RecordOptions{})
+	check(t, err)
+	check(t, r.Close(ctx))
 	check(t, s.Import(ctx, replay.States{
 		Recording: "imported", Frames: []replay.Frame{0},
 		Load: func(dst []byte, _ int) ([]byte, error) { return append(dst, 7), nil },
@@ -55,9 +66,10 @@ func TestOnlyABlackImportedStateBorrowsTheNextPicture(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m := newLamp()
-			p := must(s.Play(ctx, replay.Name{Recording: c.recording}, m, replay.PlayOptions{}))(t)
+			p, err := s.Play(ctx, replay.Name{Recording: c.recording}, m, replay.PlayOptions{})
+			check(t, err)
 			m.picture.Pix[0], m.jammed = c.shown, c.jammed
-			picture, standIn, err := p.History().Picture(ctx, m, 0)
+			picture, standIn, err := playback.Picture(ctx, p.History(), m, 0)
 			if picture.Pix[0] != c.want || standIn != c.standIn || !errors.Is(err, c.jammed) {
 				t.Errorf("got picture %d, stand-in %v and error %v", picture.Pix[0], standIn, err)
 			}

@@ -1,0 +1,3 @@
+// Package playback learns what a machine does not tell of a frame, by playing
+// more: whether the frame lagged, and the picture of an imported state.
+package playback
