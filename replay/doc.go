@@ -12,7 +12,6 @@ package replay
 //	history*.go, excerpt.go      reading entries; following a recorder
 //	keyframes.go, state.go       reading keyframes and saves
 //	player*.go, pacer.go         seeking, stepping and keeping time
-//	picture.go                   the picture of a frame, where an imported state shows black
 //	check.go, divergence.go      checks, and where they fail
 //	diff*.go                     comparing branches
 //	values.go                    recording and reading values
@@ -31,6 +30,7 @@ package replay
 //	verify.go, repair.go         verifying a branch, and rebuilding its keyframes
 //	fsck.go                      checking for damage
 //	recover*.go                  merging roots, finding names, trimming what is lost
+//	bridge.go                    what the command and the viewer need, and users do not
 //
 // # Recording
 //
