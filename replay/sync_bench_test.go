@@ -25,7 +25,7 @@ import (
 
 var roundTripTime = flag.Duration("round-trip", 40*time.Millisecond, "the delay of the link in BenchmarkOverALink")
 
-// BenchmarkOverALink pulls and lists stores of the arena through a proxy that delays them.
+// BenchmarkOverALink pulls, lists and seeks in stores of the arena through a proxy that delays them.
 func BenchmarkOverALink(b *testing.B) {
 	sshd, bucket := testserver.SSH(b), testserver.S3(b)
 	sshd.Env.Set(b)
@@ -50,6 +50,7 @@ func BenchmarkOverALink(b *testing.B) {
 				r := map[string]route{"ssh": ssh, "s3": s3}[kind]
 				b.Run("pull/"+kind, func(b *testing.B) { r.measure(b, c.name, pullAll) })
 				b.Run("ls/"+kind, func(b *testing.B) { r.measure(b, c.name, listAll) })
+				b.Run("seek/"+kind, func(b *testing.B) { r.measure(b, c.name, seekInFirst) })
 			}
 			b.Run("git", func(b *testing.B) {
 				commitStates(b, source, filepath.Join(far, c.name+".git"))
@@ -146,6 +147,12 @@ func pullAll(b *testing.B, address string, progress func()) {
 func listAll(b *testing.B, address string, _ func()) {
 	src := must(replay.Open(b.Context(), must(remote.Parse(address))(b), replay.Options{}))(b)
 	must(src.List(b.Context(), ""))(b)
+	check(b, src.Close())
+}
+
+func seekInFirst(b *testing.B, address string, _ func()) {
+	src := must(replay.Open(b.Context(), must(remote.Parse(address))(b), replay.Options{}))(b)
+	must(src.Play(b.Context(), named("run0"), arena.New(), replay.PlayOptions{At: 500}))(b)
 	check(b, src.Close())
 }
 
