@@ -9,7 +9,7 @@ func (m *Machine) Adapt(recorded emu.Info) error {
 	if m.core == nil {
 		return errClosed
 	}
-	if recorded.Name != m.info.Name {
+	if !m.canPlay(recorded) {
 		return nil
 	}
 	if !m.quirks.steadyRate {
@@ -20,6 +20,12 @@ func (m *Machine) Adapt(recorded emu.Info) error {
 	}
 	m.used, m.trailer, m.opening, m.own, m.stateRoom, m.ports = false, trailer{}, opening{}, sample{}, 0, nil
 	return m.start(recorded)
+}
+
+// canPlay reports whether a recording is of the machine's core and, if it names one, of its game.
+func (m *Machine) canPlay(recorded emu.Info) bool {
+	hash := recorded.ROMHash
+	return recorded.Name == m.info.Name && (hash == "" || hash == m.info.ROMHash || m.rom.Matches(hash))
 }
 
 // follow chooses the content and the console that a recording has, and reports whether the game is its game.

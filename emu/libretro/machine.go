@@ -184,12 +184,8 @@ func (m *Machine) Restart() error {
 	if !m.used && m.core.failure() == nil && m.ramSum() == m.bootSum {
 		return nil
 	}
-	m.shutDown()
-	if err := m.boot(); err != nil {
+	if err := m.reboot(); err != nil {
 		return err
-	}
-	if m.firstSave != nil {
-		m.putBattery(m.firstSave)
 	}
 	m.findRegions()
 	m.used, m.trailer, m.opening, m.bootSum = false, trailer{}, opening{}, m.ramSum()

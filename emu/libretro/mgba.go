@@ -82,7 +82,7 @@ func (m *Machine) restoreMGBA(state []byte) bool {
 // where a reset reads it from. The core writes it there too, but at times that
 // its state does not record.
 func (m *Machine) saveCartridgeClock() error {
-	const cartridgeType, registers, lastRead, recordSize = 0x147, 0x17f, 0x184, 48
+	const cartridgeType, registers, lastRead = 0x147, 0x17f, 0x184
 	if m.system.name != "GB" || m.content.data[cartridgeType] != 0x0f && m.content.data[cartridgeType] != 0x10 {
 		return nil
 	}
@@ -93,13 +93,13 @@ func (m *Machine) saveCartridgeClock() error {
 	console := parseMGBA(state).console
 	saveSize := len(m.core.memory().save)
 	record := m.battery()[saveSize:]
-	if console == nil || len(record) < recordSize {
+	if console == nil || len(record) < clockRecord {
 		return nil
 	}
 	for i := range 10 { // the five registers as they run, then as they were latched
 		binary.LittleEndian.PutUint32(record[4*i:], uint32(console[registers+i%5]))
 	}
-	copy(record[40:recordSize], console[lastRead:])
+	copy(record[40:clockRecord], console[lastRead:])
 	return nil
 }
 

@@ -96,8 +96,7 @@ func Open(o Options) (*Machine, error) {
 // start boots the machine with the options that it has now, and describes it.
 // Recorded is as in [Options].
 func (m *Machine) start(recorded emu.Info) error {
-	m.shutDown()
-	if err := m.boot(); err != nil {
+	if err := m.reboot(); err != nil {
 		return err
 	}
 	m.chooseRegions()
@@ -116,7 +115,7 @@ func (m *Machine) start(recorded emu.Info) error {
 	}
 	switch {
 	case m.quirks.steadyRate:
-	case recorded.Name == m.info.Name:
+	case m.canPlay(recorded):
 		m.info.FrameRate = recorded.FrameRate
 	default:
 		m.scout()
@@ -163,6 +162,18 @@ func (m *Machine) boot() error {
 	if err := m.loadGame(); err != nil {
 		m.shutDown()
 		return fmt.Errorf("cannot run %s on %s: %w", m.rom.Name, stem(m.corePath), err)
+	}
+	return nil
+}
+
+// reboot replaces the core with a new copy, which has the battery save that the machine starts with.
+func (m *Machine) reboot() error {
+	m.shutDown()
+	if err := m.boot(); err != nil {
+		return err
+	}
+	if m.firstSave != nil {
+		m.putBattery(m.firstSave)
 	}
 	return nil
 }
