@@ -6,8 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/afero"
+
 	"github.com/reel/reel/internal/testkit/faultfs"
 	"github.com/reel/reel/objects"
+	"github.com/reel/reel/pack"
 )
 
 // Each try meets a newer manifest, as a slow one does beside recorders.
@@ -64,5 +67,23 @@ func TestALostObjectIsKnownWhateverTheErrorSaysAroundIt(t *testing.T) {
 	})
 	if !errors.Is(err, objects.ErrMissing) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestATwinThatIsAddedLaterSurvivesAPowerCut(t *testing.T) {
+	ctx, fsys := t.Context(), faultfs.New()
+	check(t, write(ctx, open(t, objects.FS(fsys)), 1))
+	s, err := objects.Open(ctx, objects.FS(fsys), objects.Options{Vital: []pack.Kind{leaf(1).Kind}})
+	check(t, err)
+	defer s.Close()
+	check(t, s.Merge(ctx, objects.FullMerge))
+
+	after := fsys.Crash(0)
+	damage, err := open(t, objects.FS(after)).Check(ctx, nil)
+	check(t, err)
+	twins, err := afero.Glob(after, "packs/*.twin")
+	check(t, err)
+	if len(damage) > 0 || len(twins) != 1 {
+		t.Errorf("the twins are %q, and the damage is %v", twins, damage)
 	}
 }

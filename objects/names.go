@@ -19,18 +19,16 @@ import (
 // five syncs: the twin, all three names while the pack is still empty, the pack, the
 // manifest and its name.
 
-const packSuffix = ".pack"
-
 func twinOf(packName string) string {
-	return strings.TrimSuffix(packName, packSuffix) + backend.TwinSuffix
+	return strings.TrimSuffix(packName, backend.PackSuffix) + backend.TwinSuffix
 }
 
 // packOf returns the name of the pack that a file is, or is the twin of.
 func packOf(name string) (packName string, ok bool) {
 	if stem, isTwin := strings.CutSuffix(name, backend.TwinSuffix); isTwin {
-		return stem + packSuffix, true
+		return stem + backend.PackSuffix, true
 	}
-	return name, strings.HasSuffix(name, packSuffix)
+	return name, strings.HasSuffix(name, backend.PackSuffix)
 }
 
 func claimOf(session string) string { return session + backend.ClaimSuffix }

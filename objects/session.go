@@ -68,7 +68,7 @@ func (w *session) announce(ctx context.Context) (err error) {
 func (w *session) put(ctx context.Context, built builtPack, limit int64) (packInfo, error) {
 	w.count++
 	p := packInfo{
-		name: fmt.Sprintf("%s-%d%s", w.name, w.count, packSuffix),
+		name: fmt.Sprintf("%s-%d%s", w.name, w.count, backend.PackSuffix),
 		size: int64(len(built.data)), twinSize: int64(len(built.twin)), objects: int64(built.objects), best: built.best,
 	}
 	b, twinFile, twinLimit := w.store.backend, backend.Packs+twinOf(p.name), limit

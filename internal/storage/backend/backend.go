@@ -19,12 +19,15 @@ const (
 	Journals = "journals/"
 )
 
+// PackSuffix ends the name of a pack.
+const PackSuffix = ".pack"
+
 // Three sorts of file in the folder of packs need less care than a pack, which
 // saves a folder on disk most of their syncs. Their removal is not durable at once.
 const (
 	// A claim is empty. Its name is durable before any byte of the next pack is.
 	ClaimSuffix = ".claim"
-	// A twin's name becomes durable with that of the next pack.
+	// A twin's name becomes durable with that of the next pack, or at once if its own pack is there already.
 	TwinSuffix = ".twin"
 	// A receipt is not made durable at all.
 	ReceiptSuffix = ".receipt"

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -58,6 +59,17 @@ func careFor(name string) care {
 	return care{bytes: true, name: true, removal: true}
 }
 
+// isLateTwin reports whether a file is the twin of a pack that is there already, so
+// that no pack will follow to make its name durable.
+func (s *store) isLateTwin(name string) bool {
+	stem, isTwin := strings.CutSuffix(name, backend.TwinSuffix)
+	if !isTwin {
+		return false
+	}
+	_, err := s.fs.Stat(s.path(stem + backend.PackSuffix))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) error {
 	if err := backend.CheckName(name); err != nil {
 		return err
@@ -72,7 +84,7 @@ func (s *store) Put(ctx context.Context, name string, data []byte, limit int64) 
 	// The name is synced while the file is empty. So if a power cut leaves a pack
 	// with any bytes, it leaves all the names that came before it, such as its claim.
 	care := careFor(name)
-	if care.name {
+	if care.name || s.isLateTwin(name) {
 		err = s.syncFolder(filepath.Dir(s.path(name)))
 	}
 	size := int64(len(data))
