@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strings"
 )
 
 // The folders that hold named files.
@@ -33,8 +35,12 @@ const (
 	ReceiptSuffix = ".receipt"
 )
 
-// Reserve names the file that a Local backend gives up on a full disk.
-const Reserve = "reserve"
+// The files beside those folders.
+const (
+	Manifest = "manifest"
+	// Reserve is what a Local backend gives up on a full disk.
+	Reserve = "reserve"
+)
 
 // MaxManifest bounds the manifest's size, in bytes.
 const MaxManifest = 16 << 20
@@ -114,6 +120,19 @@ type File interface {
 type FileInfo struct {
 	Name string
 	Size int64
+}
+
+// SortByName puts files in the order of [Backend.List].
+func SortByName(files []FileInfo) {
+	slices.SortFunc(files, func(a, b FileInfo) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// TotalSize returns the bytes that files take together.
+func TotalSize(files []FileInfo) (size int64) {
+	for _, f := range files {
+		size += f.Size
+	}
+	return size
 }
 
 // Live is a backend on which recorders can run, and whose users can therefore
@@ -201,6 +220,14 @@ var (
 func CheckName(name string) error {
 	if !fileName.MatchString(name) {
 		return fmt.Errorf("%q is not the name of a store's file", name)
+	}
+	return nil
+}
+
+// CheckManifest refuses a manifest that is too large to be read back.
+func CheckManifest(data []byte) error {
+	if len(data) > MaxManifest {
+		return fmt.Errorf("a manifest of %d bytes is over the limit of %d", len(data), MaxManifest)
 	}
 	return nil
 }

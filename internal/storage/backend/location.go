@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"time"
 
 	released "github.com/reel/reel/internal/backend"
 )
@@ -18,6 +19,24 @@ type Options struct {
 	// Waiting, if set, is told what is being waited for once a wait for a lock
 	// has grown long enough to notice.
 	Waiting func(what string)
+}
+
+// Announce tells Waiting of a wait, unless done is called within patience. Once done
+// has returned, Waiting is neither running nor going to be called.
+func (o Options) Announce(what string, patience time.Duration) (done func()) {
+	if o.Waiting == nil {
+		return func() {}
+	}
+	told := make(chan struct{})
+	timer := time.AfterFunc(patience, func() {
+		defer close(told)
+		o.Waiting(what)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-told
+		}
+	}
 }
 
 // At returns a Location. The name is shown to users, and holds no secret.

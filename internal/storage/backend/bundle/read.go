@@ -101,7 +101,7 @@ func (b *bundle) parse(size int64) error {
 
 // parseDirectory reads the entries of the packs, which fill start to end.
 func (b *bundle) parseDirectory(p []byte, start, end int64) error {
-	b.files = []backend.FileInfo{{Name: "manifest", Size: int64(len(b.manifest))}}
+	b.files = []backend.FileInfo{{Name: backend.Manifest, Size: int64(len(b.manifest))}}
 	for len(p) > 0 {
 		if len(p) < 9 || len(p) < 9+int(p[8]) {
 			return errDamaged

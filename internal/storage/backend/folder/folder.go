@@ -30,9 +30,9 @@ import (
 )
 
 const (
-	manifestFile = "manifest"
+	manifestFile = backend.Manifest
 	manifestTemp = "manifest.new"
-	reserveFile  = "reserve"
+	reserveFile  = backend.Reserve
 	locksFolder  = "locks"
 
 	// The user's umask narrows these.
@@ -117,8 +117,8 @@ func (s *store) Update(ctx context.Context, edit func(old []byte) ([]byte, error
 	if err != nil {
 		return err
 	}
-	if len(next) > backend.MaxManifest {
-		return fmt.Errorf("a manifest of %d bytes is over the limit of %d", len(next), backend.MaxManifest)
+	if err := backend.CheckManifest(next); err != nil {
+		return err
 	}
 	if next != nil {
 		if err := s.swap(next); err != nil {

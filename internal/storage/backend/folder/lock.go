@@ -34,26 +34,9 @@ type locker interface {
 	leased(name string) (bool, error)
 }
 
-// announce tells Options.Waiting of a wait, unless done is called soon.
-func (s *store) announce(what string) (done func()) {
-	if s.options.Waiting == nil {
-		return func() {}
-	}
-	told := make(chan struct{})
-	timer := time.AfterFunc(noticeable, func() {
-		defer close(told)
-		s.options.Waiting(what)
-	})
-	return func() {
-		if !timer.Stop() {
-			<-told
-		}
-	}
-}
-
 func (s *store) lock(ctx context.Context, id lockID) (unlock func(), err error) {
 	what := fmt.Sprintf("the %s lock of %s, which another writer holds", id, s.name)
-	defer s.announce(what)()
+	defer s.options.Announce(what, noticeable)()
 	unlock, err = s.locks.lock(ctx, id)
 	if err != nil && errors.Is(err, ctx.Err()) {
 		return nil, fmt.Errorf("waiting for %s: %w", what, err)
@@ -68,7 +51,7 @@ func (s *store) Lease(ctx context.Context, name string) (release func(), err err
 	if err := s.prepare(ctx); err != nil {
 		return nil, err
 	}
-	done := s.announce(fmt.Sprintf("a stopped process that is looking at the lease %s of %s", name, s.name))
+	done := s.options.Announce(fmt.Sprintf("a stopped process that is looking at the lease %s of %s", name, s.name), noticeable)
 	unlock, err := s.locks.lease(ctx, name)
 	done()
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 
@@ -178,7 +177,7 @@ func (s *store) List(ctx context.Context, prefix string) ([]backend.FileInfo, er
 	if err != nil {
 		return nil, s.notFolder(err)
 	}
-	slices.SortFunc(files, func(a, b backend.FileInfo) int { return strings.Compare(a.Name, b.Name) })
+	backend.SortByName(files)
 	return files, nil
 }
 

@@ -26,9 +26,6 @@ func Of(l backend.Location) backend.Location {
 	})
 }
 
-// manifest is its key among the changed files.
-const manifest = "manifest"
-
 type overlay struct {
 	below    backend.Backend
 	updating sync.Mutex
@@ -51,7 +48,7 @@ func (o *overlay) set(name string, data []byte) {
 }
 
 func (o *overlay) Load(ctx context.Context) ([]byte, error) {
-	if data, changed := o.get(manifest); changed {
+	if data, changed := o.get(backend.Manifest); changed {
 		return data, nil
 	}
 	return o.below.Load(ctx)
@@ -66,7 +63,7 @@ func (o *overlay) Update(ctx context.Context, edit func(old []byte) ([]byte, err
 	}
 	next, err := edit(old)
 	if err == nil && next != nil {
-		o.set(manifest, next)
+		o.set(backend.Manifest, next)
 	}
 	return err
 }
@@ -112,7 +109,7 @@ func (o *overlay) List(ctx context.Context, prefix string) ([]backend.FileInfo, 
 			files = append(files, backend.FileInfo{Name: name, Size: int64(len(data))})
 		}
 	}
-	slices.SortFunc(files, func(a, b backend.FileInfo) int { return strings.Compare(a.Name, b.Name) })
+	backend.SortByName(files)
 	return files, nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -74,6 +73,6 @@ func CheckListing(files []backend.FileInfo, prefix string) error {
 		}
 		total += f.Size
 	}
-	slices.SortFunc(files, func(a, b backend.FileInfo) int { return strings.Compare(a.Name, b.Name) })
+	backend.SortByName(files)
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	manifestKey = "manifest"
+	manifestKey = backend.Manifest
 
 	// An Update gives up after this many lost races, or this many failures of
 	// the server, or this many silences, or this many refusals without a rival, in a row.
@@ -81,8 +81,8 @@ func (b *bucket) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 		if err != nil || next == nil {
 			return err
 		}
-		if len(next) > backend.MaxManifest {
-			return fmt.Errorf("a manifest of %d bytes is over the limit of %d", len(next), backend.MaxManifest)
+		if err := backend.CheckManifest(next); err != nil {
+			return err
 		}
 		condition, err := b.unchanged(ctx, old != nil, etag)
 		if err != nil {

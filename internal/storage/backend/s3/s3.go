@@ -139,11 +139,7 @@ func (b *bucket) Put(ctx context.Context, name string, data []byte, limit int64)
 		if err != nil {
 			return err
 		}
-		var used int64
-		for _, f := range files {
-			used += f.Size
-		}
-		if need := int64(len(data)); need > limit-used {
+		if used, need := backend.TotalSize(files), int64(len(data)); need > limit-used {
 			return &backend.LimitError{Used: used, Need: need, Limit: limit}
 		}
 	}

@@ -64,8 +64,8 @@ func (c *client) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 		if err != nil || next == nil {
 			return err
 		}
-		if len(next) > backend.MaxManifest {
-			return fmt.Errorf("a manifest of %d bytes is over the limit of %d", len(next), backend.MaxManifest)
+		if err := backend.CheckManifest(next); err != nil {
+			return err
 		}
 		m, err = c.askLocked(ctx, message{code: opSwap, text: expected, body: next}, 0)
 		if err != nil || m.a != 0 {
@@ -80,18 +80,7 @@ func (c *client) Update(ctx context.Context, edit func(old []byte) ([]byte, erro
 
 // askLocked is ask for a request that takes the far store's lock.
 func (c *client) askLocked(ctx context.Context, q message, most int64) (message, error) {
-	if c.options.Waiting != nil {
-		told := make(chan struct{})
-		timer := time.AfterFunc(noticeable, func() {
-			defer close(told)
-			c.options.Waiting("the commit lock of the store on " + c.host)
-		})
-		defer func() {
-			if !timer.Stop() {
-				<-told
-			}
-		}()
-	}
+	defer c.options.Announce("the commit lock of the store on "+c.host, noticeable)()
 	return c.ask(ctx, q, most)
 }
 
