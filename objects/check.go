@@ -37,7 +37,7 @@ func (s *Store) Check(ctx context.Context, progress func(done, total int64)) ([]
 		}
 	}
 	if len(found.strays) == 0 && found.view.recovering {
-		damage = append(damage, Damage{File: "manifest", Err: s.unaccounted(found)})
+		damage = append(damage, Damage{File: backend.Manifest, Err: s.unaccounted(found)})
 	}
 	return damage, nil
 }

@@ -75,7 +75,6 @@ func (s *Store) takeInventoryOnce(ctx context.Context) (*inventory, error) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		packName, isPack := packOf(name)
 		generation, isReceipt := receiptGeneration(name)
-		_, claimed := files[claimOf(sessionOf(name))]
 		switch {
 		case name == v.receiptName() || listed[packName] || alive[sessionOf(name)]:
 		case isReceipt && generation < v.generation:
@@ -85,13 +84,20 @@ func (s *Store) takeInventoryOnce(ctx context.Context) (*inventory, error) {
 		case name == claimOf(sessionOf(name)):
 			found.claims = append(found.claims, name)
 		case !isPack:
-		case claimed || files[packName] == 0 || slices.Contains(v.replaced, packName):
+		case v.isDebris(packName, files):
 			found.debris = append(found.debris, name)
 		default:
 			found.strays = append(found.strays, name)
 		}
 	}
 	return found, nil
+}
+
+// isDebris reports whether something shows that a pack which m does not list, and whose
+// writer is dead, is of no use. Files is as from listPacks.
+func (m *manifest) isDebris(packName string, files map[string]int64) bool {
+	_, claimed := files[claimOf(sessionOf(packName))]
+	return claimed || files[packName] == 0 || slices.Contains(m.replaced, packName)
 }
 
 // livingSessions tells, for the writer of each file that m does not list, whether it is still at work.

@@ -208,7 +208,7 @@ func (m *marks) passOver(ctx context.Context, err error) error {
 }
 
 // resolve picks the copy of an object to keep: one in a sound pack if there is
-// one, so that a repaired object outlives its damaged twin.
+// one, so that a repaired object outlives its damaged copy.
 func (m *marks) resolve(ctx context.Context, id ID) (place, error) {
 	var chosen place
 	err := m.view.search(ctx, id, func(at place) error {

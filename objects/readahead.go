@@ -20,9 +20,9 @@ const (
 	// read, the next, the lead, the round that passes the lead, and the indexes of them all.
 	aheadBytes = 48 << 20
 
-	// straysPerWave is how many reads of what was not fetched count as reaching a wave, so that
+	// surprisesPerWave is how many reads of what was not fetched count as reaching a wave, so that
 	// a reader who has passed over some wants is caught up with.
-	straysPerWave = 16
+	surprisesPerWave = 16
 )
 
 // A readAhead fetches objects of a distant store before they are read, so that reading
@@ -44,16 +44,16 @@ type readAhead struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	mu      sync.Mutex
-	changed chan struct{}       // closed and replaced whenever something that is waited for happens
-	added   []objectbridge.Want // that the walk has yet to take
-	working bool                // whether more may come without the reader doing anything
-	err     error               // that ended the work
-	fetched int64
-	current wave        // that the reader is in
-	waves   []wave      // that the reader has yet to reach
-	early   map[ID]bool // read since the last pass began, and in no wave
-	strays  int
+	mu        sync.Mutex
+	changed   chan struct{}       // closed and replaced whenever something that is waited for happens
+	added     []objectbridge.Want // that the walk has yet to take
+	working   bool                // whether more may come without the reader doing anything
+	err       error               // that ended the work
+	fetched   int64
+	current   wave        // that the reader is in
+	waves     []wave      // that the reader has yet to reach
+	early     map[ID]bool // read since the last pass began, and in no wave
+	surprises int         // reads of what was not fetched, since the last wave was reached
 }
 
 type wave struct {
@@ -151,7 +151,7 @@ func (a *readAhead) search(ctx context.Context, id ID, use func(place) error) (b
 		case failure != nil && !errors.Is(failure, errStopped):
 			return false, failure // rather than wait for a silent server once more
 		case !working:
-			a.noteStray()
+			a.noteSurprise()
 			return false, nil
 		}
 		select {
@@ -176,11 +176,11 @@ func (a *readAhead) noteRead(id ID) {
 	}
 }
 
-func (a *readAhead) noteStray() {
+func (a *readAhead) noteSurprise() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.strays++
-	if a.strays >= straysPerWave && len(a.waves) > 0 {
+	a.surprises++
+	if a.surprises >= surprisesPerWave && len(a.waves) > 0 {
 		a.reachWave(0)
 	}
 }
@@ -188,7 +188,7 @@ func (a *readAhead) noteStray() {
 // reachWave needs a.mu held.
 func (a *readAhead) reachWave(i int) {
 	a.current = a.waves[i]
-	a.waves, a.strays, a.working = slices.Delete(a.waves, 0, i+1), 0, a.err == nil
+	a.waves, a.surprises, a.working = slices.Delete(a.waves, 0, i+1), 0, a.err == nil
 	a.wake()
 }
 

@@ -181,8 +181,7 @@ func (r *rebuild) takeInStrays(ctx context.Context) error {
 		if packName, isPack := packOf(name); !isPack || packName != name || listed[name] || alive[sessionOf(name)] {
 			continue
 		}
-		isDebris := r.files[name] == 0 || r.has(claimOf(sessionOf(name))) || slices.Contains(r.next.replaced, name)
-		if isDebris && !r.incomplete {
+		if r.next.isDebris(name, r.files) && !r.incomplete {
 			continue
 		}
 		p, err := r.describe(ctx, name)

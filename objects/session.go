@@ -16,18 +16,18 @@ import (
 var errStale = errors.New("a collection overtook this write")
 
 // A session writes packs that the manifest does not list yet. They carry its
-// name, and are safe from collectors while it is claimed: by a lease where the
+// name, and are safe from collectors once it is announced: by a lease where the
 // backend has them, and else by an entry in the manifest. For example, the
 // session 5e0c… writes packs/5e0c…-1.pack and packs/5e0c…-2.pack.
 type session struct {
-	store   *Store
-	name    string
-	count   int
-	claimed bool
-	marked  bool     // whether the claim's file has been written
-	inDoubt bool     // whether packs went into a swap that is not known to have worked
-	release func()   // ends the lease
-	unnamed []string // files that no manifest can list
+	store     *Store
+	name      string
+	count     int
+	announced bool     // whether others can tell that it is alive
+	claimed   bool     // whether the claim's file has been written
+	inDoubt   bool     // whether packs went into a swap that is not known to have worked
+	release   func()   // ends the lease
+	unnamed   []string // files that no manifest can list
 }
 
 func (s *Store) newSession() *session { return &session{store: s, name: randomName()} }
@@ -36,20 +36,20 @@ func sessionLease(session string) string { return "write-" + session }
 
 // claim must be called before put, and outside any swap.
 func (w *session) claim(ctx context.Context) error {
-	if err := w.announce(ctx); err != nil || w.marked {
+	if err := w.announce(ctx); err != nil || w.claimed {
 		return err
 	}
 	err := w.store.backend.Put(ctx, backend.Packs+claimOf(w.name), nil, 0)
 	if err != nil {
 		return fmt.Errorf("write to %s: %w", w.store.at, err)
 	}
-	w.marked = true
+	w.claimed = true
 	return nil
 }
 
 // announce lets others see that the session is alive.
 func (w *session) announce(ctx context.Context) (err error) {
-	if w.claimed {
+	if w.announced {
 		return nil
 	}
 	if w.store.live != nil {
@@ -60,7 +60,7 @@ func (w *session) announce(ctx context.Context) (err error) {
 			return nil
 		})
 	}
-	w.claimed = err == nil
+	w.announced = err == nil
 	return err
 }
 
@@ -143,7 +143,7 @@ func (w *session) settledSize(ctx context.Context) (size int64, err error) {
 // they may be named, whatever the swap returns, so close leaves them alone. The
 // caller resets inDoubt once the swap has worked.
 func (w *session) list(next *manifest, packs []packInfo) error {
-	if w.release == nil && w.claimed && !next.isPending(w.name) {
+	if w.release == nil && w.announced && !next.isPending(w.name) {
 		return errStale
 	}
 	w.inDoubt = true
@@ -167,7 +167,7 @@ func (w *session) close(ctx context.Context) {
 	ctx, cancel := finishing(ctx)
 	defer cancel()
 	err := w.store.removePacks(ctx, w.unnamed)
-	if w.marked && err == nil && !w.inDoubt {
+	if w.claimed && err == nil && !w.inDoubt {
 		_ = w.store.backend.Remove(ctx, backend.Packs+claimOf(w.name))
 	}
 	if w.release != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/reel/reel/internal/storage/backend"
 	"github.com/reel/reel/internal/storage/budget"
 	"github.com/reel/reel/pack"
 )
@@ -87,11 +88,7 @@ func (s *Store) SetCap(ctx context.Context, bytes int64) error {
 // Size returns all the bytes that the store's files take.
 func (s *Store) Size(ctx context.Context) (int64, error) {
 	files, err := s.backend.List(ctx, "")
-	var size int64
-	for _, f := range files {
-		size += f.Size
-	}
-	return size, err
+	return backend.TotalSize(files), err
 }
 
 func (s storeBridge) Budget() budget.Budget { return s.budget() }

@@ -3,6 +3,9 @@
 // It owns the manifest, transactions, reachability, repacking and collection.
 // It follows links and parses no body. Any number of readers, writers and
 // collectors, in any number of processes, may use one store at once.
+//
+// Beside each pack may lie its twin: a small file with a second copy of the objects
+// on which much else depends. Reads turn to it where the pack is damaged. See [Options.Vital].
 package objects
 
 import (

@@ -18,7 +18,7 @@ import (
 	"github.com/reel/reel/pack"
 )
 
-// MaxName is the length of the longest name, in bytes.
+// MaxName is the length of the longest name: 512 bytes.
 const MaxName = refpage.MaxName
 
 // ErrConflict means that a ref did not have the value that an Update expected.
@@ -93,7 +93,7 @@ func List(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Se
 // ListFrom is [List] without the names that are earlier than first.
 func ListFrom(ctx context.Context, g Getter, root objects.ID, prefix, first string) iter.Seq2[Ref, error] {
 	return func(yield func(Ref, error) bool) {
-		for ref, err := range listAll(ctx, g, root, prefix, max(prefix, first)) {
+		for ref, err := range listPastDamage(ctx, g, root, prefix, max(prefix, first)) {
 			if !yield(ref, err) || err != nil {
 				return
 			}
@@ -119,10 +119,11 @@ func (e *PageError) MayHold(prefix string) bool {
 // ListPastDamage is [List] for a store that may be damaged. For a page that cannot be
 // read it yields a [*PageError], and goes on with the next. Any other error ends it.
 func ListPastDamage(ctx context.Context, g Getter, root objects.ID, prefix string) iter.Seq2[Ref, error] {
-	return listAll(ctx, g, root, prefix, prefix)
+	return listPastDamage(ctx, g, root, prefix, prefix)
 }
 
-func listAll(ctx context.Context, g Getter, root objects.ID, prefix, first string) iter.Seq2[Ref, error] {
+// listPastDamage starts at first, which is prefix or later.
+func listPastDamage(ctx context.Context, g Getter, root objects.ID, prefix, first string) iter.Seq2[Ref, error] {
 	return func(yield func(Ref, error) bool) {
 		// walk lists a page whose names must be from.Name or later, and earlier than before.
 		var walk func(from Ref, before string, level int) bool
