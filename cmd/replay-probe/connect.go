@@ -12,6 +12,7 @@ import (
 
 	"github.com/reel/reel/internal/app/connect"
 	"github.com/reel/reel/internal/app/machines"
+	"github.com/reel/reel/internal/app/stores"
 )
 
 func init() { register(groupHidden, connectCommand) }
@@ -26,6 +27,11 @@ func connectCommand(a *app) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A write to a client that has died must not end this process, which has its last frames.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		var err error
+		a.store, err = stores.Absolute(a.opener().Address()) // since the client's commands change the working folder
+		if err != nil {
+			return err
+		}
 		nothing, err := os.Open(os.DevNull)
 		if err != nil {
 			return err

@@ -21,7 +21,7 @@ import (
 
 // Options say what to offer a client.
 type Options struct {
-	// Store is as [stores.Opener.Chosen], and Create makes it if there is none.
+	// Store is an address as [stores.Absolute] gives it, and Create makes it if there is none.
 	Store  string
 	Create bool
 	// Command runs a command line on the store, and returns the JSON that it prints.

@@ -51,7 +51,7 @@ func (o Opener) Remotes(ctx context.Context) (map[string]string, error) {
 }
 
 // remoteToKeep returns the setting for an address that a user gave: nothing for
-// "none", and for a folder a path that means the same from any working folder.
+// "none", and otherwise its [Absolute] form.
 func remoteToKeep(address string) (string, error) {
 	if strings.EqualFold(address, "none") {
 		return "", nil
@@ -59,13 +59,14 @@ func remoteToKeep(address string) (string, error) {
 	if _, err := remote.Parse(address); err != nil { // which refuses passwords
 		return "", fault.Usage(err)
 	}
-	if isRelativeFolder(address) {
-		return filepath.Abs(address)
-	}
-	return address, nil
+	return Absolute(address)
 }
 
-func isRelativeFolder(address string) bool {
+// Absolute returns a store's address in a form that means the same from any working folder.
+func Absolute(address string) (string, error) {
 	first, _, _ := strings.Cut(filepath.ToSlash(address), "/")
-	return !filepath.IsAbs(address) && first != "~" && !strings.Contains(first, ":")
+	if filepath.IsAbs(address) || first == "~" || strings.Contains(first, ":") {
+		return address, nil
+	}
+	return filepath.Abs(address)
 }

@@ -79,7 +79,7 @@ func (o Opener) Create(ctx context.Context) (*replay.Store, error) {
 // Location returns where the store is, without opening it. A bundle has none.
 func (o Opener) Location() (objects.Location, error) {
 	if isFile(o.Address()) {
-		return objects.Location{}, fault.Usage(fmt.Errorf("%s is a bundle, which cannot be changed; pull from it into a store", o.Address()))
+		return objects.Location{}, fault.Usagef("%s is a bundle, which cannot be changed; pull from it into a store", o.Address())
 	}
 	at, err := remote.Parse(o.Address())
 	if err != nil {
