@@ -124,6 +124,13 @@ func TestABranchHasOneWriter(t *testing.T) {
 	for _, line := range []string{"record run --resume --frames 1", "record run --resume --bot random --frames 1", "rm run", "mv run other"} {
 		sh.refuse("being recorded", "%s", line)
 	}
+	for _, name := range []string{"run", "run/root", "r*"} {
+		dry := sh.start("rm %s --dry-run", name)
+		sh.finish(dry)
+		if !strings.Contains(dry.stderr.String(), "run/root is being recorded") {
+			t.Errorf("a dry run of rm %s says %q", name, &dry.stderr)
+		}
+	}
 	// Reading it, forking it and pushing it are all allowed.
 	sh.run("branch run@%d --name side", durable)
 	sh.run("record run/side --resume --frames 5")

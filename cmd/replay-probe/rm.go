@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reel/reel/internal/app/catalog"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/spec"
-	"github.com/reel/reel/replay"
 )
 
 func init() { register(groupStore, rmCommand) }
@@ -31,9 +29,13 @@ name exists. All that match go in one commit. --where is as for ls.`,
 		Args:              takes(1, -1),
 		ValidArgsFunction: a.completeNames(),
 	}
-	where := cmd.Flags().String("where", "", "remove only the branches for which `EXPR` holds")
-	dryRun := cmd.Flags().Bool("dry-run", false, "say what would go, and remove nothing")
+	var o catalog.RemoveOptions
+	cmd.Flags().StringVar(&o.Where, "where", "", "remove only the branches for which `EXPR` holds")
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "say what would go, and remove nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("where") && o.Where == "" {
+			return fault.Usagef("--where is empty, and would remove all that match")
+		}
 		ctx := cmd.Context()
 		names, err := spec.ParseNames(args)
 		if err != nil {
@@ -44,15 +46,7 @@ name exists. All that match go in one commit. --where is as for ls.`,
 			return err
 		}
 		defer s.Close()
-		var result catalog.RemoveResult
-		switch {
-		case cmd.Flags().Changed("where") && *where == "":
-			return fault.Usagef("--where is empty, and would remove all that match")
-		case *where != "" || *dryRun || slices.ContainsFunc(names, func(name replay.Name) bool { return catalog.IsPattern(ctx, s, name) }):
-			result, err = catalog.RemoveMatching(ctx, s, names, *where, *dryRun)
-		default:
-			result, err = catalog.Remove(ctx, s, names)
-		}
+		result, err := catalog.Remove(ctx, s, names, o, a.listener())
 		if result.Removed == nil {
 			return err
 		}

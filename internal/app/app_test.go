@@ -113,3 +113,29 @@ func TestAMachineMarkedInexactIsRecordedAsSuchAndWarnedOfOnResuming(t *testing.T
 		t.Error("the new recording is not inexact")
 	}
 }
+
+func TestADryRunRemovesADamagedRecordingAsTheRealOneDoes(t *testing.T) {
+	ctx, opener := t.Context(), stores.Opener{Chosen: t.TempDir()}
+	lost := []replay.Name{{Recording: "lost"}}
+	_, err := record.Run(ctx, opener, record.Options{Name: lost[0], Frames: new(int64(10))})
+	check(t, err)
+	itsFiles, err := filepath.Glob(filepath.Join(opener.Chosen, "packs", "*-1.*"))
+	check(t, err)
+	_, err = record.Run(ctx, opener, record.Options{Name: replay.Name{Recording: "later"}, Frames: new(int64(1))})
+	check(t, err)
+	for _, file := range itsFiles {
+		check(t, os.RemoveAll(file))
+	}
+	s, err := opener.Open(ctx)
+	check(t, err)
+	defer s.Close()
+	if _, err := catalog.List(ctx, s, lost[0]); fault.KindOf(err) != fault.Damaged {
+		t.Fatalf("listing it gives %v", err)
+	}
+	for _, dryRun := range []bool{true, false} {
+		result, err := catalog.Remove(ctx, s, lost, catalog.RemoveOptions{DryRun: dryRun}, notify.Listener{})
+		if err != nil || len(result.Removed) != 1 {
+			t.Errorf("the result is %+v, %v", result, err)
+		}
+	}
+}

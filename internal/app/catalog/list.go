@@ -1,5 +1,5 @@
-// Package catalog lists, forks, renames, pins and removes the recordings and
-// branches of a store. None of that needs a machine.
+// Package catalog lists, forks, marks, renames, pins and removes the recordings and
+// branches of a store, and reads their attachments. None of that needs a machine.
 package catalog
 
 import (
@@ -47,7 +47,7 @@ func List(ctx context.Context, s *replay.Store, only replay.Name) (Listing, erro
 	if only.Branch != "" {
 		listing = keepBranches(listing, damage, only.Branch)
 	}
-	if only.Branch == "" || IsPattern(ctx, s, only) {
+	if only.Branch == "" || isPattern(ctx, s, only) {
 		if only.Recording != "" && len(listing) == 0 && len(damage) == 0 {
 			return nil, fmt.Errorf("anything that matches %q: %w", only, replay.ErrNotFound)
 		}

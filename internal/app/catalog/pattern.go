@@ -19,8 +19,8 @@ func mayBePattern(part string) bool {
 	return err == nil && strings.ContainsAny(part, "*?[")
 }
 
-// IsPattern reports whether a name has the form of a pattern, and does not exist.
-func IsPattern(ctx context.Context, s *replay.Store, name replay.Name) bool {
+// isPattern reports whether a name has the form of a pattern, and does not exist.
+func isPattern(ctx context.Context, s *replay.Store, name replay.Name) bool {
 	if !mayBePattern(name.Recording) && !mayBePattern(name.Branch) {
 		return false
 	}
@@ -58,9 +58,9 @@ func keepBranches(listings []replay.Listing, damage replay.LeftOut, pattern stri
 		exact := replay.Name{Recording: l.Name, Branch: pattern}
 		exists := slices.ContainsFunc(l.Branches, func(b replay.BranchInfo) bool { return b.Name == exact }) ||
 			slices.ContainsFunc(damage, func(d *replay.DamageError) bool { return d.Name == exact })
-		isPattern := !exists && mayBePattern(pattern)
+		matchesMany := !exists && mayBePattern(pattern)
 		l.Branches = slices.DeleteFunc(l.Branches, func(b replay.BranchInfo) bool {
-			return b.Name != exact && (!isPattern || !matches(pattern, b.Name.Branch))
+			return b.Name != exact && (!matchesMany || !matches(pattern, b.Name.Branch))
 		})
 	}
 	return slices.DeleteFunc(listings, func(l replay.Listing) bool { return len(l.Branches) == 0 })

@@ -1,5 +1,5 @@
 // Package upkeep looks after a store as a whole: it measures the space that the
-// store takes, frees what it can, and checks for damage.
+// store takes, frees what it can, checks for damage, and recovers from it.
 package upkeep
 
 import (
