@@ -142,16 +142,7 @@ func (c Choice) OpenFor(r replay.RecordingInfo) (emu.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := complete.Open()
-	if err != nil {
-		return nil, err
-	}
-	have, want := emu.Describe(m).Name, r.Header.Machine.Name
-	if c.Command != "" && have != "" && want != "" && have != want {
-		Close(m)
-		return nil, fmt.Errorf("%w: %s was recorded on %s, not on %s", replay.ErrWrongMachine, r.Name, want, have)
-	}
-	return m, nil
+	return complete.Open()
 }
 
 // Close releases a machine, if it holds anything.

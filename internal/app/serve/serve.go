@@ -144,12 +144,15 @@ func publicHost(host string) string {
 // store may hold many games.
 func (o Options) newMachine(_ context.Context, r replay.RecordingInfo) (emu.Machine, error) {
 	m, err := o.Machine.OpenFor(r)
-	if err == nil || !o.Machine.Given() {
+	want := r.Header.Machine.Name
+	fits := err == nil && (want == "" || emu.Describe(m).Name == want)
+	if fits || !o.Machine.Given() {
 		return m, err
 	}
-	m, unaidedErr := machines.Choice{Located: o.Machine.Located}.OpenFor(r)
+	unaided, unaidedErr := machines.Choice{Located: o.Machine.Located}.OpenFor(r)
 	if unaidedErr != nil {
-		return nil, err
+		return m, err // the store says what is wrong with a machine when it is played
 	}
-	return m, nil
+	machines.Close(m)
+	return unaided, nil
 }
