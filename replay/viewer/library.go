@@ -3,6 +3,7 @@ package viewer
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"time"
 
@@ -38,6 +39,9 @@ func (h *Handler) serveLibrary(w http.ResponseWriter, r *http.Request) {
 	var usage replay.Usage
 	if err == nil {
 		usage, err = h.store.Usage(r.Context())
+		if errors.Is(err, replay.ErrCorrupt) { // it hides the recordings' sizes, and the sound ones still open
+			err = nil
+		}
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
