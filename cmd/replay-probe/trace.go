@@ -55,7 +55,7 @@ func traceCommand(a *app) *cobra.Command {
 				return err
 			}
 			t.Close()
-			return a.printf(map[string]string{"png": *plot}, "drew %s", *plot)
+			return a.printf(map[string]string{"path": *plot}, "drew %s", *plot)
 		case a.json:
 			write = t.WriteJSON
 		}

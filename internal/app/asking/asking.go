@@ -58,9 +58,14 @@ func findFrames(ctx context.Context, s *replay.Store, wanted spec.Spec, o Option
 	return frames{recording: at.History.Recording(), ranges: []query.Range{{Branch: at.History.Name(), From: first, To: last}}}, err
 }
 
-// queryOptions looks for the game only once a machine is wanted.
-func (f frames) queryOptions(o Options, meter notify.Meter) query.Options {
-	choice := sync.OnceValues(func() (machines.Choice, error) { return o.Machine.For(f.recording) })
+// queryOptions looks for the game, and warns of an inexact machine, only once a machine is wanted.
+func (f frames) queryOptions(o Options, l notify.Listener, meter notify.Meter) query.Options {
+	choice := sync.OnceValues(func() (machines.Choice, error) {
+		if h := f.recording.Header; h.Machine.Inexact && !h.NoLog {
+			l.Warnf("%s does not replay exactly, so RAM and lag between keyframes may differ from what was recorded", h.Machine.Name)
+		}
+		return o.Machine.For(f.recording)
+	})
 	return query.Options{
 		Workers:  o.Workers,
 		Progress: func(done, total replay.Frame) { meter.Set(int64(done), int64(total)) },
@@ -90,7 +95,7 @@ func Find(ctx context.Context, s *replay.Store, wanted spec.Spec, condition stri
 	}
 	meter := l.Begin("searching", notify.Frames)
 	defer meter.Stop()
-	found, err := query.Find(ctx, s, f.ranges, condition, all, f.queryOptions(o, meter))
+	found, err := query.Find(ctx, s, f.ranges, condition, all, f.queryOptions(o, l, meter))
 	hits := []Hit{}
 	for _, r := range found {
 		hits = append(hits, Hit{r.Branch.Branch, r.From, r.To})

@@ -50,7 +50,7 @@ func NewTrace(ctx context.Context, s *replay.Store, wanted spec.Spec, watches []
 		t.names, expressions = append(t.names, name), append(expressions, expression)
 	}
 	t.meter = l.Begin("tracing", notify.Frames)
-	t.trace, err = query.NewTrace(ctx, s, t.ranges, expressions, t.queryOptions(o, t.meter))
+	t.trace, err = query.NewTrace(ctx, s, t.ranges, expressions, t.queryOptions(o, l, t.meter))
 	if err != nil {
 		t.Close()
 		return nil, err
