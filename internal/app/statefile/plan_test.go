@@ -154,3 +154,20 @@ func FuzzNaturalOrder(f *testing.F) {
 		}
 	})
 }
+
+func TestFirmwareIsNotTaken(t *testing.T) {
+	firmware := strings.Fields("gba_bios.bin bios_CD_U.bin bios7.bin SCPH1001.BIN scph-70012.bin firmware.bin dc_flash.bin cgb_boot.bin BIOS/mpr-17933.bin")
+	p, err := PlanFolder(folderOf(t, append(firmware, "bios.state1", "bioshock.bin", "boot.bin", "BIOS/menu.state")...))
+	want := "bios.state1@0 bioshock.bin@1 boot.bin@2 BIOS(menu.state@0) ["
+	if got := describe(p); err != nil || !strings.HasPrefix(got, want) || strings.Count(got, ": firmware]") != len(firmware) {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAStateThatAFolderTakesByItsFirstBytesIsOneWhenGivenAlone(t *testing.T) {
+	for _, magic := range stateMagics {
+		if !Announces("game_1.sav", []byte(magic+"\x00")) {
+			t.Errorf("%s is not known", magic)
+		}
+	}
+}

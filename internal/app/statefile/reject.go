@@ -21,6 +21,7 @@ const (
 	aROM         = "a ROM"
 	aBatterySave = "a battery save"
 	aProgram     = "a program"
+	firmware     = "firmware"
 	plainText    = "text"
 )
 
@@ -39,6 +40,10 @@ var stateName = regexp.MustCompile(`\.(` + strings.Join([]string{
 const copySuffixes = `(\.(gz|zip|bak|backup|old|orig)|~)*$`
 
 var copySuffix = regexp.MustCompile(copySuffixes)
+
+// firmwareName matches the names, in lower case, that consoles' BIOS files and boot ROMs
+// usually have: gba_bios.bin, bios7.bin, scph1001.bin. They have no header to go by.
+var firmwareName = regexp.MustCompile(`((^|[^a-z])(bios|firmware|scph)([^a-z].*)?|^(dmg|[cs]gb2?|dc)_(boot|flash))\.bin$`)
 
 // stateMagics start the states of emulators that may name them as others name battery saves.
 var stateMagics = []string{containerMagic, "DUCC"}
@@ -111,8 +116,12 @@ func Reject(path string, data []byte) (why string) {
 	original := copySuffix.ReplaceAllString(name, "")
 	ext := filepath.Ext(original)
 	why = rejectAs(name, ext, head, slices.Concat(neverStates, seldomStates))
-	if why == "" && original == "rom"+ext && !isText(head) && !saysState(name, head) { // stable-retro's name, on every console
+	switch {
+	case why != "" || isText(head) || saysState(name, head):
+	case original == "rom"+ext: // stable-retro's name, on every console
 		return aROM
+	case firmwareName.MatchString(original):
+		return firmware
 	}
 	return why
 }
@@ -159,10 +168,9 @@ func saysState(name string, head []byte) bool {
 func namedLikeState(name string) bool { return stateName.MatchString(strings.ToLower(name)) }
 
 // Announces reports whether a file says that it is a save state, by its name or
-// by a wrapper that nothing else has. The data may be just the first 512 bytes.
+// by its first bytes. The data may be just the first 512 bytes.
 func Announces(path string, data []byte) bool {
-	return namedLikeState(filepath.Base(path)) || namedLikeState(firstMember(data)) ||
-		bytes.HasPrefix(data, []byte(rzipMagic)) || bytes.HasPrefix(data, []byte(containerMagic))
+	return saysState(filepath.Base(path), data) || bytes.HasPrefix(data, []byte(rzipMagic))
 }
 
 // isText reports whether head is UTF-16 with a mark, or has no control codes.

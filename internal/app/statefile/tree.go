@@ -172,8 +172,9 @@ func (t *tree) look(f *folder, name string) error {
 // rejectInCompany is Reject for what only the files around a candidate give away.
 //
 // Emulators name states after their game, so game.bin beside game.state is the ROM.
-// And a machine's states may be text, so text is a note only beside folders or in a
-// tree with states of another kind, and not if it shares an extension with those.
+// Firmware of any name is kept in a folder named bios. And a machine's states may be
+// text, so text is a note only beside folders or in a tree with states of another
+// kind, and not if it shares an extension with those.
 func (t *tree) rejectInCompany(f *folder, c candidate) (why string) {
 	lower := strings.ToLower(c.name)
 	stem, isBin := strings.CutSuffix(lower, ".bin")
@@ -185,6 +186,8 @@ func (t *tree) rejectInCompany(f *folder, c candidate) (why string) {
 		return plainText
 	case isBin && f.games[disc]:
 		return aROM
+	case !c.text && strings.EqualFold(filepath.Base(f.path), "bios"):
+		return firmware
 	}
 	return ""
 }
