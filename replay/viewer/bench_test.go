@@ -58,7 +58,7 @@ type press struct {
 func openHour(b *testing.B) hour {
 	dir := os.Getenv("REEL_BENCH_STORE")
 	if dir == "" {
-		b.Skip("set $REEL_BENCH_STORE to a store with an hour of play named hour: see docs/viewer.md")
+		b.Skip("set $REEL_BENCH_STORE to a store with an hour of play named hour: see docs/performance.md")
 	}
 	f := &fixture{TB: b, store: must(replay.Open(b.Context(), objects.Dir(dir), replay.Options{}))}
 	b.Cleanup(func() { f.store.Close() })

@@ -43,7 +43,7 @@ func (s *session) tellDetails(ctx context.Context, b *replay.BranchInfo, told de
 		if err != nil {
 			s.send(ctx, problemMessage{Type: "problem", Text: err.Error()})
 		}
-		for _, frame := range slices.Sorted(maps.Keys(names))[:min(len(names), maxMarks)] {
+		for _, frame := range slices.Sorted(maps.Keys(names))[:min(len(names), maxTicks)] {
 			d.States = append(d.States, label{Name: names[frame], Frame: frame})
 		}
 	}

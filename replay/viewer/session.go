@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
 	"github.com/reel/reel/replay"
 )
 
@@ -261,7 +262,7 @@ func (s *session) answer(ctx context.Context, c *cursor, r request, dst []byte) 
 type message interface{ message() }
 
 func (treeMessage) message()    {}
-func (marksMessage) message()   {}
+func (ticksMessage) message()   {}
 func (jobMessage) message()     {}
 func (problemMessage) message() {}
 func (detailsMessage) message() {}

@@ -14,27 +14,28 @@ const (
 	lookEvery = 200 * time.Millisecond
 	// scanFor bounds one round of reading logs, so that a long one holds up no news.
 	scanFor  = 100 * time.Millisecond
-	maxMarks = 1 << 14 // on one branch
+	maxTicks = 1 << 14 // on one branch
 )
 
-// A marksMessage lists frames of a branch that have decisions, or imported
-// states. It replaces those that were sent after the frame After.
-type marksMessage struct {
+// A ticksMessage lists a branch's ticks: the frames that have decisions, or imported states.
+// It replaces those that were sent after the frame After. The protocol calls them marks,
+// though they are not the named ones of a [detailsMessage].
+type ticksMessage struct {
 	Type   string         `json:"type"`
 	Branch string         `json:"branch"`
 	After  replay.Frame   `json:"after"`
 	Frames []replay.Frame `json:"frames"`
 }
 
-// A scan is how far a branch has been searched for marks, of the frames after from.
+// A scan is how far a branch has been searched for ticks, of the frames after from.
 type scan struct {
 	identity      string
 	from, through replay.Frame
-	marks         []replay.Frame
-	gap           replay.Frame // the least distance between marks
+	ticks         []replay.Frame
+	gap           replay.Frame // the least distance between ticks
 }
 
-// watch tells the page of the branches in its view, and of their marks, until ctx ends,
+// watch tells the page of the branches in its view, and of their ticks, until ctx ends,
 // or returns why the recording cannot be read any more.
 func (s *session) watch(ctx context.Context, v *view, l *replay.Listing) error {
 	var told treeMessage
@@ -89,8 +90,8 @@ func (s *session) scanAll(ctx context.Context, seen sight, scans map[string]*sca
 		}
 		sc := scans[b.Name.Branch]
 		if sc == nil || sc.identity != b.Identity || sc.from != from || sc.through > b.Frames && !b.Live {
-			if sc != nil && len(sc.marks) > 0 {
-				s.send(ctx, marksMessage{"marks", b.Name.Branch, -1, []replay.Frame{}})
+			if sc != nil && len(sc.ticks) > 0 {
+				s.send(ctx, ticksMessage{"marks", b.Name.Branch, -1, []replay.Frame{}})
 			}
 			sc = &scan{identity: b.Identity, from: from, through: from, gap: 1}
 			scans[b.Name.Branch] = sc
@@ -102,7 +103,7 @@ func (s *session) scanAll(ctx context.Context, seen sight, scans map[string]*sca
 }
 
 func (s *session) scanOn(ctx context.Context, b *replay.BranchInfo, sc *scan, deadline time.Time) {
-	had, gap, after := len(sc.marks), sc.gap, sc.through
+	had, gap, after := len(sc.ticks), sc.gap, sc.through
 	h, err := s.history(ctx, b.Name.Branch, b.Identity)
 	if err == nil {
 		err = sc.advance(ctx, h, deadline)
@@ -113,8 +114,8 @@ func (s *session) scanOn(ctx context.Context, b *replay.BranchInfo, sc *scan, de
 	if sc.gap != gap || had == 0 {
 		had, after = 0, -1
 	}
-	if len(sc.marks) > had {
-		s.send(ctx, marksMessage{"marks", b.Name.Branch, after, sc.marks[had:]})
+	if len(sc.ticks) > had {
+		s.send(ctx, ticksMessage{"marks", b.Name.Branch, after, sc.ticks[had:]})
 	}
 }
 
@@ -124,7 +125,7 @@ func (sc *scan) advance(ctx context.Context, h *replay.History, deadline time.Ti
 			if err != nil {
 				return err
 			}
-			sc.mark(frame)
+			sc.addTick(frame)
 		}
 		sc.through = h.Len()
 		return nil
@@ -135,7 +136,7 @@ func (sc *scan) advance(ctx context.Context, h *replay.History, deadline time.Ti
 		}
 		sc.through = l.Frame
 		if len(l.Decisions) > 0 {
-			sc.mark(l.Frame)
+			sc.addTick(l.Frame)
 		}
 		if l.Frame%1024 == 0 && time.Now().After(deadline) {
 			break
@@ -144,17 +145,17 @@ func (sc *scan) advance(ctx context.Context, h *replay.History, deadline time.Ti
 	return nil
 }
 
-// mark adds a frame. When there are too many, those closest together go.
-func (sc *scan) mark(frame replay.Frame) {
-	n := len(sc.marks)
-	if n == 0 || frame-sc.marks[n-1] >= sc.gap {
-		sc.marks = append(sc.marks, frame)
+// addTick adds a frame. When there are too many, those closest together go.
+func (sc *scan) addTick(frame replay.Frame) {
+	n := len(sc.ticks)
+	if n == 0 || frame-sc.ticks[n-1] >= sc.gap {
+		sc.ticks = append(sc.ticks, frame)
 	}
-	if len(sc.marks) > maxMarks {
-		all := sc.marks
-		sc.marks, sc.gap = nil, 2*sc.gap
+	if len(sc.ticks) > maxTicks {
+		all := sc.ticks
+		sc.ticks, sc.gap = nil, 2*sc.gap
 		for _, frame := range all {
-			sc.mark(frame)
+			sc.addTick(frame)
 		}
 	}
 }
