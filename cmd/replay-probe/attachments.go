@@ -9,7 +9,6 @@ import (
 
 	"github.com/reel/reel/internal/app/catalog"
 	"github.com/reel/reel/internal/app/fault"
-	"github.com/reel/reel/internal/app/outfile"
 	"github.com/reel/reel/internal/app/spec"
 	"github.com/reel/reel/replay"
 )
@@ -60,14 +59,7 @@ func (a *app) writeAttachment(ctx context.Context, h *replay.History, name, path
 	if err != nil {
 		return err
 	}
-	write := func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
-	if path == "-" {
-		return write(a.stdout)
-	}
-	if err := outfile.Write(path, write); err != nil {
+	if err := a.writeFile(path, data); err != nil || path == "-" {
 		return err
 	}
 	return a.printf([]catalog.Attachment{{Name: name, Bytes: len(data)}}, "wrote %s: %s", path, spec.Size(int64(len(data))))

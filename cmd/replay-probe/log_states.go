@@ -14,11 +14,11 @@ import (
 
 // logStates lists a branch's states, which for imported ones takes the place of a log.
 func (a *app) logStates(ctx context.Context, at spec.Moment, o inspect.LogOptions) error {
-	span, err := exchange.SpanOf(at, o.From, o.To)
+	first, last, err := at.Between(o.From, o.To)
 	if err != nil {
 		return err
 	}
-	states, err := exchange.ListStates(ctx, at.History, span)
+	states, err := exchange.ListStates(ctx, at.History, exchange.Span{From: first, To: last})
 	if err != nil {
 		return err
 	}

@@ -125,7 +125,7 @@ func describeBranch(b replay.BranchInfo, rate emu.Rate) string {
 	for _, key := range slices.Sorted(maps.Keys(b.Meta)) {
 		notes = append(notes, printable(fmt.Sprintf("%.40s=%.40s", key, b.Meta[key]), ""))
 	}
-	return strings.Join(words(spec.Count(b.Frames, "frame"), spec.Clock(rate, b.Frames), spec.Count(b.Keyframes, "keyframe"), strings.Join(notes, "  ")), "\t")
+	return strings.Join(words(spec.Count(b.Frames, "frame"), query.Clock(rate, b.Frames), spec.Count(b.Keyframes, "keyframe"), strings.Join(notes, "  ")), "\t")
 }
 
 // maxIndent is the depth past which a tree is drawn no wider. Each line names its parent anyway.

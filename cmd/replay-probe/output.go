@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/reel/reel/internal/app/notify"
+	"github.com/reel/reel/internal/app/outfile"
 	"github.com/reel/reel/replay"
 )
 
@@ -52,6 +53,18 @@ func (w resultWriter) Write(p []byte) (int, error) {
 	}
 	_, err := w.to.Write(rest) // which fails if any before it has
 	return len(p), err
+}
+
+// writeFile writes data to a user's file, whole or not at all, or for "-" to stdout.
+func (a *app) writeFile(path string, data []byte) error {
+	write := func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+	if path == "-" {
+		return write(a.stdout)
+	}
+	return outfile.Write(path, write)
 }
 
 // printf is print for a result of one line.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,8 +9,7 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/inspect"
 	"github.com/reel/reel/internal/app/machines"
-	"github.com/reel/reel/internal/app/outfile"
-	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/replay/query"
 )
 
 func init() { register(groupPlay, seekCommand) }
@@ -58,23 +56,15 @@ func (a *app) seek(ctx context.Context, arg string, machine machines.Choice, to 
 		return err
 	}
 	for i, data := range [][]byte{result.State, result.RAM, result.PNG} {
-		write := func(w io.Writer) error {
-			_, err := w.Write(data)
-			return err
+		if files[i] == "" {
+			continue
 		}
-		switch files[i] {
-		case "":
-		case "-":
-			err = write(a.stdout)
-		default:
-			err = outfile.Write(files[i], write)
-		}
-		if err != nil {
+		if err := a.writeFile(files[i], data); err != nil {
 			return err
 		}
 	}
 	if slices.Contains(files, "-") {
 		return nil
 	}
-	return a.printf(result, "%s at frame %d (%s)", name, at.Frame, spec.Clock(rate, at.Frame))
+	return a.printf(result, "%s at frame %d (%s)", name, at.Frame, query.Clock(rate, at.Frame))
 }

@@ -68,7 +68,7 @@ func (f frames) queryOptions(o Options, l notify.Listener, meter notify.Meter) q
 	})
 	return query.Options{
 		Workers:  o.Workers,
-		Progress: func(done, total replay.Frame) { meter.Set(int64(done), int64(total)) },
+		Progress: notify.InFrames(meter),
 		NewMachine: func() (emu.Machine, error) {
 			c, err := choice()
 			if err != nil {

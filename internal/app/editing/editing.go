@@ -75,7 +75,7 @@ func Run(ctx context.Context, at spec.Moment, o Options, l notify.Listener) (Res
 	meter := l.Begin("editing", notify.Frames)
 	defer meter.Stop()
 	name, err := plan.Record(ctx, m, replay.EditOptions{
-		Branch: branch, Progress: func(done, total replay.Frame) { meter.Set(int64(done), int64(total)) },
+		Branch: branch, Progress: notify.InFrames(meter),
 	})
 	if err != nil {
 		return Result{}, err

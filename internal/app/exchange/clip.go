@@ -25,7 +25,7 @@ func (e *exporter) clip(ctx context.Context) error {
 	}
 	meter := e.listener.Begin(e.Path, notify.Frames)
 	defer meter.Stop()
-	o := replay.ClipOptions{Thin: e.Thin, Progress: func(done, total replay.Frame) { meter.Set(int64(done), int64(total)) }}
+	o := replay.ClipOptions{Thin: e.Thin, Progress: notify.InFrames(meter)}
 	if clip.Start() > 0 && slices.Contains(h.Attachments(), movieAttachment) {
 		o.Meta = map[string]string{startKey: "state"} // whatever the imported movie started from
 	}

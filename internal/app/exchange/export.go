@@ -132,29 +132,14 @@ type Span struct{ From, To replay.Frame }
 
 func (s Span) holds(frame replay.Frame) bool { return s.From <= frame && frame <= s.To }
 
-// SpanOf returns the frames of a moment's branch between two bounds, which by default
-// are the start and the moment.
-func SpanOf(at spec.Moment, from, to spec.When) (span Span, err error) {
-	span.To = at.Frame
-	if to.Given() {
-		span.To, err = to.In(at.History)
-	}
-	if err == nil && from.Given() {
-		span.From, err = from.In(at.History)
-	}
-	if err == nil && span.From > span.To {
-		err = fault.Usagef("--from is frame %d, which is after the end at frame %d", span.From, span.To)
-	}
-	return span, err
-}
-
 // span finds the branch, and the frames that Spec, From and To leave of it.
 func (e *exporter) span(ctx context.Context) (*replay.History, Span, error) {
 	at, err := e.spec.Find(ctx, e.store)
 	if err != nil {
 		return nil, Span{}, err
 	}
-	span, err := SpanOf(at, e.From, e.To)
+	var span Span
+	span.From, span.To, err = at.Between(e.From, e.To)
 	if err != nil {
 		return nil, span, err
 	}

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -91,12 +90,7 @@ func kindOf(path string) (kind Kind, folder bool, err error) {
 	case !info.Mode().IsRegular(): // a pipe can be read only once
 		return KindMovie, false, nil
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return KindMovie, false, err
-	}
-	defer f.Close()
-	head, err := io.ReadAll(io.LimitReader(f, 512))
+	head, err := statefile.ReadHead(path)
 	switch {
 	case err != nil:
 		return KindMovie, false, err

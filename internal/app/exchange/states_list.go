@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/reel/reel/internal/app/statefile"
 	"github.com/reel/reel/replay"
@@ -88,7 +88,7 @@ func (l *stateList) attachments() map[string][]byte {
 	var before int64
 	from := origin{Folder: l.folder}
 	for _, f := range l.files {
-		if strings.ToValidUTF8(f.Name, "") != f.Name {
+		if !utf8.ValidString(f.Name) {
 			f.RawName = []byte(f.Name)
 		}
 		if f.Name != plainName(f.Frame) || len(f.Wrapper) > 0 {

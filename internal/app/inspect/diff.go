@@ -91,7 +91,7 @@ func compare(ctx context.Context, first, second spec.Moment, given DiffOptions, 
 	}
 	meter := l.Begin("comparing", notify.Frames)
 	defer meter.Stop()
-	o.Progress = func(frame, last replay.Frame) { meter.Set(int64(frame), int64(last)) }
+	o.Progress = notify.InFrames(meter)
 	report, err := replay.Diff(ctx, first.History, second.History, o)
 	switch {
 	case missing != nil && !given.Machine.Given() && len(o.Ignore) == 0:

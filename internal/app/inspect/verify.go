@@ -47,7 +47,7 @@ func Verify(ctx context.Context, at spec.Moment, o VerifyOptions, l notify.Liste
 	defer meter.Stop()
 	report, err := at.Store.Verify(ctx, name, o.Machine.Open, replay.VerifyOptions{
 		Repair: o.Repair, Workers: o.Workers,
-		Progress: func(done, total replay.Frame) { meter.Set(int64(done), int64(total)) },
+		Progress: notify.InFrames(meter),
 	})
 	if err != nil {
 		return VerifyResult{}, err

@@ -2,7 +2,11 @@
 // whichever front end asked for it.
 package notify
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/reel/reel/replay"
+)
 
 // A Listener is what a front end wants to be told. Any field may be nil, and any
 // may be called from several goroutines at once.
@@ -33,6 +37,11 @@ type Meter interface {
 	Set(done, total int64)
 	// Stop says that the task is over, done or not.
 	Stop()
+}
+
+// InFrames returns a Meter's Set in the form that package replay's options take for Progress.
+func InFrames(m Meter) func(done, total replay.Frame) {
+	return func(done, total replay.Frame) { m.Set(int64(done), int64(total)) }
 }
 
 // Warnf formats a warning, and passes it on.

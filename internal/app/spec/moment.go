@@ -45,7 +45,7 @@ func (at Moment) Between(from, to When) (first, last replay.Frame, err error) {
 		last, err = to.In(at.History)
 	}
 	if err == nil && first > last {
-		err = fault.Usagef("--from is frame %d, which is after the last to show, %d", first, last)
+		err = fault.Usagef("--from is frame %d, which is after the end at frame %d", first, last)
 	}
 	return first, last, err
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/query"
@@ -72,6 +71,3 @@ func (w *When) Set(s string) (err error) {
 
 // Type names the flag's value in help.
 func (When) Type() string { return "WHEN" }
-
-// Clock is [query.Clock].
-func Clock(rate emu.Rate, frames replay.Frame) string { return query.Clock(rate, frames) }

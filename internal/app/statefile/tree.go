@@ -144,7 +144,7 @@ func isStore(entries []os.DirEntry) bool {
 // look settles what it can of a file from that file alone.
 func (t *tree) look(f *folder, name string) error {
 	path := filepath.Join(f.path, name)
-	head, err := readHead(filepath.Join(t.top, path))
+	head, err := ReadHead(filepath.Join(t.top, path))
 	if err != nil {
 		return err
 	}
@@ -192,7 +192,8 @@ func (t *tree) rejectInCompany(f *folder, c candidate) (why string) {
 	return ""
 }
 
-func readHead(path string) ([]byte, error) {
+// ReadHead returns as much of a file as [Reject] and [Announces] look at.
+func ReadHead(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
