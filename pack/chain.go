@@ -29,20 +29,40 @@ type patcher struct {
 
 var patchers = sync.Pool{New: func() any { return new(patcher) }}
 
+func (c *chains) patcher() *patcher {
+	p := patchers.Get().(*patcher)
+	p.reset(c.slot)
+	return p
+}
+
+func (p *patcher) release() {
+	p.reset(nil)
+	patchers.Put(p)
+}
+
+// peek rebuilds the body of s within the cache, which saves a copy. It is for a Writer,
+// whose cache is its own: the body is valid until that is next used.
+func (c *chains) peek(s slot) ([]byte, error) {
+	p := c.patcher()
+	defer p.release()
+	ordinal := s.member().ordinal
+	body, err := c.rebuild(ordinal, s, p)
+	if err == nil {
+		c.cache.putBody(c.owner, ordinal, body)
+	}
+	return body, err
+}
+
 // body rebuilds the body of s, in buf if that is large enough.
 //
 // It leaves the base of s in the cache and not s itself. That costs a run of
 // reads one more delta each, and serves siblings and twins as well as children.
 func (c *chains) body(s slot, buf []byte) ([]byte, error) {
-	p := patchers.Get().(*patcher)
-	p.reset(c.slot)
-	defer func() {
-		p.reset(nil)
-		patchers.Put(p)
-	}()
+	p := c.patcher()
+	defer p.release()
 	buf = buf[:0]
 	if m := s.member(); m.base != none {
-		base, err := c.base(s, p)
+		base, err := c.rebuild(m.base, s, p)
 		if err != nil {
 			return nil, err
 		}
@@ -55,8 +75,9 @@ func (c *chains) body(s slot, buf []byte) ([]byte, error) {
 	return s.patch(p, buf, true)
 }
 
-// base rebuilds the base of s from the nearest body at hand.
-func (c *chains) base(s slot, p *patcher) ([]byte, error) {
+// rebuild returns the body at an ordinal, which is s or its base, by patching the
+// nearest body in the cache. It takes that one out of the cache.
+func (c *chains) rebuild(ordinal int, s slot, p *patcher) ([]byte, error) {
 	var (
 		steps   []slot // newest first
 		body    []byte
@@ -64,7 +85,7 @@ func (c *chains) base(s slot, p *patcher) ([]byte, error) {
 		held    int64
 		largest int
 	)
-	for ordinal := s.member().base; ordinal != none; ordinal = s.member().base {
+	for ; ordinal != none; ordinal = s.member().base {
 		body, found = c.cache.takeBody(c.owner, ordinal)
 		if found {
 			break

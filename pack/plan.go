@@ -75,6 +75,7 @@ type search struct {
 	*Writer
 	plan
 	target  []byte
+	tried   []byte // the base of the last try
 	sketch  *sketch
 	placed  bool // whether the plan is within its budget
 	nearest int  // the most alike of those tried, within budget or not
@@ -82,13 +83,17 @@ type search struct {
 
 // try makes a delta from an earlier object, or from none, and returns its weight.
 func (s *search) try(base int) (weight int, err error) {
-	s.scratch = s.scratch[:0]
+	s.tried = nil
 	if base != none {
-		if s.scratch, err = s.body(base, s.scratch); err != nil {
+		at, err := s.slot(base)
+		if err != nil {
+			return 0, err
+		}
+		if s.tried, err = s.chains.peek(at); err != nil {
 			return 0, err
 		}
 	}
-	s.trial.Diff(s.scratch, s.target)
+	s.trial.Diff(s.tried, s.target)
 	return weigh(s.trial), nil
 }
 
@@ -124,7 +129,7 @@ func (s *search) run(candidates []int) error {
 	if err != nil {
 		return err
 	}
-	related := sameLayout(s.scratch, s.target)
+	related := sameLayout(s.tried, s.target)
 	s.follow(before, step)
 	s.keep(before, leaf)
 	// A run that parts from its twin should not go on needing the twin's blocks.
