@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"sync"
@@ -108,3 +109,31 @@ func (b *builder) settle() error {
 
 // reaches is [pack.Writer.Reaches]. An error counts as a yes, so that finishing the pack reports it.
 func (b *builder) reaches(size int64) bool { return b.settle() != nil || b.writer.Reaches(size) }
+
+// A builtPack is a finished pack that is still in memory.
+type builtPack struct {
+	data, twin []byte
+	objects    int
+	best       bool
+	keys       []uint64 // see ownPack; only a transaction's have them
+}
+
+func (built builtPack) bytes() int64 { return int64(len(built.data) + len(built.twin)) }
+
+func (built builtPack) open() (*pack.Reader, error) {
+	return pack.NewReader(bytes.NewReader(built.data), int64(len(built.data)), pack.ReaderOptions{Name: "a new pack"})
+}
+
+func (s *Store) finish(w *pack.Writer) (built builtPack, err error) {
+	built.objects = w.Len()
+	built.data, err = w.Finish()
+	if err != nil {
+		return built, err
+	}
+	r, err := built.open()
+	if err != nil {
+		return built, err
+	}
+	built.twin, err = s.makeTwin(r)
+	return built, err
+}

@@ -3,6 +3,8 @@ package objects
 import (
 	"context"
 	"errors"
+	"io"
+	"io/fs"
 	"sync"
 	"time"
 
@@ -125,4 +127,14 @@ func (o *openFiles) releaseLocked() {
 func (o *openFiles) close() {
 	o.cancel()
 	o.release()
+}
+
+// readFile returns as much as there is of a file in the folder of packs, up to size bytes.
+func (s *Store) readFile(ctx context.Context, name string, size int64) ([]byte, error) {
+	data := make([]byte, size)
+	n, err := s.files.readDistant(ctx, backend.Packs+name, data, 0)
+	if err == io.EOF || errors.Is(err, fs.ErrNotExist) { //nolint:errorlint // A wrapped EOF is a lost connection.
+		err = nil
+	}
+	return data[:n], err
 }

@@ -2,6 +2,7 @@ package objects
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/reel/reel/internal/storage/backend"
@@ -102,4 +103,8 @@ func (s *Store) budget() budget.Budget {
 	defer s.mu.Unlock()
 	b.State = s.largestState
 	return b
+}
+
+func outOfRoom(err error) bool {
+	return backend.IsOverLimit(err) || errors.Is(err, backend.ErrDiskFull)
 }

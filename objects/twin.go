@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 
@@ -41,44 +40,6 @@ func (s *Store) makeTwin(r *pack.Reader) ([]byte, error) {
 		return nil, nil
 	}
 	return packOps.Twin(r, s.isVital)
-}
-
-// A builtPack is a finished pack that is still in memory.
-type builtPack struct {
-	data, twin []byte
-	objects    int
-	best       bool
-	keys       []uint64 // see ownPack; only a transaction's have them
-}
-
-func (built builtPack) bytes() int64 { return int64(len(built.data) + len(built.twin)) }
-
-func (built builtPack) open() (*pack.Reader, error) {
-	return pack.NewReader(bytes.NewReader(built.data), int64(len(built.data)), pack.ReaderOptions{Name: "a new pack"})
-}
-
-func (s *Store) finish(w *pack.Writer) (built builtPack, err error) {
-	built.objects = w.Len()
-	built.data, err = w.Finish()
-	if err != nil {
-		return built, err
-	}
-	r, err := built.open()
-	if err != nil {
-		return built, err
-	}
-	built.twin, err = s.makeTwin(r)
-	return built, err
-}
-
-// readFile returns as much as there is of a file in the folder of packs, up to size bytes.
-func (s *Store) readFile(ctx context.Context, name string, size int64) ([]byte, error) {
-	data := make([]byte, size)
-	n, err := s.files.readDistant(ctx, backend.Packs+name, data, 0)
-	if err == io.EOF || errors.Is(err, fs.ErrNotExist) { //nolint:errorlint // A wrapped EOF is a lost connection.
-		err = nil
-	}
-	return data[:n], err
 }
 
 // Twin is part of [packbridge.Source].
@@ -157,10 +118,6 @@ func (s *Store) addTwins(ctx context.Context, thorough bool) error {
 	return err
 }
 
-func outOfRoom(err error) bool {
-	return backend.IsOverLimit(err) || errors.Is(err, backend.ErrDiskFull)
-}
-
 // writeTwin replaces the pack's twin, and returns its size.
 func (h *handle) writeTwin(ctx context.Context) (int64, error) {
 	s, file := h.store, backend.Packs+twinOf(h.name)
@@ -183,8 +140,5 @@ func (h *handle) writeTwin(ctx context.Context) (int64, error) {
 	if err := s.backend.Put(ctx, file, twin, s.budget().Packs()); err != nil {
 		return 0, err
 	}
-	// A twin's name is durable with the next pack's or claim's, and no pack follows.
-	session := s.newSession()
-	defer session.close(ctx)
-	return int64(len(twin)), session.claim(ctx)
+	return int64(len(twin)), nil
 }

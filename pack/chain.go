@@ -56,7 +56,7 @@ func (c *chains) peek(s slot) ([]byte, error) {
 // body rebuilds the body of s, in buf if that is large enough.
 //
 // It leaves the base of s in the cache and not s itself. That costs a run of
-// reads one more delta each, and serves siblings and twins as well as children.
+// reads one more delta each, and serves siblings and near copies as well as children.
 func (c *chains) body(s slot, buf []byte) ([]byte, error) {
 	p := c.patcher()
 	defer p.release()

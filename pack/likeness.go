@@ -187,14 +187,14 @@ func (w *Writer) nearestIn(s *sketch, spare bool, lists ...[]sketched) (nearest,
 // A rival is a possible base other than the state before.
 type rival struct {
 	ordinal, votes int
-	twin           bool // probably a near copy
+	nearCopy       bool // probably
 }
 
 // rivals lists the states that changed as this one did, and then the candidates after the first.
 func (w *Writer) rivals(list []int, f *features, spare bool) []rival {
 	const (
-		twinVotes = minHashes * 3 / 4
-		maxVoted  = 3
+		nearCopyVotes = minHashes * 3 / 4
+		maxVoted      = 3
 	)
 	l := &w.likeness
 	var rivals []rival
@@ -207,19 +207,19 @@ func (w *Writer) rivals(list []int, f *features, spare bool) []rival {
 			i, rivals = len(rivals), append(rivals, rival{ordinal: ordinal})
 		}
 		rivals[i].votes += votes
-		rivals[i].twin = rivals[i].votes >= twinVotes
+		rivals[i].nearCopy = rivals[i].votes >= nearCopyVotes
 	}
 	for i, h := range f {
 		if ordinal, ok := l.byFeature[h]; ok && i < minHashes {
 			vote(int(ordinal), 1)
 		} else if ok {
-			vote(int(ordinal), twinVotes)
+			vote(int(ordinal), nearCopyVotes)
 		}
 	}
-	// A twin's successor is probably the twin of this one.
+	// What follows a near copy of the state before is probably a near copy of this one.
 	if before := &w.entries[list[0]]; before.block.series.tier == twig {
 		if ordinal, ok := l.after[int32(before.base)]; ok {
-			vote(int(ordinal), twinVotes)
+			vote(int(ordinal), nearCopyVotes)
 		}
 	}
 	slices.SortStableFunc(rivals, func(a, b rival) int { return cmp.Compare(b.votes, a.votes) })

@@ -1,8 +1,6 @@
 package pack
 
 import (
-	"slices"
-
 	"github.com/zeebo/xxh3"
 )
 
@@ -69,8 +67,8 @@ func (w *Writer) planPiece(body []byte, h Hint) (plan, error) {
 // first, and notes that object's edges.
 func (w *Writer) earlierVersions(body []byte, h Hint) (list []int) {
 	add := func(ordinal int, known bool) {
-		if known && w.entries[ordinal].block.series.piece && w.canBe(ordinal, h.Spare) && !slices.Contains(list, ordinal) {
-			list = append(list, ordinal)
+		if known && w.entries[ordinal].block.series.piece {
+			list = w.withBase(list, ordinal, h.Spare)
 		}
 	}
 	for _, id := range h.Like {

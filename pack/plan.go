@@ -132,7 +132,7 @@ func (s *search) run(candidates []int) error {
 	related := sameLayout(s.tried, s.target)
 	s.follow(before, step)
 	s.keep(before, leaf)
-	// A run that parts from its twin should not go on needing the twin's blocks.
+	// A run that parts from its near copy should not go on needing that one's blocks.
 	s.placed = s.entries[before].block.series.tier != twig && s.fits(leaf, before, step)
 	s.nearest = before
 
@@ -174,7 +174,7 @@ func (s *search) compare(rivals []rival, step int) error {
 	lightest := step
 	for _, r := range rivals {
 		weight := weigh(s.best)
-		if !r.twin && (s.isOrdinary(step) && !s.options.Best || !s.fits(leaf, r.ordinal, weight/2)) {
+		if !r.nearCopy && (s.isOrdinary(step) && !s.options.Best || !s.fits(leaf, r.ordinal, weight/2)) {
 			continue
 		}
 		tried, err := s.try(r.ordinal)

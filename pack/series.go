@@ -103,28 +103,28 @@ func (w *Writer) onChain(ordinal int, wb *writerBlock) bool {
 // blockAllowance returns the most that a block may weigh if it is to take a delta from
 // base, and whether the series's open block can be that block. An allowance of 0
 // means that the delta cannot go in that series.
-func (w *Writer) blockAllowance(l series, base, weight, budget int) (allowance int, join bool) {
-	if base != none && w.entries[base].depth >= int(l.tier)*depthPerTier {
+func (w *Writer) blockAllowance(in series, base, weight, budget int) (allowance int, join bool) {
+	if base != none && w.entries[base].depth >= int(in.tier)*depthPerTier {
 		return 0, false
 	}
 	within := func(others int) int {
 		switch {
-		case l.tier == loose && l.piece:
+		case in.tier == loose && in.piece:
 			return pieceBlockLimit
-		case l.tier == loose:
+		case in.tier == loose:
 			return looseLimit
-		case l.tier == twig && (others > budget+twigLimit || weight > twigLimit/4):
+		case in.tier == twig && (others > budget+twigLimit || weight > twigLimit/4):
 			return 0
-		case l.tier == twig:
+		case in.tier == twig:
 			return twigLimit
-		case l.tier == leaf && budget-others >= max(budget/4, weight):
+		case in.tier == leaf && budget-others >= max(budget/4, weight):
 			return min(budget-others, blockLimit)
-		case l.tier == trunk && (base == none || others+max(budget/6, weight) <= trunkBudget(budget)):
+		case in.tier == trunk && (base == none || others+max(budget/6, weight) <= trunkBudget(budget)):
 			return min(budget/6, blockLimit)
 		}
 		return 0
 	}
-	wb := w.openIn(l)
+	wb := w.openIn(in)
 	others := w.chainCost(base, wb)
 	if wb != nil {
 		allowance = min(within(others), wb.limit)

@@ -66,9 +66,9 @@ func (wb *writerBlock) estimate(sealed, sealedWeight int) int {
 	return share(wb.triedSize, 0, wb.weight, wb.triedWeight)
 }
 
-func (w *Writer) openIn(l series) *writerBlock {
+func (w *Writer) openIn(s series) *writerBlock {
 	for _, wb := range w.open {
-		if wb.series == l {
+		if wb.series == s {
 			return wb
 		}
 	}
