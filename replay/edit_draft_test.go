@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/testkit/toy"
 	"github.com/reel/reel/replay"
 )
 
@@ -101,4 +103,28 @@ func TestADraftKnowsItsBranchAndItsBounds(t *testing.T) {
 	wantError(t, err, replay.ErrBadEdit, "splice")
 	_, err = draft.Plan(f.opened("other"))
 	wantError(t, err, replay.ErrNotFound, "no longer")
+}
+
+func TestADraftTakesNoSnapshotThatARecorderOfTheStartAloneWouldNot(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFixture(t), t.Context()
+	machine := func() *toy.Machine {
+		m := toy.New(64)
+		m.Disturbs = true
+		return m
+	}
+	m, shown, recorded := machine(), machine(), machine()
+	r := must(f.Create(ctx, "run", m, replay.RecordOptions{Machine: &emu.Info{Name: "toy", SnapshotDisturbs: true, StartOnly: true}}))(t)
+	must(play(r, m, 1, 100))(t)
+	check(t, r.Close(ctx))
+
+	h := f.opened("run")
+	draft := must(replay.EditDraft{}.With(ctx, h, replay.DeleteEntries(10, 10)))(t)
+	player := must(f.Play(ctx, named("run"), shown, replay.PlayOptions{}))(t).DraftPlayer()
+	must(player.Use(draft))(t)
+	check(t, player.Seek(ctx, draft.Len(h)))
+	must(must(draft.Plan(h))(t).Record(ctx, recorded, replay.EditOptions{}))(t)
+	if shown.Sum() != recorded.Sum() {
+		t.Error("the draft showed another end than was recorded")
+	}
 }

@@ -137,7 +137,8 @@ func (p *DraftPlayer) step(ctx context.Context, goal Frame) error {
 	if err := e.Apply(m); err != nil {
 		return fmt.Errorf("entry %d of the draft cannot be applied: %w", frame, err)
 	}
-	disturbs, due := h.header.Machine.SnapshotDisturbs, frame%cmp.Or(h.branch.KeyframeEvery, DefaultKeyframeEvery) == 0
+	disturbs := h.header.Machine.SnapshotDisturbs
+	due := !h.header.Machine.StartOnly && frame%cmp.Or(h.branch.KeyframeEvery, DefaultKeyframeEvery) == 0
 	allowed := due || !disturbs
 	lasting := allowed && p.cache.wants(frame, due)
 	keep := lasting || allowed && p.cache.wantsNear(frame, goal, disturbs)

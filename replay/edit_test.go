@@ -235,7 +235,7 @@ func TestAnEditThatFailsLeavesNothing(t *testing.T) {
 	wrong := f.machine()
 	wrong.WrongFrom = 40
 	_, err = plan.Record(t.Context(), wrong, replay.EditOptions{})
-	wantError(t, err, replay.ErrDiverged, "at frame 40")
+	wantError(t, err, replay.ErrDiverged, "cannot record on from run/root: the replay diverged at frame 40")
 	if len(f.branches()) != 1 || f.size() != size {
 		t.Errorf("the store has %v in %d bytes, and had %d", f.branches(), f.size(), size)
 	}

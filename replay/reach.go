@@ -57,7 +57,7 @@ func (p *Player) restoreExactly(ctx context.Context, at Frame) error {
 func (p *Player) requireAsRecorded() error {
 	at, diverged := p.Diverged()
 	if diverged && !p.history.header.Machine.Inexact {
-		return fmt.Errorf("cannot resume %s: %w at frame %d, so this machine does not play it as recorded", p.history.branch.name, ErrDiverged, at)
+		return fmt.Errorf("cannot record on from %s: %w at frame %d, so this machine does not play it as recorded", p.history.branch.name, ErrDiverged, at)
 	}
 	return nil
 }

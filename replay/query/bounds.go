@@ -18,9 +18,7 @@ type bounds struct {
 	gaps        bool    // whether it may be NaN
 }
 
-var (
-	anything = bounds{math.Inf(-1), math.Inf(1), true}
-)
+var anything = bounds{math.Inf(-1), math.Inf(1), true}
 
 func exactly(v float64) bounds { return bounds{v, v, false} }
 

@@ -52,11 +52,10 @@ type Options struct {
 
 // newScan checks ranges and expressions, and does no other work.
 func newScan(ctx context.Context, store *replay.Store, ranges []Range, sources []string, o Options) (*scan, *frameScope, error) {
-	s := &scan{store: store, options: o, sources: sources, stretches: ranges, subject: subject{values: map[string]bool{}}}
+	s := &scan{store: store, options: o, sources: sources, ranges: slices.Clone(ranges), subject: subject{values: map[string]bool{}}}
 	if len(ranges) == 0 {
 		return nil, nil, errors.New("there are no frames to ask about")
 	}
-	s.stretches = slices.Clone(ranges)
 	for i, r := range ranges {
 		h, err := store.History(ctx, r.Branch)
 		switch {
@@ -67,7 +66,7 @@ func newScan(ctx context.Context, store *replay.Store, ranges []Range, sources [
 		case r.From < 0 || r.From > r.To || r.To > h.Len():
 			return nil, nil, fmt.Errorf("frames %d to %d of %s, which ends at %d: %w", r.From, r.To, h.Name(), h.Len(), replay.ErrNotFound)
 		}
-		s.stretches[i].Branch, s.subject.header = h.Name(), h.Recording().Header
+		s.ranges[i].Branch, s.subject.header = h.Name(), h.Recording().Header
 		for name := range h.Totals() {
 			s.subject.values[name] = true
 		}
@@ -116,7 +115,7 @@ func (t *Trace) Run(ctx context.Context, row func(branch replay.Name, frame repl
 	})
 }
 
-var errFound = errors.New("the first frame has been found")
+var errFound = errors.New("each branch has its first frame")
 
 // Find returns the first frame of each branch at which a condition holds, or with all every
 // run of such frames. It passes over the frames whose values rule it out, without
@@ -131,22 +130,22 @@ func Find(ctx context.Context, store *replay.Store, ranges []Range, condition st
 	}
 	s.settle = true
 	var found []Range
+	unanswered := map[replay.Name]bool{}
+	for _, r := range s.ranges {
+		unanswered[r.Branch] = true
+	}
 	err = s.run(ctx, func(branch replay.Name, s sample) error {
-		if s.results[0] != 1 {
-			return nil
-		}
-		var last *Range
-		if n := len(found); n > 0 && found[n-1].Branch == branch {
-			last = &found[n-1]
-		}
+		last := len(found) - 1
 		switch {
-		case all && last != nil && last.To == s.from-1:
-			last.To = s.to
+		case s.results[0] != 1:
+		case all && last >= 0 && found[last].Branch == branch && found[last].To == s.from-1:
+			found[last].To = s.to
 		case all:
 			found = append(found, Range{branch, s.from, s.to})
-		case last == nil:
+		case unanswered[branch]:
 			found = append(found, Range{branch, s.from, s.from})
-			if branch == ranges[len(ranges)-1].Branch || len(ranges) == 1 {
+			delete(unanswered, branch)
+			if len(unanswered) == 0 {
 				return errFound
 			}
 		}

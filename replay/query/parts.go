@@ -26,14 +26,14 @@ const (
 	readAtOnce = 1 << 16
 )
 
-// A scan evaluates expressions over stretches of branches, on several workers, and
+// A scan evaluates expressions over ranges of branches, on several workers, and
 // hands the results over in order.
 type scan struct {
-	store     *replay.Store
-	options   Options
-	subject   subject
-	sources   []string
-	stretches []Range
+	store   *replay.Store
+	options Options
+	subject subject
+	sources []string
+	ranges  []Range
 	// settle lets bounds stand for the frames' results, which must then be one condition.
 	settle bool
 	// replays says that the expressions need a machine.
@@ -41,7 +41,7 @@ type scan struct {
 }
 
 func (s *scan) frames() (total replay.Frame) {
-	for _, r := range s.stretches {
+	for _, r := range s.ranges {
 		total += r.To - r.From + 1
 	}
 	return total
@@ -102,14 +102,14 @@ func send(ctx context.Context, to chan<- part, p part) error {
 	}
 }
 
-// divide cuts the stretches into parts. One that is replayed ends at a keyframe, so that
+// divide cuts the ranges into parts. One that is replayed ends at a keyframe, so that
 // the next starts from there and no frame is played twice.
 func (s *scan) divide(ctx context.Context, workers int, add func(part) error) error {
 	size := replay.Frame(readAtOnce)
 	if s.replays {
 		size = min(max(s.frames()/replay.Frame(workers*partsPerWorker), leastReplayed), mostReplayed)
 	}
-	for _, r := range s.stretches {
+	for _, r := range s.ranges {
 		var h *replay.History
 		for from := r.From; from <= r.To; {
 			p := part{branch: r.Branch, from: from, to: min(from+size-1, r.To)}

@@ -362,3 +362,16 @@ func TestNestingThatDoublesTheWorkIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestFindGivesEachBranchOnceInWhateverOrderItsRangesCome(t *testing.T) {
+	s := newStore(t)
+	fill(t, must(s.Create(t.Context(), "run", toy.New(64), replay.RecordOptions{}))(t), 90, mashing(1))
+	fork := must(s.Fork(t.Context(), root, 60, "fork"))(t)
+	want := []query.Range{{Branch: root, From: 5, To: 5}, {Branch: fork, From: 20, To: 20}}
+	ranges := []query.Range{{Branch: root, To: 10}, {Branch: fork, From: 20, To: 30}, {Branch: root, From: 40, To: 50}}
+	for _, ranges := range [][]query.Range{ranges, append(ranges, query.Range{Branch: fork, From: 51, To: 60})} {
+		if got := must(query.Find(t.Context(), s, ranges, "frame >= 5", false, query.Options{}))(t); !slices.Equal(got, want) {
+			t.Errorf("in %v it found %v, and not %v", ranges, got, want)
+		}
+	}
+}
