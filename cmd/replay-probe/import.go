@@ -14,8 +14,8 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/movie"
 	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/replay"
-	"github.com/reel/reel/replay/query"
 )
 
 func init() { register(groupShare, importCommand) }
@@ -120,7 +120,7 @@ func describeMovie(path string, m *movie.Movie) string {
 	const unknown = "not given"
 	text := fmt.Sprintf("%s\n  format  %s\n  system  %s\n  game    %s\n  author  %s\n  length  %d frames, about %s",
 		path, m.Format, cmp.Or(m.System, unknown), cmp.Or(m.Game, unknown), cmp.Or(m.Author, unknown),
-		m.Frames.Len(), query.Clock(rate, replay.Frame(m.Frames.Len())))
+		m.Frames.Len(), playback.Clock(rate, replay.Frame(m.Frames.Len())))
 	if m.ROM.Hex != "" {
 		text += fmt.Sprintf("\n  ROM     %s %s", m.ROM.Algorithm, m.ROM.Hex)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/reel/reel/internal/app/catalog"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/query"
 )
@@ -125,7 +126,7 @@ func describeBranch(b replay.BranchInfo, rate emu.Rate) string {
 	for _, key := range slices.Sorted(maps.Keys(b.Meta)) {
 		notes = append(notes, printable(fmt.Sprintf("%.40s=%.40s", key, b.Meta[key]), ""))
 	}
-	return strings.Join(words(spec.Count(b.Frames, "frame"), query.Clock(rate, b.Frames), spec.Count(b.Keyframes, "keyframe"), strings.Join(notes, "  ")), "\t")
+	return strings.Join(words(spec.Count(b.Frames, "frame"), playback.Clock(rate, b.Frames), spec.Count(b.Keyframes, "keyframe"), strings.Join(notes, "  ")), "\t")
 }
 
 // maxIndent is the depth past which a tree is drawn no wider. Each line names its parent anyway.

@@ -10,7 +10,7 @@ import (
 	"github.com/reel/reel/internal/app/catalog"
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/spec"
-	"github.com/reel/reel/replay/query"
+	"github.com/reel/reel/internal/playback"
 )
 
 func init() { register(groupPlay, markCommand) }
@@ -71,7 +71,7 @@ func writeMarks(w io.Writer, at spec.Moment, marks []catalog.Mark) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, m := range marks {
 		note := when(m.Note != "", "\t"+printable(m.Note, ""))
-		fmt.Fprintf(table, "%s\tframe %d\t%s%s\n", printable(m.Name, ""), m.Frame, query.Clock(rate, m.Frame), note)
+		fmt.Fprintf(table, "%s\tframe %d\t%s%s\n", printable(m.Name, ""), m.Frame, playback.Clock(rate, m.Frame), note)
 	}
 	table.Flush()
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/record"
 	"github.com/reel/reel/internal/app/spec"
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/replay"
-	"github.com/reel/reel/replay/query"
 )
 
 func init() { register(groupPlay, recordCommand) }
@@ -70,7 +70,7 @@ them, such as "30 right a", "60 -" or "1 reset".`,
 			return err
 		}
 		return a.printf(r, "recorded %s in %s; %s/%s ends at frame %d (%s)", spec.Count(r.Recorded, "frame"),
-			r.Took.Round(10*time.Millisecond), r.Recording, r.Branch, r.Frames, query.Clock(r.FrameRate, r.Frames))
+			r.Took.Round(10*time.Millisecond), r.Recording, r.Branch, r.Frames, playback.Clock(r.FrameRate, r.Frames))
 	}
 	return cmd
 }

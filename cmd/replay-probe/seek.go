@@ -9,7 +9,7 @@ import (
 	"github.com/reel/reel/internal/app/fault"
 	"github.com/reel/reel/internal/app/inspect"
 	"github.com/reel/reel/internal/app/machines"
-	"github.com/reel/reel/replay/query"
+	"github.com/reel/reel/internal/playback"
 )
 
 func init() { register(groupPlay, seekCommand) }
@@ -66,5 +66,5 @@ func (a *app) seek(ctx context.Context, arg string, machine machines.Choice, to 
 	if slices.Contains(files, "-") {
 		return nil
 	}
-	return a.printf(result, "%s at frame %d (%s)", name, at.Frame, query.Clock(rate, at.Frame))
+	return a.printf(result, "%s at frame %d (%s)", name, at.Frame, playback.Clock(rate, at.Frame))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/replay"
 	"github.com/reel/reel/replay/internal/schema"
 )
@@ -96,7 +97,7 @@ func describeMarks(marks []replay.Mark) string {
 
 func (w When) resolve(end int64, rate emu.Rate) (int64, error) {
 	distance := w.frames + rate.Frames(w.time)
-	length := fmt.Sprintf("frame %d (%s)", end, Clock(rate, replay.Frame(end)))
+	length := fmt.Sprintf("frame %d (%s)", end, playback.Clock(rate, replay.Frame(end)))
 	switch {
 	case distance <= end && w.fromStart:
 		return distance, nil
@@ -108,13 +109,4 @@ func (w When) resolve(end int64, rate emu.Rate) (int64, error) {
 		return 0, fmt.Errorf("frame %d is past the end, which is %s", distance, length)
 	}
 	return 0, fmt.Errorf("%s (frame %d) is past the end, which is %s", w.text, distance, length)
-}
-
-// Clock returns the playing time of so many frames, rounded for reading.
-func Clock(rate emu.Rate, frames replay.Frame) string {
-	d := rate.Duration(int64(frames))
-	if d >= time.Minute {
-		return d.Round(time.Second).String()
-	}
-	return d.Round(10 * time.Millisecond).String()
 }

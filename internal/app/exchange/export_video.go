@@ -9,8 +9,8 @@ import (
 	"github.com/reel/reel/internal/app/notify"
 	"github.com/reel/reel/internal/app/outfile"
 	"github.com/reel/reel/internal/app/video"
+	"github.com/reel/reel/internal/playback"
 	"github.com/reel/reel/replay"
-	"github.com/reel/reel/replay/query"
 )
 
 func (e *exporter) video(ctx context.Context) error {
@@ -41,7 +41,7 @@ func (e *exporter) video(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.wroteFile(query.Clock(p.FrameRate(), e.result.Frames))
+	e.wroteFile(playback.Clock(p.FrameRate(), e.result.Frames))
 	at, diverged := p.Diverged()
 	switch {
 	case diverged && h.Recording().Header.Machine.Inexact:
