@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/replay/internal/inputlog"
 )
 
@@ -36,8 +37,7 @@ func (source CheckSource) offeredBy(m emu.Machine) (ok bool) {
 	case CheckOwn:
 		_, ok = m.(emu.Checksummer)
 	case CheckRAM:
-		memory, is := m.(emu.Memory)
-		ok = is && len(memory.RAM()) > 0
+		ok = len(ram.Of(m)) > 0
 	case CheckPicture:
 		_, ok = m.(emu.Display)
 	case CheckSnapshot:

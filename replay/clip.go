@@ -77,9 +77,7 @@ func (c *Clip) startByReplaying(ctx context.Context, frame Frame, newMachine fun
 	if err != nil {
 		return err
 	}
-	if closer, ok := m.(io.Closer); ok {
-		defer func() { err = errors.Join(err, closer.Close()) }()
-	}
+	defer closeMachine(m, &err)
 	p, err := newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
 	if err == nil {
 		err = p.Seek(ctx, frame)
@@ -192,11 +190,7 @@ func (c *Clip) metaInOrder(ctx context.Context) ([]pastNote, error) {
 	for key, n := range own.Current {
 		all = append(all, pastNote{Key: key, Value: n.Value, Frame: min(n.Frame, h.end), Until: math.MaxInt64})
 	}
-	for s, err := range h.table(pastNotesRole).From(ctx, c.start+1) {
-		var past []pastNote
-		if err == nil {
-			past, err = schema.Read(ctx, h.get, s.ID, schema.KindBlob, schema.DecodePastNotes[Frame])
-		}
+	for past, err := range h.pastNotesAfter(ctx, c.start) {
 		if unlessDamage(err) != nil {
 			return nil, err
 		}

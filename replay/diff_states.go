@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
-	"slices"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/internal/ram"
@@ -28,10 +26,7 @@ func compareStates(ctx context.Context, sides [2]*History, o DiffOptions, logs l
 		if err != nil {
 			return err
 		}
-		c, ok := m.(io.Closer)
-		if ok {
-			defer func() { err = errors.Join(err, c.Close()) }()
-		}
+		defer closeMachine(m, &err)
 		d.players[i], err = newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
 		if err != nil {
 			return err
@@ -188,7 +183,7 @@ func (d playerPair) differAt(ctx context.Context, frame Frame) (bool, error) {
 		differ = pa.Rect != pb.Rect || !bytes.Equal(pa.Pix, pb.Pix)
 	case CheckRAM, CheckSnapshot:
 	}
-	differ = differ || !slices.EqualFunc(ram.Of(a), ram.Of(b), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) })
+	differ = differ || !ram.Equal(a, b)
 	return differ, errors.Join(emu.Err(a), emu.Err(b))
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 )
 
 // A DraftPlayer moves a machine to any frame of an [EditDraft], and shows it as
@@ -23,13 +22,13 @@ type DraftPlayer struct {
 // DraftPlayer returns a DraftPlayer, at first of the branch without edits. From then on
 // p must be moved only through that.
 func (p *Player) DraftPlayer() *DraftPlayer {
-	return &DraftPlayer{player: p, past: nowhere, cache: newSnapshotCache(PlayOptions{CacheBytes: p.cache.budget, CacheSpacing: p.cache.finest})}
+	return &DraftPlayer{player: p, past: nowhere, cache: p.cache.emptied()}
 }
 
 // Use makes a draft the one that is played, and reports whether it differs from the last.
 // If the machine is past their first difference, it is then at no frame until the next Seek.
 func (p *DraftPlayer) Use(d EditDraft) (changed bool, err error) {
-	h, c := p.player.history, &p.cache
+	h := p.player.history
 	if err := d.requireFit(h); err != nil {
 		return false, err
 	}
@@ -44,17 +43,7 @@ func (p *DraftPlayer) Use(d EditDraft) (changed bool, err error) {
 	if p.player.frame > d.Fork(h) {
 		p.player.frame, p.player.snapped = nowhere, false
 	}
-	c.states = slices.Delete(c.states, c.search(shared+1), len(c.states))
-	if c.near.frame > shared {
-		c.near = cachedState{}
-	}
-	c.bytes = int64(len(c.near.state))
-	for _, s := range c.states {
-		c.bytes += int64(len(s.state))
-	}
-	if len(c.states) == 0 {
-		c.spacing = c.finest
-	}
+	p.cache.dropAfter(shared)
 	return true, nil
 }
 

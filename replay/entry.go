@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay/internal/inputlog"
 )
@@ -86,21 +87,17 @@ func (e Entry) checkWrites(m emu.Machine) error {
 }
 
 func (w Write) target(m emu.Machine) ([]byte, error) {
-	var ram []emu.Region
-	memory, ok := m.(emu.Memory)
-	if ok {
-		ram = memory.RAM()
-	}
-	i := slices.IndexFunc(ram, func(r emu.Region) bool { return r.Name == w.Region })
+	regions := ram.Of(m)
+	i := slices.IndexFunc(regions, func(r emu.Region) bool { return r.Name == w.Region })
 	if i < 0 {
 		return nil, fmt.Errorf("a write is outside RAM: the machine has no region %q", w.Region)
 	}
-	data := ram[i].Data
+	data := regions[i].Data
 	if w.Offset >= 0 && w.Offset <= len(data)-len(w.Data) {
 		return data[w.Offset:], nil
 	}
 	return nil, fmt.Errorf("a write is outside RAM: %d bytes at offset %d of %q, which has %d",
-		len(w.Data), w.Offset, w.Region, len(ram[i].Data))
+		len(w.Data), w.Offset, w.Region, len(data))
 }
 
 // newRow encodes an entry. The row shares its Input and Human.

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/replay/internal/schema"
@@ -33,14 +34,7 @@ type header struct {
 }
 
 func headerOf(m emu.Machine, info emu.Info) Header {
-	h := Header{Machine: info, Check: checkSourceOf(m)}
-	memory, ok := m.(emu.Memory)
-	if ok {
-		for _, r := range memory.RAM() {
-			h.Regions = append(h.Regions, Region{r.Name, r.Address, len(r.Data)})
-		}
-	}
-	return h
+	return Header{Machine: info, Regions: ram.Layout[Region](ram.Of(m)), Check: checkSourceOf(m)}
 }
 
 // rebuildable reports whether keyframes are only a cache of the log.

@@ -101,7 +101,7 @@ func (s *Store) dropDamaged(ctx context.Context, dryRun bool) (actions []Action,
 func (s *Store) damagedUnsealed(ctx context.Context) (files map[string]bool, err error) {
 	err = s.readWithJournals(ctx, func(root objects.ID, j journals) error {
 		files = map[string]bool{}
-		trees, err := readTrees(ctx, s.objects, root, "", func(string, error) error { return nil })
+		trees, _, err := readWholeTrees(ctx, s.objects, root)
 		if err != nil {
 			return err
 		}

@@ -73,10 +73,7 @@ func (h *History) StateBefore(ctx context.Context, frame Frame) (at Frame, state
 	}
 	for {
 		k, err := retryIfCollected(ctx, h, func() (frameItem, error) {
-			k, ok, err := h.itemAtOrBefore(ctx, keyframeRole, frame)
-			if frame == 0 || err == nil && !ok {
-				k, err = frameItem{id: h.header.start}, nil
-			}
+			k, err := h.keyframeOrStart(ctx, frame)
 			if err == nil {
 				state, err = h.readKeyframe(ctx, k, nil)
 			}
@@ -87,4 +84,14 @@ func (h *History) StateBefore(ctx context.Context, frame Frame) (at Frame, state
 		}
 		frame = k.frame - 1
 	}
+}
+
+// keyframeOrStart returns the last keyframe at or before a frame, or else the start state.
+// That of frame 0 is found even if the table is damaged.
+func (h *History) keyframeOrStart(ctx context.Context, frame Frame) (frameItem, error) {
+	k, ok, err := h.itemAtOrBefore(ctx, keyframeRole, frame)
+	if frame == 0 || err == nil && !ok {
+		return frameItem{id: h.header.start}, nil
+	}
+	return k, err
 }

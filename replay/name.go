@@ -1,6 +1,10 @@
 package replay
 
-import "github.com/reel/reel/replay/internal/schema"
+import (
+	"strings"
+
+	"github.com/reel/reel/replay/internal/schema"
+)
 
 // MaxName is the length of the longest name: 128 bytes.
 const MaxName = schema.MaxName
@@ -36,3 +40,10 @@ func (n Name) resolve() (Name, error) {
 }
 
 func (n Name) ref() string { return schema.Name(n).Ref() }
+
+// nameOfRef returns the recording that "run/" names, or the branch that "run/root" does.
+func nameOfRef(ref string) (name Name, ok bool) {
+	text, isRecording := strings.CutSuffix(ref, "/")
+	name, err := ParseName(text)
+	return name, err == nil && isRecording == (name.Branch == "")
+}

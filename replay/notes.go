@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 
@@ -82,11 +83,7 @@ func (h *History) notesAt(ctx context.Context, frame Frame) (notes, error) {
 	r := b.Notes.RewindTo(frame)
 	r.KeepMarksUpTo(min(frame, h.end))
 	var damage error
-	for s, err := range h.table(pastNotesRole).From(ctx, frame+1) {
-		var past []pastNote
-		if err == nil {
-			past, err = schema.Read(ctx, h.get, s.ID, schema.KindBlob, schema.DecodePastNotes[Frame])
-		}
+	for past, err := range h.pastNotesAfter(ctx, frame) {
 		if errors.Is(err, ErrCorrupt) {
 			damage = err
 			continue
@@ -103,6 +100,22 @@ func (h *History) notesAt(ctx context.Context, frame Frame) (notes, error) {
 		h.store.warn("a fork of %s at frame %d goes without some of the metadata of that time: %v", b.name, frame, damage)
 	}
 	return r.Notes, nil
+}
+
+// pastNotesAfter yields the blobs of past notes that may hold a value of a frame or of a later one.
+// It yields an error for each that cannot be read, and goes on after it if the caller does.
+func (h *History) pastNotesAfter(ctx context.Context, frame Frame) iter.Seq2[[]pastNote, error] {
+	return func(yield func([]pastNote, error) bool) {
+		for s, err := range h.table(pastNotesRole).From(ctx, frame+1) {
+			var past []pastNote
+			if err == nil {
+				past, err = schema.Read(ctx, h.get, s.ID, schema.KindBlob, schema.DecodePastNotes[Frame])
+			}
+			if !yield(past, err) {
+				return
+			}
+		}
+	}
 }
 
 // pastNotes cuts the table of past notes, and moves the branch's own there if it has too many.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/replay/internal/frametable"
@@ -162,8 +163,7 @@ func (p *Player) outdated() bool { return p.future != p.history.future }
 
 // forget drops all that the Player knows of the frames.
 func (p *Player) forget() {
-	empty := snapshotCache{budget: p.cache.budget, finest: p.cache.finest, spacing: p.cache.finest}
-	*p = Player{history: p.history, machine: p.machine, future: p.history.future, frame: nowhere, cache: empty, rebuild: p.rebuild}
+	*p = Player{history: p.history, machine: p.machine, future: p.history.future, frame: nowhere, cache: p.cache.emptied(), rebuild: p.rebuild}
 }
 
 // catchUp finds the present frame again if the Player is outdated.
@@ -252,10 +252,7 @@ func (p *Player) approach(ctx context.Context, to Frame) error {
 	cached, inCache := p.cache.before(to)
 	for limit, warned := max(to-1, 0), false; ; {
 		k, err := retryIfCollected(ctx, h, func() (frameItem, error) {
-			k, ok, err := h.itemAtOrBefore(ctx, keyframeRole, limit)
-			if limit == 0 || err == nil && !ok {
-				k, err = frameItem{id: h.header.start}, nil
-			}
+			k, err := h.keyframeOrStart(ctx, limit)
 			if err == nil && k.frame > here && (!inCache || k.frame > cached.frame) {
 				p.snapped = false
 				p.state, err = h.readKeyframe(ctx, k, p.state)
@@ -393,3 +390,11 @@ func (p *Player) CacheSpacing() Frame { return p.cache.spacing }
 
 // CacheBytes returns the size of the cached snapshots.
 func (p *Player) CacheBytes() int64 { return p.cache.bytes }
+
+// closeMachine closes a machine that this package has had made, if it is an [io.Closer],
+// and adds a failure to err.
+func closeMachine(m emu.Machine, err *error) {
+	if c, ok := m.(io.Closer); ok {
+		*err = errors.Join(*err, c.Close())
+	}
+}

@@ -89,3 +89,23 @@ func (c *snapshotCache) add(frame Frame, state []byte, lasting bool) {
 		})
 	}
 }
+
+// emptied returns a cache with the same options and no states.
+func (c *snapshotCache) emptied() snapshotCache {
+	return snapshotCache{budget: c.budget, finest: c.finest, spacing: c.finest}
+}
+
+// dropAfter forgets the states after a frame.
+func (c *snapshotCache) dropAfter(frame Frame) {
+	c.states = slices.Delete(c.states, c.search(frame+1), len(c.states))
+	if c.near.frame > frame {
+		c.near = cachedState{}
+	}
+	c.bytes = int64(len(c.near.state))
+	for _, s := range c.states {
+		c.bytes += int64(len(s.state))
+	}
+	if len(c.states) == 0 {
+		c.spacing = c.finest
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/reel/reel/objects"
-	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
@@ -209,7 +208,7 @@ func (v *salvage) trimLog(ctx context.Context, h *History, m *trimmed, r *role) 
 			slots[first] = id
 		}
 	}
-	return v.putTable(ctx, m, r, slots)
+	return v.replaceTable(ctx, m, r, slots)
 }
 
 // trimItems keeps the keyframes or saves that can be read. Imported states are
@@ -240,7 +239,7 @@ func (v *salvage) trimItems(ctx context.Context, h *History, m *trimmed, r *role
 	if r == keyframeRole {
 		slots[0] = h.header.start
 	}
-	return v.putTable(ctx, m, r, slots)
+	return v.replaceTable(ctx, m, r, slots)
 }
 
 func (v *salvage) trimAttachments(ctx context.Context, _ *History, m *trimmed, r *role) error {
@@ -257,12 +256,8 @@ func (v *salvage) trimAttachments(ctx context.Context, _ *History, m *trimmed, r
 	return nil
 }
 
-func (v *salvage) putTable(ctx context.Context, m *trimmed, r *role, objectAt map[Frame]objects.ID) error {
-	var slots []slot
-	for _, frame := range slices.Sorted(maps.Keys(objectAt)) {
-		slots = append(slots, frametable.At(frame, objectAt[frame]))
-	}
-	root, err := table{}.Splice(ctx, v.tx, r.leafBits, 0, slots)
+func (v *salvage) replaceTable(ctx context.Context, m *trimmed, r *role, objectAt map[Frame]objects.ID) error {
+	root, err := r.putTable(ctx, v.tx, objectAt)
 	if err != nil {
 		return err
 	}

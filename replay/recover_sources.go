@@ -83,14 +83,11 @@ func (v *salvage) admits(l *nameList, ref string) bool {
 	})
 }
 
-// parseRef returns the recording or the branch that a ref names. A recording's
-// name is in two refs, "run/" and ".id/IDENTITY/run".
+// parseRef is nameOfRef that also reads a recording's second ref, ".id/IDENTITY/run".
 func parseRef(ref string) (name Name, ok bool) {
 	if rest, byIdentity := strings.CutPrefix(ref, schema.IdentityRefs); byIdentity {
 		_, ref, _ = strings.Cut(rest, "/")
 		ref = schema.RecordingRef(ref)
 	}
-	text, isRecording := strings.CutSuffix(ref, "/")
-	name, err := ParseName(text)
-	return name, err == nil && isRecording == (name.Branch == "")
+	return nameOfRef(ref)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/reel/reel/objects"
-	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/statetree"
 )
 
@@ -83,11 +82,7 @@ func (v *verifier) rebuild(ctx context.Context, tx *objects.Tx, c *change, h *Hi
 		v.report.Rebuilt = 0
 		return err
 	}
-	var slots []slot
-	for _, frame := range slices.Sorted(maps.Keys(keyframes)) {
-		slots = append(slots, frametable.At(frame, keyframes[frame]))
-	}
-	root, err := table{}.Splice(ctx, tx, keyframeRole.leafBits, 0, slots)
+	root, err := keyframeRole.putTable(ctx, tx, keyframes)
 	if err != nil {
 		return err
 	}

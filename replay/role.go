@@ -2,11 +2,13 @@ package replay
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/pack"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/frametable"
 	"github.com/reel/reel/replay/internal/journal"
 	"github.com/reel/reel/replay/internal/schema"
 )
@@ -166,4 +168,13 @@ func (s *Store) setTable(ctx context.Context, tx *objects.Tx, b *branch, r *role
 		b.Keyframes, err = s.table(tx, b, r).Count(ctx)
 	}
 	return err
+}
+
+// putTable writes a new table in the role, and returns its root.
+func (r *role) putTable(ctx context.Context, tx *objects.Tx, objectAt map[Frame]objects.ID) (objects.ID, error) {
+	var slots []slot
+	for _, frame := range slices.Sorted(maps.Keys(objectAt)) {
+		slots = append(slots, frametable.At(frame, objectAt[frame]))
+	}
+	return table{}.Splice(ctx, tx, r.leafBits, 0, slots)
 }

@@ -216,14 +216,7 @@ func branchOfSegments(ctx context.Context, g refs.Getter, root objects.ID, segme
 			return b, nil
 		}
 	}
-	var damage error
-	trees, err := readTrees(ctx, g, root, "", func(_ string, err error) error {
-		if !errors.Is(err, ErrCorrupt) {
-			return err
-		}
-		damage = err
-		return nil
-	})
+	trees, damage, err := readWholeTrees(ctx, g, root)
 	if err != nil {
 		return nil, err
 	}
@@ -234,8 +227,8 @@ func branchOfSegments(ctx context.Context, g refs.Getter, root objects.ID, segme
 			}
 		}
 	}
-	if damage != nil { // it may be one of those that cannot be read
-		return nil, damage
+	if len(damage) > 0 { // it may be one of those that cannot be read
+		return nil, damage[0].Err
 	}
 	return nil, fmt.Errorf("the branch of %s: %w", segments[0].File, ErrNotFound)
 }

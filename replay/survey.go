@@ -100,12 +100,11 @@ func (v *survey) note(name Name, object objects.ID, err error) error {
 
 // add adds the next recording, or a branch of the last one.
 func (v *survey) add(ctx context.Context, ref refs.Ref, afterLostPage bool) error {
-	text, isRecording := strings.CutSuffix(ref.Name, "/")
-	name, err := ParseName(text)
-	if err != nil || isRecording != (name.Branch == "") {
+	name, ok := nameOfRef(ref.Name)
+	if !ok {
 		return v.noteIllegal(ref)
 	}
-	if isRecording {
+	if name.Branch == "" {
 		return v.addRecording(ctx, name.Recording, ref.ID)
 	}
 	if v.lastTree(name) == nil && !v.lastIsUnreadable(name) {

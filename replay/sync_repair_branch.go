@@ -153,11 +153,7 @@ func (m *mender) mendItems(ctx context.Context, h *History, r *role, _ string) e
 	if r == keyframeRole && !h.header.NoLog {
 		items[0] = h.header.start
 	}
-	var slots []slot
-	for _, frame := range slices.Sorted(maps.Keys(items)) {
-		slots = append(slots, frametable.At(frame, items[frame]))
-	}
-	root, err := table{}.Splice(ctx, m.tx, r.leafBits, 0, slots)
+	root, err := r.putTable(ctx, m.tx, items)
 	if err != nil {
 		return err
 	}

@@ -20,35 +20,19 @@ type tree struct {
 	partial bool
 }
 
-// readTrees reads the named recording, or all of them if the name is empty. If
-// damaged is set, it is told of each recording that cannot be read, which is
-// then left out.
-func readTrees(ctx context.Context, g refs.Getter, root objects.ID, name string, damaged func(name string, err error) error) ([]*tree, error) {
-	v, err := surveyOf(ctx, g, root, name)
-	if err != nil {
-		return nil, err
-	}
-	for _, d := range v.damage {
-		err := d.Err
-		if damaged != nil && d.Name.Recording != "" {
-			err = damaged(d.Name.Recording, err)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return v.wholeTrees(), nil
-}
-
+// readTree reads a recording, and fails if any of its descriptions is damaged.
 func readTree(ctx context.Context, g refs.Getter, root objects.ID, name string) (*tree, error) {
 	if err := schema.CheckName("recording", name); err != nil {
 		return nil, err
 	}
-	trees, err := readTrees(ctx, g, root, name, nil)
+	v, err := surveyOf(ctx, g, root, name)
 	if err != nil {
 		return nil, err
 	}
-	return trees[0], nil
+	if len(v.damage) > 0 {
+		return nil, v.damage[0].Err
+	}
+	return v.trees[0], nil
 }
 
 // written returns when any of the branches was last written to.
@@ -83,4 +67,19 @@ func (t *tree) unsetNames(c *change) {
 	for _, b := range t.branches {
 		c.set(b.name.ref(), b.object, objects.ID{})
 	}
+}
+
+// readWholeTrees reads all the recordings that have no damaged description, and returns the
+// damage to the others. It fails if a page of names is lost.
+func readWholeTrees(ctx context.Context, g refs.Getter, root objects.ID) ([]*tree, LeftOut, error) {
+	v, err := surveyOf(ctx, g, root, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, d := range v.damage {
+		if d.Name.Recording == "" {
+			return nil, nil, d.Err
+		}
+	}
+	return v.wholeTrees(), v.damage, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"sync"
@@ -138,10 +137,7 @@ func (v *verifier) play(ctx context.Context, h *History, from, to Frame, rebuild
 	if err != nil {
 		return err
 	}
-	c, ok := m.(io.Closer)
-	if ok {
-		defer func() { err = errors.Join(err, c.Close()) }()
-	}
+	defer closeMachine(m, &err)
 	p, err := newPlayer(h, m, PlayOptions{CacheBytes: NoCache})
 	if err != nil {
 		return err

@@ -1,10 +1,8 @@
 package playback
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
@@ -70,7 +68,7 @@ func (f *LagFinder) Lagged(ctx context.Context, h *replay.History, c Course, m e
 		if err := f.playContrary(ctx, h, c, frame, spared); err != nil {
 			return false, err
 		}
-		if !slices.EqualFunc(ram.Of(m), ram.Of(f.contrary), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) }) {
+		if !ram.Equal(m, f.contrary) {
 			return false, nil
 		}
 	}

@@ -2,7 +2,9 @@
 package ram
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/reel/reel/emu"
 )
@@ -15,11 +17,24 @@ func Of(m emu.Machine) []emu.Region {
 	return nil
 }
 
+// Equal reports whether two machines hold the same bytes in their RAM.
+func Equal(a, b emu.Machine) bool {
+	return slices.EqualFunc(Of(a), Of(b), func(a, b emu.Region) bool { return bytes.Equal(a.Data, b.Data) })
+}
+
 // layout has the fields of replay.Region, which cannot be named here since replay imports this package.
 type layout = struct {
 	Name    string
 	Address uint64
 	Size    int
+}
+
+// Layout returns the name, address and size of each region, or nil for none.
+func Layout[Region ~layout](ram []emu.Region) (regions []Region) {
+	for _, r := range ram {
+		regions = append(regions, Region{r.Name, r.Address, len(r.Data)})
+	}
+	return regions
 }
 
 // FindAddress returns the index of the region that holds size bytes at a bus address, and their offset in it.

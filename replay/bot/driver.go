@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/reel/reel/emu"
+	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/replay"
 )
 
@@ -130,9 +131,7 @@ func (d *Driver) start(ctx context.Context, info emu.Info, attachments map[strin
 	}
 	s := Setup{Settings: d.timeline.turn(0).Settings, Attachments: attachments, Machine: info}
 	s.sampler, _ = d.machine.(emu.Sampler)
-	for _, r := range d.ram() {
-		s.Regions = append(s.Regions, replay.Region{Name: r.Name, Address: r.Address, Size: len(r.Data)})
-	}
+	s.Regions = ram.Layout[replay.Region](ram.Of(d.machine))
 	traits, err := d.bot.Start(ctx, s)
 	if err != nil {
 		return traits, blame(ctx, "did not start", err)
@@ -145,14 +144,6 @@ func (d *Driver) start(ctx context.Context, info emu.Info, attachments map[strin
 		}
 	}
 	return traits, nil
-}
-
-func (d *Driver) ram() []emu.Region {
-	memory, ok := d.machine.(emu.Memory)
-	if ok {
-		return memory.RAM()
-	}
-	return nil
 }
 
 // blame words a bot's error. One that follows the end of the context is no fault of the bot's.
@@ -209,7 +200,7 @@ func (d *Driver) step(ctx context.Context, human []byte) error {
 func (d *Driver) tick(ctx context.Context, frame replay.Frame, e replay.Entry, live bool) (Action, error) {
 	d.turn = d.timeline.turn(frame)
 	t := &d.turn
-	t.RAM, t.Human, t.Live, t.machine, t.logged = d.ram(), e.Human, live, d.machine, e.Decisions
+	t.RAM, t.Human, t.Live, t.machine, t.logged = ram.Of(d.machine), e.Human, live, d.machine, e.Decisions
 	a, err := d.bot.Tick(ctx, t)
 	if err == nil {
 		return a, nil

@@ -200,14 +200,12 @@ func (s *frameScope) readRAM(w width, args []any) (any, error) {
 }
 
 // showRAM gives the scope the RAM of a machine that is at the frame.
-func (s *frameScope) showRAM(ram []emu.Region) {
-	if s.ram == nil { // the machine's own regions are the ones that are read
-		s.header.Regions = nil
-		for _, r := range ram {
-			s.header.Regions = append(s.header.Regions, replay.Region{Name: r.Name, Address: r.Address, Size: len(r.Data)})
-		}
+func (s *frameScope) showRAM(m emu.Machine) {
+	first := s.ram == nil
+	s.ram = ram.Of(m)
+	if first { // the machine's own regions are the ones that are read
+		s.header.Regions = ram.Layout[replay.Region](s.ram)
 	}
-	s.ram = ram
 }
 
 // evaluate appends the result of each expression at the frame that the scope has been shown.

@@ -12,7 +12,6 @@ import (
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/pad"
 	"github.com/reel/reel/internal/playback"
-	"github.com/reel/reel/internal/ram"
 	"github.com/reel/reel/internal/replaybridge"
 	"github.com/reel/reel/replay"
 )
@@ -162,7 +161,7 @@ func (w *worker) show(ctx context.Context, frame replay.Frame) (err error) {
 		err = w.Seek(ctx, frame)
 	}
 	if err == nil && scope.usesRAM {
-		scope.showRAM(ram.Of(w.machine))
+		scope.showRAM(w.machine)
 	}
 	return err
 }
