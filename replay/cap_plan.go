@@ -103,10 +103,6 @@ func (cp *capPolicy) newPlanner(ctx context.Context, root objects.ID, g sizeGoal
 	return p, nil
 }
 
-func filter(trees []*tree, keep func(*tree) bool) []*tree {
-	return slices.DeleteFunc(slices.Clone(trees), func(t *tree) bool { return !keep(t) })
-}
-
 func (p *planner) evictable(t *tree) bool {
 	return p.goal.evict && !t.Pinned && !t.partial && !p.live[t] && t.name != p.goal.untouched
 }

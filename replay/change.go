@@ -7,6 +7,7 @@ import (
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
+	"github.com/reel/reel/replay/internal/journal"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
@@ -143,4 +144,26 @@ func requireFree(ctx context.Context, g refs.Getter, root objects.ID, ref, what 
 		err = fmt.Errorf("%s %w", what, ErrExists)
 	}
 	return err
+}
+
+// commitFrom commits a change that is worked out from a branch as it then is, with the
+// frames in its journals. The History is frozen.
+func (s *Store) commitFrom(ctx context.Context, tx *objects.Tx, name Name, work func(h *History, root objects.ID, c *change) error) error {
+	for try := 0; ; try++ {
+		j, err := s.listJournals(ctx)
+		if err != nil {
+			return err
+		}
+		err = s.commit(ctx, tx, func(tx *objects.Tx, root objects.ID, c *change) error {
+			h, err := s.historyAt(ctx, tx, root, j, name, nil)
+			if err != nil {
+				return err
+			}
+			h.frozen = true
+			return work(h, root, c)
+		})
+		if !errors.Is(err, journal.ErrSealed) || try == maxConflicts {
+			return err
+		}
+	}
 }

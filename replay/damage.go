@@ -132,3 +132,11 @@ func (s *Store) warnOfDamage(err error) {
 	}
 	s.options.Damaged(err)
 }
+
+// unlessDamage returns err if it is anything but damage.
+func unlessDamage(err error) error {
+	if errors.Is(err, ErrCorrupt) {
+		return nil
+	}
+	return err
+}

@@ -19,7 +19,8 @@ package replay
 //	fork.go, graft*.go           forking, and the graft
 //	role.go                      how each role is cut, thinned, synced, checked and mended
 //	list*.go                     listing, and following a listing
-//	manage.go, removals.go       renaming, pinning and removing
+//	manage.go                    renaming and pinning
+//	remove.go, removals.go       removing, and passing forks on to their grandparent
 //	cap*.go, collect.go          when to collect, what to thin and what to evict
 //	sync*.go                     push and pull
 //	import*.go, export.go        storing imported states; writing a bundle

@@ -15,7 +15,7 @@ import (
 var ErrBadEdit = errors.New("bad edit")
 
 // An Edit is one change to the entries of a branch. It counts them as the branch has
-// them, whatever other edits go with it.
+// them, whatever other edits go with it. It never changes, and may be used more than once.
 type Edit struct {
 	kind        editKind
 	first, last Frame // the entries that it replaces; none if last is before first

@@ -44,3 +44,25 @@ func (s *Store) readWithJournals(ctx context.Context, read func(objects.ID, jour
 	}
 	return fmt.Errorf("%w: %s lists a journal that it does not have", ErrCorrupt, s.at)
 }
+
+// requireIdle fails with ErrBusy if any of the branches is being recorded, or,
+// if sealed is asked for, has a journal at all. A commit that guards the
+// branches is then safe, since a recorder changes its branch when it starts.
+func (s *Store) requireIdle(ctx context.Context, sealed bool, branches ...*branch) error {
+	j, err := s.listJournals(ctx)
+	if err != nil {
+		return err
+	}
+	for _, b := range branches {
+		live, err := s.isLive(ctx, j.Of(b.Identity))
+		switch {
+		case err != nil:
+			return err
+		case live:
+			return busyError(b.name)
+		case sealed && len(j.Of(b.Identity)) > 0:
+			return fmt.Errorf("%s has a journal that is not sealed yet, so it is %w; run gc and try again", b.name, ErrBusy)
+		}
+	}
+	return nil
+}

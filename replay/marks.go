@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/reel/reel/objects"
-	"github.com/reel/reel/replay/internal/journal"
 	"github.com/reel/reel/replay/internal/schema"
 )
 
@@ -119,26 +118,4 @@ func (s *Store) changeMark(ctx context.Context, name Name, mark, value string, a
 // setMark sets the note of a mark, as part of the write that Written has the time of.
 func (b *branch) setMark(mark, value string, author schema.Author) {
 	b.Notes.Apply(schema.Change[Frame]{Key: markKey(mark), Value: value, Stamp: schema.Stamp{Author: author, Time: b.Written}})
-}
-
-// commitFrom commits a change that is worked out from a branch as it then is, with the
-// frames in its journals. The History is frozen.
-func (s *Store) commitFrom(ctx context.Context, tx *objects.Tx, name Name, work func(h *History, root objects.ID, c *change) error) error {
-	for try := 0; ; try++ {
-		j, err := s.listJournals(ctx)
-		if err != nil {
-			return err
-		}
-		err = s.commit(ctx, tx, func(tx *objects.Tx, root objects.ID, c *change) error {
-			h, err := s.historyAt(ctx, tx, root, j, name, nil)
-			if err != nil {
-				return err
-			}
-			h.frozen = true
-			return work(h, root, c)
-		})
-		if !errors.Is(err, journal.ErrSealed) || try == maxConflicts {
-			return err
-		}
-	}
 }

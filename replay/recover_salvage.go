@@ -99,14 +99,6 @@ func (v *salvage) gather(ctx context.Context, root objects.ID) error {
 	return v.takeNameless(ctx, found)
 }
 
-// unlessDamage returns err if it is anything but damage.
-func unlessDamage(err error) error {
-	if errors.Is(err, ErrCorrupt) {
-		return nil
-	}
-	return err
-}
-
 func (v *salvage) takeRecordings(ctx context.Context, lists []*nameList, areRoots bool) error {
 	for _, l := range lists {
 		l.recordings = map[string]*salvaged{}

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"slices"
 
 	"github.com/reel/reel/objects"
 	"github.com/reel/reel/refs"
@@ -82,4 +83,8 @@ func readWholeTrees(ctx context.Context, g refs.Getter, root objects.ID) ([]*tre
 		}
 	}
 	return v.wholeTrees(), v.damage, nil
+}
+
+func filter(trees []*tree, keep func(*tree) bool) []*tree {
+	return slices.DeleteFunc(slices.Clone(trees), func(t *tree) bool { return !keep(t) })
 }
