@@ -49,6 +49,7 @@ type CollectReport struct {
 // stops as soon as the store fits. If what is protected cannot fit anyway, it
 // leaves idle recordings as they are. Recorders do the same as they write, so
 // nobody has to call it. It is safe beside all other use, and on a full disk.
+// What it has thinned and evicted is durable on return.
 //
 // If damage hides what is still in use, it changes nothing and fails with ErrCorrupt.
 func (s *Store) Collect(ctx context.Context, o CollectOptions) (report CollectReport, err error) {

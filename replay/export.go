@@ -14,7 +14,8 @@ import (
 
 // Export writes what o selects as one .reel file. The file is a small read-only
 // store: open it at [objects.Bundle] to play it, or to [Sync] from it. It is put
-// together in the system's folder for temporary files.
+// together in the system's folder for temporary files. To make w durable is the
+// caller's work.
 //
 // Damaged branches are left out as by [Sync]. If the error is a [LeftOut], w has a
 // whole file of all the others.

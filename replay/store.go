@@ -9,6 +9,9 @@
 // [Player], and [Store.History] reads a branch without a machine. [Store.Fork]
 // starts another future, a [Batch] makes thousands, [Store.Collect] frees space, and [Sync] copies
 // recordings between stores.
+//
+// A type that holds state says whether it is safe for concurrent use. The rest, such as
+// options, entries and reports, are plain values, which any number of goroutines may read.
 package replay
 
 import (

@@ -15,7 +15,7 @@ import (
 
 // VerifyOptions say how to verify a branch.
 type VerifyOptions struct {
-	// Repair rebuilds the keyframes that are missing or damaged.
+	// Repair rebuilds the keyframes that are missing or damaged. They are durable on return.
 	Repair bool
 	// Workers bounds how many machines replay parts of the branch at once. It
 	// is the number of processors if zero. With 1 the replay is one unbroken run.

@@ -160,7 +160,7 @@ func (d *Driver) Recorder() *replay.Recorder { return d.recorder }
 
 // Step ticks the bot and records one frame, with human as what a person holds. It
 // first finishes the rebuild, if that is under way. It returns ErrDone, and records
-// no frame, if the bot is done.
+// no frame, if the bot is done. The frame becomes durable as any of a [replay.Recorder] does.
 func (d *Driver) Step(ctx context.Context, human []byte) error {
 	if _, err := d.Rebuild(ctx, math.MaxInt64); err != nil {
 		return err
