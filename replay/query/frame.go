@@ -115,6 +115,16 @@ func (s *frameScope) useValue(name string) (variable string, err error) {
 	return valuePrefix + name, nil
 }
 
+// ValueExpression returns the expression for a value at a frame: its name, or value("NAME")
+// where the name alone would mean something else or nothing.
+func ValueExpression(name string) string {
+	s, err := newFrameScope(subject{values: map[string]bool{name: true}}, []string{name})
+	if err == nil && s.expressions[0].program.Node().String() == valuePrefix+name {
+		return name
+	}
+	return fmt.Sprintf("value(%q)", name)
+}
+
 // checkConstants refuses a result that is no number, and addresses and buttons that the machine lacks.
 func (s *frameScope) checkConstants(e *expression) (first error) {
 	root := e.program.Node()

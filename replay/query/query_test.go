@@ -375,3 +375,25 @@ func TestFindGivesEachBranchOnceInWhateverOrderItsRangesCome(t *testing.T) {
 		}
 	}
 }
+
+func TestTheExpressionForAValueGivesThatValueWhateverItsName(t *testing.T) {
+	plain := []string{"reward", "x_2", "count", "sum", "len", "größe", "bits", "hash", "value"}
+	odd := []string{
+		"frame", "lag", "held", "u8", "int", "abs", "min", "true", "nil", "not", "in", "let", "if", "startsWith", "$env",
+		"x speed", "7", "1+1", "(reward)", "reward//", "a.b", `say "hi"`, `a\n`, "★", `value("reward")`, "value reward",
+	}
+	s, values := newStore(t), map[string]float64{}
+	for i, name := range slices.Concat(plain, odd) {
+		values[name] = float64(100 + i)
+	}
+	fill(t, must(s.Create(t.Context(), "run", toy.New(64), replay.RecordOptions{}))(t), 1, func(int) replay.Entry { return replay.Entry{Values: values} })
+	for name, want := range values {
+		expression := query.ValueExpression(name)
+		if slices.Contains(plain, name) && expression != name {
+			t.Errorf("%s is written as %s", name, expression)
+		}
+		if got := traced(t, s, []query.Range{{Branch: root, From: 1, To: 1}}, query.Options{}, expression)[root][1]; got[0] != want {
+			t.Errorf("%s gives %v, and the value %q is %v", expression, got, name, want)
+		}
+	}
+}

@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/reel/reel/replay"
+	"github.com/reel/reel/replay/query"
 )
 
 // A detailsMessage has what the page shows of the open branch alone.
 type detailsMessage struct {
 	Type     string   `json:"type"`
 	Identity string   `json:"identity"`
-	Values   []string `json:"values"`
+	Values   []string `json:"values"` // an expression for each
 	Marks    []label  `json:"marks"`
 	States   []label  `json:"states"`
 
@@ -36,7 +37,8 @@ func (s *session) tellDetails(ctx context.Context, b *replay.BranchInfo, told de
 	if err != nil {
 		return told // the next look finds out what has become of it
 	}
-	d := detailsMessage{Type: "details", Identity: b.Identity, Values: slices.Sorted(maps.Keys(b.Totals)), written: b.Written}
+	d := detailsMessage{Type: "details", Identity: b.Identity, written: b.Written}
+	d.Values = convert(slices.Sorted(maps.Keys(b.Totals)), query.ValueExpression)
 	d.Marks = convert(h.Marks(), func(m replay.Mark) label { return label(m) })
 	if s.recording.Header.NoLog && s.options.StateNames != nil {
 		names, err := s.options.StateNames(ctx, h)

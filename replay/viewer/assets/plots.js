@@ -68,8 +68,8 @@ export function showPlots(deck, timeline, signal) {
   };
   $("compare").onchange = ({target}) => deck.view.compare(deck.tree.branches.get(target.value));
 
-  const listValues = onChange(names => {
-    $("values").replaceChildren(...names.map(name => el("option", {value: expressionOf(name)})));
+  const listValues = onChange(expressions => {
+    $("values").replaceChildren(...expressions.map(value => el("option", {value})));
     for (const {series} of plots.values()) series.errors.delete(deck.identity); // it may have the value by now
   });
   const listBranches = onChange(names => $("compare").replaceChildren(
@@ -83,12 +83,6 @@ export function showPlots(deck, timeline, signal) {
   }
   deck.on("tree", showChoices);
   return {add};
-}
-
-// Any name works within value(), but most read better without.
-function expressionOf(name) {
-  const reserved = /^(frame|lag|held|[us](8|16|32)|int|float|abs|ceil|floor|round|min|max|bit\w+|lower|upper|has\w+|true|false|nil|and|or|not|in|let|if|else|matches|contains|\w+With)$/;
-  return /^[a-z]\w*$/i.test(name) && !reserved.test(name) ? name : `value(${JSON.stringify(name)})`;
 }
 
 function makePlot(series, remove) {
