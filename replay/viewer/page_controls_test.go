@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"image/color"
 	"strings"
+	"sync"
 
 	"github.com/reel/reel/emu"
 	"github.com/reel/reel/emu/arena"
@@ -186,6 +187,7 @@ func narrowWindows(f *fixture, b testbrowser.Browser) {
 	f.fork(long, long, 500, 600)
 	f.serve(viewer.Options{})
 	p := f.visit(b, "#"+long+"/"+long+"@150")
+	p.WaitText("#decided", "frame 100") // its panel may come after the frame, and moves the tabs down
 	p.Click("[data-panel=branch]")
 	for _, width := range []int64{1080, 900, 860, 830, 600, 320} {
 		p.Resize(width, 720)
@@ -193,6 +195,27 @@ func narrowWindows(f *fixture, b testbrowser.Browser) {
 		p.reaches("#zoom", "#length", "#mute", "#next-decision", "#play-here", "#show-help", "#facts dd", "#recording-facts dd")
 		p.Wait("[$('#facts dd'), $('#recording-facts dd')].every(e => e.textContent === %q && e.scrollWidth <= e.clientWidth)", long)
 	}
+}
+
+// Which tabs there are depends on the machine, so any that were shown before it had opened would move.
+func slowMachine(f *fixture, b testbrowser.Browser) {
+	f.record("game", arena.New(), 100, wander)
+	opens := make(chan struct{})
+	f.newMachine = func(replay.RecordingInfo) (emu.Machine, error) {
+		<-opens
+		return arena.New(), nil
+	}
+	f.serve(viewer.Options{})
+	open := sync.OnceFunc(func() { close(opens) })
+	defer open()
+	p := page{b.Open(f.TB, f.url+"#game@50"), f}
+	p.WaitText("#curtain", "Opening")
+	if testbrowser.Eval[bool](p.Tab, "$('[data-panel=list]').checkVisibility()") {
+		f.Error("a tab is shown before its place is known")
+	}
+	open()
+	p.Click("[data-panel=list]")
+	p.WaitText("#list", "root")
 }
 
 func fingers(f *fixture, b testbrowser.Browser) {

@@ -45,6 +45,7 @@ func TestPage(t *testing.T) {
 		{"times and marks as frames", moments},
 		{"cards", cards},
 		{"narrow windows", narrowWindows},
+		{"a machine that is slow to open", slowMachine},
 		{"fingers", fingers},
 		{"marks", namedMarks},
 		{"renaming, pinning and removing", managing},
@@ -68,8 +69,12 @@ type page struct {
 	f *fixture
 }
 
+// visit opens the page. It waits for an editor's first frame or error, which settles where its controls are.
 func (f *fixture) visit(b testbrowser.Browser, moment string) page {
-	return page{b.Open(f.TB, f.url+moment), f}
+	f.Helper()
+	p := page{b.Open(f.TB, f.url+moment), f}
+	p.Wait("!$('#curtain')?.checkVisibility() || !$('#curtain').textContent.includes('Opening')")
+	return p
 }
 
 func (p page) shows(branch string, frame replay.Frame) {

@@ -31,6 +31,7 @@ export function showInspector(deck, place, plots) {
     panels[open]?.();
   }
   const showTabs = onChange(({offered, open}) => {
+    $("tabs").hidden = false;
     for (const tab of tabs) {
       const {panel} = tab.dataset;
       tab.hidden = !offered.includes(panel);
